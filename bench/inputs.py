@@ -32,6 +32,13 @@ class Inputs:
             partial.rename(path)
         return path
 
+    def program(self, source: Path) -> Path:
+        """A small one of the bench's own."""
+        path = self.scratch / source.stem
+        if not path.exists():
+            call("cc", "-O2", "-pthread", source, "-o", path)
+        return path
+
     def record(self, name: str, *arguments: object) -> Path:
         return self.get(name, lambda path: call(self.pgokit, "record", "--software", "-o", path,
                                                 *arguments))

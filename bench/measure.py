@@ -1,12 +1,13 @@
 """Timing programs, and checking figures against their targets."""
 import json
+import math
 import statistics
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable, NamedTuple
 
 from inputs import Inputs, call
 from support import profiles
@@ -23,6 +24,23 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.seconds:.3f} s, {self.mebibytes:,.0f} MiB"
+
+
+class Slowdown(NamedTuple):
+    """The median of many pairs of runs, and its 95% interval."""
+    median: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, ratios: Iterable[float]) -> "Slowdown":
+        more = sorted(ratio - 1 for ratio in ratios)
+        # The true median is within the root of the count from the middle, 19 times in 20.
+        middle, reach = len(more) // 2, math.ceil(math.sqrt(len(more)))
+        return cls(more[middle], more[max(middle - reach, 0)], more[min(middle + reach, len(more) - 1)])
+
+    def __str__(self) -> str:
+        return f"{self.median:+.1%} ({self.low:+.1%} to {self.high:+.1%})"
 
 
 class Bench:

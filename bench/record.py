@@ -1,15 +1,19 @@
 """What `pgokit record` costs, and how far its samples are from exact counts."""
-import math
 import re
 import statistics
+import subprocess
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from duktape import SHARED, TRAINING, Run, plain_js, timed
 from inputs import PROGRAMS, call
-from measure import LLVM, Bench
+from loop import FREQUENCY
+from measure import LLVM, Bench, Slowdown
 from support.profiles import read_fdata
+from turns import run_in_turns
 
-ROUNDS, SLOWDOWN_ROUNDS = 3, 61
+ROUNDS, SLOWDOWN_PAIRS = 3, 6
 BRANCHES_PER_SAMPLE = 32
 
 
@@ -36,8 +40,7 @@ def single_step(bench: Bench) -> Run:
 
 
 def seconds_per_breakpoint(bench: Bench) -> float:
-    program = bench.inputs.scratch / "breakpoint"
-    call("cc", "-O2", PROGRAMS / "breakpoint.c", "-o", program)
+    program = bench.inputs.program(PROGRAMS / "breakpoint.c")
     return min(float(call(program)) for _ in range(ROUNDS))
 
 
@@ -54,21 +57,30 @@ def bench_cost(bench: Bench) -> None:
     print(" ", rounds[-1][1].messages.splitlines()[-1].removeprefix("pgokit: "))
 
 
+def measure_slowdown(bench: Bench, command: tuple[object, ...], *options: object) -> Slowdown:
+    """Two copies take turns, and one of them is recorded from its start."""
+    def attach(name: str, pid: int, stack: ExitStack) -> None:
+        if name == "recorded":
+            words = (bench.inputs.pgokit, "record", "--software", "-o", bench.ours, *options,
+                     "-p", pid)
+            stack.enter_context(subprocess.Popen([str(word) for word in words],
+                                                 stderr=subprocess.DEVNULL))
+            time.sleep(0.05)
+
+    runs = [run_in_turns(dict.fromkeys(names, command), attach)
+            for names in [("alone", "recorded"), ("recorded", "alone")] * SLOWDOWN_PAIRS]
+    return Slowdown.of(run["recorded"].seconds / run["alone"].seconds for run in runs)
+
+
 def bench_slowdown(bench: Bench) -> None:
-    pairs = [(timed(plain_js(bench.inputs), TRAINING), record(bench))
-             for _ in range(SLOWDOWN_ROUNDS)]
-    held, own = (statistics.median(figure(run, pattern) for _, run in pairs)
-                 for pattern in (r"thread for ([\d.]+)", r"took ([\d.]+)"))
-    rate = statistics.median(samples(run) / run.processor_seconds for _, run in pairs)
-    print(f"The default rate\n  a sample holds the thread for {held:.0f} us "
-          f"({held * rate / 1e4:.1f}% of its time), and takes {own:.0f} us of pgokit's "
-          f"({own * rate / 1e4:.1f}% of a processor)")
-    slower = sorted(run.seconds / alone.seconds - 1 for alone, run in pairs)
-    # The true median is within the root of the count from the middle, 19 times in 20.
-    middle, reach = len(slower) // 2, math.ceil(math.sqrt(len(slower)))
-    bench.check(slower[middle] <= 0.03,
-                f"wall time: {slower[middle]:+.1%} ({slower[middle - reach]:+.1%} to "
-                f"{slower[middle + reach]:+.1%}; target 3%)")
+    js, busy = (plain_js(bench.inputs), TRAINING), bench.inputs.program(PROGRAMS / "busy.c")
+    print("Wall time at the default rate")
+    for name, command, target in [("Duktape", js, 0.01),
+                                  ("100,000 system calls a second", (busy, "calls"), 0.02)]:
+        slowdown = measure_slowdown(bench, command)
+        bench.check(slowdown.median <= target, f"{name}: {slowdown} (target {target:.0%})")
+    print(f"  1,000 threads a second: {measure_slowdown(bench, (busy, 'threads'))}")
+    print(f"  Duktape at -F {FREQUENCY}: {measure_slowdown(bench, js, '-F', FREQUENCY)}")
 
 
 def exact_counts(bench: Bench) -> Path:

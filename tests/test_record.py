@@ -153,7 +153,7 @@ def test_no_exec_of_a_thread_ends_the_sampling(subject, data):
     """One that comes at the wrong moment cancels a stop, or looks like a refusal; hence so many."""
     said = pgokit("record", "--software", "-F", 20000, "-o", data,
                   *[subject, "exec-when-sampled"] * 400).stderr
-    assert "warning" not in said
+    assert "cannot trace" not in said and int(re.findall(r"wrote (\d+)", said)[0]) > 400
 
 
 def test_the_samples_of_a_stop_share_their_time(subject, data):
@@ -195,7 +195,7 @@ def test_the_program_notices_no_steps(subject, data, mode):
 def test_a_program_that_ignores_sigtrap_is_not_stepped(subject, data):
     result = pgokit("record", "--method", "step", "-F", 300, "-o", data, "sh", "-c",
                     'for _ in 1 2 3 4 5; do "$0" ignored-trap || exit; done; "$0" timed', subject)
-    assert re.search(r"warning: \d+ samples were not taken: .* ignores SIGTRAP", result.stderr)
+    assert re.search("warning: samples were not taken: subject ignores SIGTRAP", result.stderr)
 
 
 PYTHON = """
@@ -365,7 +365,7 @@ def test_it_says_when_software_was_not_asked_for(subject, tmp_path):
     options = ["--root", tree(tmp_path / "root", intel(), {}), "-F", 5000, subject, "timed"]
     assert "in software" in pgokit("record", *options, cwd=tmp_path).stderr
     assert "in software" not in pgokit("record", "--software", *options, cwd=tmp_path).stderr
-    assert sorted(os.listdir(tmp_path)) == ["perf.data", "root"]
+    assert sorted(os.listdir(tmp_path)) == ["perf.data", "perf.data.old", "root"]
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -11,6 +11,7 @@ from support.tools import pgokit, run, tool
 BUSY = [sys.executable, "-c", "sum(range(5000000)); exit(7)"]
 SAMPLED = [sys.executable, "-c", UNTIL_SAMPLED + "exit(7)"]
 LBR = "record -e br_inst_retired.near_taken:u -j any,u"
+AMD = "record -e cpu/event=0xc4/u -j any,u"
 # Notes its arguments, refuses events that hold $UNKNOWN, and has the real perf use a timer.
 STAND_IN = """#!/bin/sh
 echo "$*" >>"$0.log"
@@ -42,11 +43,13 @@ def record(tmp_path):
 
 @pytest.mark.parametrize("cpuinfo, options, command", [
     (intel(), [], f"{LBR} -c 500009 -o perf.data"),
-    (intel(), ["-F", 999, "-g", "--duration", 5],
-     f"{LBR} -F 999 --call-graph=fp --delay=0-5000 -o perf.data"),
-    (amd(0x19, 1, "brs"), ["-F", 999],
-     "record -e cpu/event=0xc4/u -j any,u -c 500009 -o perf.data"),
-], ids=["lbr", "options", "brs"])
+    (intel(), ["-F", 2000, "--duration", 5], f"{LBR} -c 250007 --delay=0-5000 -o perf.data"),
+    (intel(), ["-F", 100000], f"{LBR} -c 10007 -o perf.data"),
+    (intel(), ["-g"], "record -e br_inst_retired.near_taken:upp -j any,u -c 500009 --call-graph=fp "
+                      "-o perf.data"),
+    (amd(0x19, 1, "brs"), ["-F", 2000], f"{AMD} -c 250007 -o perf.data"),
+    (amd(0x19, 0x11, "amd_lbr_v2"), ["-g"], f"{AMD} -c 500009 --call-graph=fp -o perf.data"),
+], ids=["lbr", "period", "shortest-period", "precise", "brs", "not-precise-on-amd"])
 def test_perf_gets_the_doctors_command(record, tmp_path, cpuinfo, options, command):
     result, given = record(cpuinfo, *options, *BUSY)
     assert given == f"{command} -- {' '.join(BUSY)}"
@@ -61,6 +64,12 @@ def test_a_process_for_a_time(record):
 
 def test_an_event_that_perf_does_not_know(record):
     assert record(intel(), *BUSY, unknown="br_inst")[1].startswith("record -e branches:u ")
+
+
+@pytest.mark.parametrize("unknown, event", [("br_inst", "branches:upp"),
+                                            (":upp", "br_inst_retired.near_taken:u")])
+def test_call_chains_get_the_best_event_that_works(record, unknown, event):
+    assert record(intel(), "-g", *BUSY, unknown=unknown)[1].startswith(f"record -e {event} ")
 
 
 @pytest.mark.parametrize("trouble, reason", [({"unknown": "br"}, "a trial run of `perf record"),

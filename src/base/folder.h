@@ -3,9 +3,16 @@
 
 #include "base/error.h"
 
+#include <sys/stat.h>
+
 enum { MAX_FOLDER_DEPTH = 128 };
 
 typedef VEC(char *) path_vec;
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 bool is_folder(const char *path);
 /* False for "-", a pipe or a device. */

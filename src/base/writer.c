@@ -57,11 +57,17 @@ static struct error *open_temporary(struct writer *out, const char *path)
 	return NULL;
 }
 
+struct error *writer_adopt(struct writer *out, const char *name, int fd)
+{
+	*out = (struct writer){.name = name, .fd = fd};
+	TRY_ALLOC(vec_reserve(&out->buffer, BUFFER_SIZE));
+	return NULL;
+}
+
 struct error *writer_open(struct writer *out, const char *path)
 {
 	bool is_stdout = strcmp(path, "-") == 0;
-	*out = (struct writer){.name = is_stdout ? "standard output" : path, .fd = -1};
-	TRY_ALLOC(vec_reserve(&out->buffer, BUFFER_SIZE));
+	TRY(writer_adopt(out, is_stdout ? "standard output" : path, -1));
 
 	struct stat old;
 	bool exists = !is_stdout && stat(path, &old) == 0;
@@ -76,11 +82,6 @@ struct error *writer_open(struct writer *out, const char *path)
 	if (exists && out->temporary_path)
 		(void)fchmod(out->fd, old.st_mode & ACCESSPERMS);
 	return NULL;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool lies_in(const char *path, const struct stat *folder)
@@ -107,6 +108,12 @@ struct error *writer_error(const struct writer *out)
 {
 	errno = out->failure;
 	return out->failure ? error_from_errno("write", out->name) : NULL;
+}
+
+struct error *writer_flush(struct writer *out)
+{
+	flush(out);
+	return writer_error(out);
 }
 
 struct error *writer_commit(struct writer *out)

@@ -21,6 +21,9 @@ struct writer {
  * written directly. Call writer_deinit even after a failure.
  */
 MUST_CHECK struct error *writer_open(struct writer *out, const char *path);
+/* The same for a descriptor, which it takes over. */
+MUST_CHECK struct error *writer_adopt(struct writer *out, const char *name, int fd);
+MUST_CHECK struct error *writer_flush(struct writer *out);
 MUST_CHECK struct error *writer_commit(struct writer *out);
 /* Removes a file that was not committed. */
 void writer_deinit(struct writer *out);

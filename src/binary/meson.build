@@ -15,6 +15,7 @@ library_sources += files(
   'dwarf/undescribed.c',
   'dwarf/unit.c',
   'dwarf/walk.c',
+  'eh_frame.c',
   'elf.c',
   'frames.c',
   'instruction.c',

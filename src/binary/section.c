@@ -238,3 +238,17 @@ struct error *window_string(struct window *window, uint64_t offset, const char *
 	}
 	return section_error(window->section, error_damaged(offset, "a string has no end"));
 }
+
+struct error *section_contains(const struct section *section, const void *bytes, size_t size,
+			       bool *found)
+{
+	const size_t step = 64 * KIB;
+	SCOPED(window_deinit) struct window window = {.section = section};
+	*found = false;
+	for (uint64_t offset = 0; offset < section->size && !*found; offset += step) {
+		struct cursor in;
+		TRY(window_peek(&window, offset, step + size, &in));
+		*found = memmem(in.at, cursor_left(&in), bytes, size) != NULL;
+	}
+	return NULL;
+}

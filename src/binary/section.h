@@ -25,6 +25,9 @@ void section_deinit(struct section *section);
 MUST_CHECK struct error *section_read(const struct section *section, uint64_t offset, void *out,
 				      size_t size);
 
+MUST_CHECK struct error *section_contains(const struct section *section, const void *bytes,
+					  size_t size, bool *found);
+
 RETURNS_ERROR struct error *error_in_section(const struct section *section, struct error *error);
 
 /* Puts the file and the section before an error about its content. Passes NULL through. */

@@ -170,13 +170,5 @@ struct error *find_script_symbols(const struct elf *elf, struct script_symbol *w
 
 struct error *symbols_mention(const struct symbols *symbols, const char *name, bool *found)
 {
-	SCOPED(window_deinit) struct window window = {.section = &symbols->names};
-	size_t size = strlen(name) + 1;
-	*found = false;
-	for (uint64_t offset = 0; offset < symbols->names.size && !*found; offset += SCAN_SIZE) {
-		struct cursor in;
-		TRY(window_peek(&window, offset, SCAN_SIZE + size, &in));
-		*found = memmem(in.at, cursor_left(&in), name, size) != NULL;
-	}
-	return NULL;
+	return section_contains(&symbols->names, name, strlen(name) + 1, found);
 }

@@ -1,8 +1,11 @@
 #include "record/record.h"
 #include "analysis/doctor/method.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "record/output.h"
+#include "record/perf_writer.h"
 #include "record/with_perf.h"
 
 enum { MAX_FREQUENCY = 100000, MAX_DURATION = 1000000 };
@@ -19,9 +22,9 @@ struct settings {
 static const struct option options[] = {
 	{'o', "output", "FILE", "where to write the recording, or - (default: perf.data)",
 	 OPTION_TEXT, .offset = SETTING(output)},
-	{'F', "frequency", "HZ", "samples for each second that a thread runs (software: 200)",
+	{'F', "frequency", "HZ", "samples for each second of user time (software: 200)",
 	 OPTION_NUMBER, SETTING(frequency), 1, MAX_FREQUENCY},
-	{'g', "call-chains", NULL, "also record call chains, from frame pointers",
+	{'g', "call-chains", NULL, "also record call chains",
 	 OPTION_FLAG, .offset = SETTING(call_chains)},
 	{'p', "pid", "PID", "record a running process, until it ends or Ctrl-C",
 	 OPTION_NUMBER, SETTING(pid), 1, INT32_MAX},
@@ -60,21 +63,26 @@ static struct error *find_hardware(const char *root, const struct method **metho
 }
 
 /* Returns only if perf cannot do it. */
-static struct error *record_with_perf(const char *root, const struct record_options *request)
+static struct error *record_with_perf(const char *root, const char *output,
+				      const struct record_options *request)
 {
 	const struct method *method;
 	TRY(find_hardware(root, &method));
 	SCOPED(perf_command_deinit) struct perf_command perf = {0};
-	bool takes_frequency = !method->needs_period;
-	struct error *error =
-		perf_command_prepare(&perf, method->command, takes_frequency, request);
-	if (error && method->fallback) {
+	const char *const *forms =
+		request->call_chains && method->with_chains[0]
+			? method->with_chains
+			: (const char *[]){method->command, method->fallback, NULL};
+	struct error *error = NULL;
+	for (; *forms; forms++) {
 		error_destroy(error);
-		error = perf_command_prepare(&perf, method->fallback, takes_frequency, request);
+		if (!(error = perf_command_prepare(&perf, *forms, method->events_per_second, output,
+						   request)))
+			break;
 	}
 	TRY(error);
-	if (request->frequency && !takes_frequency)
-		print_note("-F is left out: %s cannot sample at a frequency", method->title);
+	if (request->frequency && !method->events_per_second)
+		print_note("-F is left out: %s traces all the time", method->title);
 	SCOPED(writer_deinit) struct writer line = {0};
 	vec_each(word, &perf.words) {
 		put_char(&line, ' ');
@@ -86,11 +94,16 @@ static struct error *record_with_perf(const char *root, const struct record_opti
 
 static void print_statistics(const struct record_result *result)
 {
-	const double microseconds = 1e6 / (double)result->samples;
-	print_note("%" PRIu64 " stops, %.1f branches a sample", result->stops,
-		   (double)result->branches / (double)result->samples);
+	const double samples = (double)MAX(result->samples, 1);
+	print_note("%" PRIu64 " stops by %s, %" PRIu64
+		   " system calls followed, %.1f branches a sample",
+		   result->stops, result->has_timers ? "timers" : "interrupts", result->calls,
+		   (double)result->branches / samples);
+	print_note("%.1f%% of the user time was missed",
+		   percent(result->missed_samples, result->samples + result->missed_samples));
 	print_note("a sample held its thread for %.1f us, and took %.1f us of pgokit's own time",
-		   result->seconds_stopped * microseconds, result->own_seconds * microseconds);
+		   (double)result->nanoseconds_held / MICROSECOND / samples,
+		   (double)result->own_nanoseconds / MICROSECOND / samples);
 	const uint64_t *endings = result->endings;
 	uint64_t all = 0;
 	for (size_t i = 0; i < ENDING_COUNT; i++)
@@ -103,17 +116,29 @@ static void print_statistics(const struct record_result *result)
 		percent(endings[ENDING_INSTRUCTION], all));
 }
 
-static int record_in_software(const struct record_options *request, bool statistics)
+static void tell_of_daemon(const char *name)
+{
+	print_note("the program has ended, but has left %s running: recording goes on until that "
+		   "ends, or Ctrl-C",
+		   name);
+}
+
+static int record_in_software(const struct record_options *request, const char *output,
+			      const char *const *invocation, bool statistics)
 {
 	struct record_result result;
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
-	struct error *error = record(request, &result, &warnings);
+	struct perf_writer writer;
+	struct error *error = perf_writer_open(&writer, output, invocation);
+	if (!error)
+		error = record(request, &writer.sink, &result, &warnings);
+	writer.sink.deinit(&writer.sink);
 	print_warnings(&warnings);
 	if (error)
 		return finish(error);
 	print_note("wrote %" PRIu64 " sample%s of %" PRIu64 " process%s to %s", result.samples,
 		   plural(result.samples), result.processes, result.processes == 1 ? "" : "es",
-		   strcmp(request->output, "-") == 0 ? "standard output" : request->output);
+		   request->spares_stdout ? "standard output" : output);
 	if (statistics)
 		print_statistics(&result);
 	return result.exit_status;
@@ -146,24 +171,27 @@ static int run(const struct call *call)
 	if (error)
 		return finish(error);
 
+	const char *output = settings->output ? settings->output : "perf.data";
 	struct record_options request = {
-		.output = settings->output ? settings->output : "perf.data",
-		.invocation = invocation.items,
 		.command = call->operands.count ? call->operands.items : NULL,
 		.pid = (pid_t)settings->pid,
 		.frequency = settings->frequency,
 		.duration = settings->duration,
 		.technique = settings->method,
 		.call_chains = settings->call_chains,
+		.spares_stdout = output_is_stdout(output),
+		.on_daemon = tell_of_daemon,
 	};
+	if ((error = output_check(output, &request)))
+		return finish(error);
 	if (is_method(settings, "perf"))
-		return finish(record_with_perf(settings->root, &request));
+		return finish(record_with_perf(settings->root, output, &request));
 	if (!settings->software && !settings->method) {
-		error = record_with_perf(settings->root, &request);
+		error = record_with_perf(settings->root, output, &request);
 		print_note("recording in software: %s", error->message);
 		error_destroy(error);
 	}
-	return record_in_software(&request, settings->statistics);
+	return record_in_software(&request, output, invocation.items, settings->statistics);
 }
 
 const struct command record_command = {

@@ -12,17 +12,20 @@ static struct error *lacks_frame_pointers(const char *path, double share)
 				   "contexts are wrong or missing",
 				   share, path),
 			 "build with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer and "
-			 "record again, or add --ignore-call-chains");
+			 "record again, record with `pgokit record --software -g`, or add "
+			 "--ignore-call-chains");
 }
 
 static struct error *starts_elsewhere(double share)
 {
-	return error_fix(error_new("inconsistent-call-chains",
-				   "%.1f%% of the call chains start elsewhere than their branches "
-				   "end, and are left out",
-				   share),
-			 "record a precise event (such as cycles:upp); give perf.data, not text, "
-			 "since some releases of `perf script` print call chains as file offsets");
+	return error_fix(
+		error_new("inconsistent-call-chains",
+			  "%.1f%% of the call chains start elsewhere than their branches "
+			  "end, and are left out",
+			  share),
+		"record with `pgokit record -g`, which asks for a precise event where there is "
+		"one (AMD has none with branch stacks: add --software there); give perf.data, "
+		"not text, since some releases of `perf script` print call chains as file offsets");
 }
 
 struct error *warn_of_unusable_chains(struct conversion *conversion)

@@ -242,7 +242,7 @@ void edit_replace(struct command_edit *edit, unsigned dropped, const char *words
 		(void)snprintf(edit->added + length, sizeof(edit->added) - length, " %s", words);
 }
 
-static uint64_t prime_from(double least)
+uint64_t prime_from(double least)
 {
 	uint64_t number = (uint64_t)fmin(fmax(ceil(least), 2), UINT32_MAX);
 	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)

@@ -22,6 +22,12 @@ struct command_edit {
 	uint64_t period, frequency;
 };
 
+/* An interrupt costs thousands of cycles, so below this period perf mostly measures itself. */
+enum { TINY_PERIOD = 10000 };
+
+/* The next prime number, which as a period keeps step with no loop. */
+uint64_t prime_from(double least);
+
 /* `words` need no quoting. */
 void edit_replace(struct command_edit *edit, unsigned dropped, const char *words);
 /* Samples `factor` times as often as `event` did, at a rate that is a prime number. */

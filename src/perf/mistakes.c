@@ -1,19 +1,20 @@
 #include "perf/mistakes.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "perf/command_line.h"
 
 /* Percentages of samples. Less loss or throttling is only noted; one pause can drop hundreds. */
 static const double harmful_loss = 2, harmful_throttling = 0.1, mostly_idle = 50,
-		    much_unmapped = 10;
+		    much_unmapped = 10, harmful_missed_time = 10;
 
 enum {
-	/* An interrupt costs thousands of cycles, so below this perf mostly measures itself. */
-	TINY_PERIOD = 10000,
 	USUAL_PERIOD = 1000000,
 	/* Kernels allow 100,000 samples a second at first, and lower that when they take long. */
 	HIGHEST_ADVISED_FREQUENCY = 25000,
 	SHORTEST_ADVISED_PERIOD = 100000,
+	/* Any recording in software may lose its last few stops. */
+	FEW_MISSED_SAMPLES = 24,
 };
 
 /* The event whose samples are used or, failing that, would be if it were recorded well. */
@@ -251,8 +252,42 @@ struct error *explain_useless_recording(const struct survey *survey, bool takes_
 	return explain_lack_of_process(survey, pid);
 }
 
+struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t period)
+{
+	double share = percent(missed, saturating_add(samples, missed));
+	if (share < harmful_missed_time || missed < FEW_MISSED_SAMPLES)
+		return NULL;
+	return error_new("missed-time",
+			 "the recorder missed %.0f%% of the program's user time (%.2f s), so code "
+			 "that ran then counts too little",
+			 share, (double)missed * (double)period / NANOSECONDS_PER_SECOND);
+}
+
+/* The kernel gives a clock no branch stacks. */
+static bool is_from_software_recorder(const struct survey *survey)
+{
+	const struct perf_event *event = main_event(survey);
+	return event && is_clock_event(event) &&
+	       (event->branch_mode == BRANCHES_ALL ||
+		(survey->command.count > 0 && strcmp(survey->command.items[0], "pgokit") == 0));
+}
+
+static struct error *warn_of_missed_time(const struct survey *survey, struct warnings *warnings)
+{
+	struct error *finding =
+		missed_time_finding(survey->samples.all, lost(survey), survey_clock_period(survey));
+	if (!finding)
+		return NULL;
+	return warn(warnings,
+		    error_fix(error_at(finding, "%s", survey->name),
+			      "record again where perf_event_open is allowed, with a busy "
+			      "program and a lower -F; `pgokit record` says which is wanted"));
+}
+
 static struct error *warn_of_gaps(const struct survey *survey, struct warnings *warnings)
 {
+	if (is_from_software_recorder(survey))
+		return warn_of_missed_time(survey, warnings);
 	const struct sample_census *samples = &survey->samples;
 	double share = percent(lost(survey), saturating_add(samples->all, lost(survey)));
 	if (lost(survey))

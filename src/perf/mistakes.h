@@ -13,6 +13,8 @@ MUST_CHECK struct error *explain_lack_of_process(const struct survey *survey, ui
 /* Why the recording could have nothing for any binary, or NULL. */
 MUST_CHECK struct error *explain_useless_recording(const struct survey *survey, bool takes_points,
 						   uint32_t pid);
+/* For `pgokit record`, which `missed` some samples that were due. NULL if too few to matter. */
+struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t period);
 /* Lost samples, throttling, a bad period, an idle machine, and missing mappings. */
 MUST_CHECK struct error *warn_of_mistakes(const struct survey *survey, struct warnings *warnings);
 /* Sets the remedy of a finding that asks for `factor` times the samples. */

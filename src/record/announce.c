@@ -2,73 +2,80 @@
 
 #include <sys/mman.h>
 
-static bool is_same_mapping(const struct mapping *a, const struct mapping *b)
+static bool has_mapping(const struct proc_maps *maps, const struct mapping *mapping)
 {
-	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
-	       a->inode == b->inode && a->major == b->major && a->minor == b->minor;
+	const struct mapping *old = proc_maps_find(maps, mapping->start);
+	return old && old->start == mapping->start && old->end == mapping->end &&
+	       old->offset == mapping->offset && old->inode == mapping->inode &&
+	       old->major == mapping->major && old->minor == mapping->minor;
 }
 
-bool is_announced(const struct process *process, const struct thread *thread,
-		  const struct proc_stat *stat, const struct proc_maps *used)
+bool is_image_announced(const struct process *process, const struct proc_stat *stat)
 {
-	vec_each(mapping, &used->list) {
-		const struct mapping *old = proc_maps_find(&process->maps, mapping->start);
-		if ((mapping->protection & PROT_EXEC) && !(old && is_same_mapping(old, mapping)))
-			return false;
-	}
-	return thread->is_announced && strcmp(thread->announced_name, stat->name) == 0 &&
+	return process->is_announced &&
 	       memcmp(&process->image, &stat->image, sizeof(stat->image)) == 0;
 }
 
-/* Swaps `maps` with those that the process had. */
-static struct error *announce_mappings(struct perf_writer *writer, struct process *process,
-				       pid_t tid, struct proc_maps *maps)
+bool is_announced(const struct thread *thread, const struct proc_stat *stat,
+		  const struct proc_maps *used)
 {
+	vec_each(mapping, &used->list)
+		if ((mapping->protection & PROT_EXEC) &&
+		    !has_mapping(&thread->process->maps, mapping))
+			return false;
+	return thread->is_announced && strcmp(thread->announced_name, stat->name) == 0 &&
+	       is_image_announced(thread->process, stat);
+}
+
+/* Swaps `maps` with those that the process had. */
+static void announce_mappings(struct sink *sink, struct modules *modules, struct thread *thread,
+			      struct proc_maps *maps)
+{
+	struct process *process = thread->process;
 	struct proc_maps before = process->maps;
 	process->maps = *maps;
 	*maps = before;
 	vec_each(mapping, &process->maps.list) {
-		const struct mapping *old = proc_maps_find(&before, mapping->start);
-		if (old && is_same_mapping(old, mapping) && strcmp(old->path, mapping->path) == 0)
+		if (has_mapping(&before, mapping) &&
+		    strcmp(proc_maps_find(&before, mapping->start)->path, mapping->path) == 0)
 			continue;
-		struct build_id id = proc_build_id(tid, mapping);
-		TRY(perf_write_mapping(writer, process->pid, mapping, &id));
+		struct module_facts facts = modules_identify(modules, thread->tid, mapping);
+		process->checks_for_leaks |= facts.checks_for_leaks;
+		sink->add_mapping(sink, process->pid, mapping, &facts.build_id);
 	}
-	return NULL;
 }
 
-static void announce_process(struct perf_writer *writer, struct process *process,
-			     const struct proc_stat *stat)
+static void announce_process(struct sink *sink, struct thread *thread, const struct proc_stat *stat)
 {
-	if (process->is_announced &&
-	    memcmp(&process->image, &stat->image, sizeof(stat->image)) == 0)
+	struct process *process = thread->process;
+	if (is_image_announced(process, stat))
 		return;
 	if (!process->is_announced && process->parent)
-		perf_write_fork(writer, process->parent, process->pid, process->pid);
-	struct proc_stat leader;
-	if (!proc_read_stat(process->pid, &leader))
-		leader = *stat;
-	perf_write_name(writer, process->pid, process->pid, leader.name, leader.has_execed);
-	vec_each(thread, &process->threads)
-		if (thread->tid == process->pid)
-			memcpy(thread->announced_name, leader.name, sizeof(leader.name));
+		sink->add_thread(sink, process->parent, process->pid, process->pid);
+	struct proc_stat first;
+	if (thread->tid == process->pid || !proc_read_stat(process->pid, &first))
+		first = *stat;
+	sink->name_thread(sink, process->pid, process->pid, first.name, first.has_execed);
+	if (thread->tid == process->pid)
+		memcpy(thread->announced_name, first.name, sizeof(first.name));
 	process->is_announced = true;
+	process->checks_for_leaks = false;
 	process->image = stat->image;
 	process->maps.list.count = 0;
 }
 
-static void announce_thread(struct perf_writer *writer, pid_t pid, struct thread *thread,
-			    const struct proc_stat *stat)
+static void announce_thread(struct sink *sink, struct thread *thread, const struct proc_stat *stat)
 {
+	pid_t pid = thread->process->pid;
 	if (!thread->is_announced && thread->tid != pid)
-		perf_write_fork(writer, pid, pid, thread->tid);
+		sink->add_thread(sink, pid, pid, thread->tid);
 	thread->is_announced = true;
 	if (strcmp(thread->announced_name, stat->name) != 0)
-		perf_write_name(writer, pid, thread->tid, stat->name, false);
+		sink->name_thread(sink, pid, thread->tid, stat->name, false);
 	memcpy(thread->announced_name, stat->name, sizeof(stat->name));
 }
 
-struct error *announce(struct perf_writer *writer, struct process *process, struct thread *thread,
+struct error *announce(struct sink *sink, struct modules *modules, struct thread *thread,
 		       bool *found)
 {
 	/* Read afresh every time: after dlclose, dlopen may put another library at one address. */
@@ -78,7 +85,8 @@ struct error *announce(struct perf_writer *writer, struct process *process, stru
 	*found = maps.list.count > 0 && proc_read_stat(thread->tid, &stat) && stat.image.code_end;
 	if (!*found)
 		return NULL;
-	announce_process(writer, process, &stat);
-	announce_thread(writer, process->pid, thread, &stat);
-	return announce_mappings(writer, process, thread->tid, &maps);
+	announce_process(sink, thread, &stat);
+	announce_thread(sink, thread, &stat);
+	announce_mappings(sink, modules, thread, &maps);
+	return NULL;
 }

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "record/family.h"
-#include "record/perf_writer.h"
+#include "record/modules.h"
+#include "record/sink.h"
 
 /*
- * Writes what has changed since `process` was last announced. Call it while `thread` is stopped
- * and before writing its samples. `found` is false if the thread was killed meanwhile.
+ * Tells the sink what has changed since the thread's process was last announced. Call it while the
+ * thread is stopped. `found` is false if it was killed meanwhile.
  */
-MUST_CHECK struct error *announce(struct perf_writer *writer, struct process *process,
-				  struct thread *thread, bool *found);
+MUST_CHECK struct error *announce(struct sink *sink, struct modules *modules, struct thread *thread,
+				  bool *found);
 /* Whether announce has nothing to add on a thread, and on the code among `used`. It is quicker. */
-bool is_announced(const struct process *process, const struct thread *thread,
-		  const struct proc_stat *stat, const struct proc_maps *used);
+bool is_announced(const struct thread *thread, const struct proc_stat *stat,
+		  const struct proc_maps *used);
+/* False once the process has called exec. */
+bool is_image_announced(const struct process *process, const struct proc_stat *stat);

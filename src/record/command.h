@@ -1,39 +1,47 @@
-/* Starting the command, and the signals that the recorder takes while it runs. */
+/*
+ * Running the command as if pgokit were not there.
+ *
+ *   pgokit -> recorder -> keeper -> command
+ *
+ * The recorder is an ancestor, as Yama demands, but leaves the terminal's session, so that Ctrl-Z
+ * or a kill of the job never finds it holding a thread. The keeper stays in the job as the
+ * command's parent. It adopts daemons, reports the exit status, and passes on signals.
+ */
 #pragma once
 
 #include "base/error.h"
 
 #include <signal.h>
 
-struct held_signals {
-	sigset_t held, old_mask;
-	struct sigaction old_child_action;
+/* What the user's process had, and the command inherits. */
+struct signal_settings {
+	sigset_t mask;
+	struct sigaction child_action;
 };
 
-/* Blocks SIGCHLD, SIGPIPE and the signals that end a recording, so none strikes during a stop. */
-void signals_hold(struct held_signals *signals);
-/* Sleeps, though not past the command's end. True if a signal that ends the recording came. */
-bool signals_wait(const struct held_signals *signals, uint64_t nanoseconds, siginfo_t *info);
-/* Unblocks the signals. */
-void signals_release(const struct held_signals *signals);
-/* Gives SIGCHLD its old action back. Wait for the child first. */
-void signals_deinit(const struct held_signals *signals);
-
-struct child {
-	pid_t pid; /* 0 for none */
-	int gate;  /* a socket: a byte lets the child exec, and the errno of a failure comes back */
-	bool has_ended;
-	int exit_status; /* as a shell gives it */
+/* pgokit sends the keeper one for each signal that it gets, and gets an int: the exit status. */
+struct received_signal {
+	int number;
+	pid_t sender;
 };
 
-/*
- * Forks a child that runs `command` at child_start, so that it can be examined first. With
- * `spare_stdout`, its standard output goes to standard error.
- */
-MUST_CHECK struct error *child_create(struct child *child, char **command, bool spare_stdout,
-				      const struct held_signals *signals);
-MUST_CHECK struct error *child_start(struct child *child, const char *name);
-/* Takes any result of waitpid, and keeps it if it is the end of the child. */
-void child_notice(struct child *child, pid_t pid, int status);
-/* Waits for the child's end. One that was never started ends at once. */
-void child_wait(struct child *child);
+struct recorded_command {
+	char **words;
+	bool spares_stdout;
+	struct signal_settings inherited;
+	int user; /* the keeper's socket to pgokit; the keeper ends when that is closed */
+
+	pid_t keeper, pid;
+	int gate;  /* a socket: a byte lets the command exec, and the errno of a failure comes back
+		    */
+	int ended; /* a pipe that the keeper closes at the command's end */
+};
+
+/* Those that would kill pgokit, and so are for the command. */
+sigset_t forwarded_signals(void);
+
+/* Forks the keeper, which forks a child that waits for command_start. Block all signals first. */
+MUST_CHECK struct error *command_create(struct recorded_command *command);
+MUST_CHECK struct error *command_start(struct recorded_command *command);
+/* A command that was never started ends at once. */
+void command_deinit(struct recorded_command *command);

@@ -1,6 +1,6 @@
 #pragma once
 
-/* Why the interpreter could not follow a thread any further. */
+/* Why a thread could not be followed any further. */
 enum ending {
 	ENDING_NONE,
 	ENDING_SYSTEM_CALL,

@@ -1,129 +1,194 @@
 #include "record/family.h"
 
+#include "base/clock.h"
+
 #include <unistd.h>
 
-static void process_deinit(struct process *process)
+static size_t place_of(const member_vec *members, pid_t id)
 {
-	vec_deinit(&process->threads);
-	proc_maps_deinit(&process->maps);
+	return vec_lower_bound(members, id, (uint64_t)id);
+}
+
+static struct family_member find(const member_vec *members, pid_t id)
+{
+	size_t at = place_of(members, id);
+	return at < members->count && members->items[at].id == (uint64_t)id
+		       ? members->items[at]
+		       : (struct family_member){0};
+}
+
+struct process *family_find_process(const struct family *family, pid_t pid)
+{
+	return find(&family->processes, pid).process;
+}
+
+struct thread *family_find_thread(const struct family *family, pid_t tid)
+{
+	return find(&family->threads, tid).thread;
+}
+
+struct process *family_find_starter(const struct family *family, const struct thread *thread)
+{
+	const struct process *process = thread->process;
+	return family_find_process(family,
+				   thread->tid == process->pid ? process->parent : process->pid);
+}
+
+/* Room was reserved. */
+static void insert(member_vec *members, struct family_member member)
+{
+	struct family_member *place = vec_insert(members, place_of(members, (pid_t)member.id));
+	if (place)
+		*place = member;
+}
+
+struct error *family_add(struct family *family, pid_t parent, pid_t pid, pid_t tid,
+			 uint64_t born_at)
+{
+	if (family_find_thread(family, tid))
+		return NULL;
+	TRY_ALLOC(vec_reserve(&family->processes, 1) && vec_reserve(&family->threads, 1) &&
+		  vec_reserve(&family->born, 1));
+	struct thread *thread = malloc(sizeof(*thread));
+	struct process *process = family_find_process(family, pid);
+	if (thread && !process && (process = malloc(sizeof(*process)))) {
+		*process =
+			(struct process){.pid = pid,
+					 .parent = parent == family->keeper ? 0 : parent,
+					 .found_at = family->has_begun ? clock_nanoseconds() : 0};
+		insert(&family->processes,
+		       (struct family_member){(uint64_t)pid, .process = process});
+	}
+	if (!thread || !process) {
+		free(thread);
+		return error_no_memory();
+	}
+	*thread = (struct thread){.tid = tid,
+				  .process = process,
+				  .is_new = family->has_begun,
+				  .born_at = born_at,
+				  .timer = -1};
+	process->live_threads++;
+	process->references++;
+	insert(&family->threads, (struct family_member){(uint64_t)tid, .thread = thread});
+	family->born.items[family->born.count++] = thread;
+	return NULL;
+}
+
+struct error *family_end_thread(struct family *family, struct thread *thread)
+{
+	TRY_ALLOC(vec_push(&family->ended, thread));
+	thread->has_ended = true;
+	vec_remove(&family->threads, place_of(&family->threads, thread->tid), 1);
+	if (--thread->process->live_threads == 0)
+		vec_remove(&family->processes, place_of(&family->processes, thread->process->pid),
+			   1);
+	return NULL;
+}
+
+void family_free_thread(struct thread *thread)
+{
+	if (thread->timer >= 0)
+		close(thread->timer);
+	if (--thread->process->references == 0) {
+		proc_maps_deinit(&thread->process->maps);
+		free(thread->process);
+	}
+	free(thread);
 }
 
 void family_deinit(struct family *family)
 {
-	vec_each(process, &family->processes)
-		process_deinit(process);
+	vec_each(member, &family->threads)
+		family_free_thread(member->thread);
+	vec_each(thread, &family->ended)
+		family_free_thread(*thread);
 	vec_deinit(&family->processes);
+	vec_deinit(&family->threads);
+	vec_deinit(&family->born);
+	vec_deinit(&family->ended);
 	map_deinit(&family->everyone);
 }
 
-struct process *family_find(const struct family *family, pid_t pid)
+/* Appends the live threads of a process to `live`, and adds those that are new. */
+static struct error *find_threads(struct family *family, pid_t parent, pid_t pid, number_vec *live)
 {
-	vec_each(process, &family->processes)
-		if (process->pid == pid)
-			return process;
-	return NULL;
-}
-
-/* A process whose first thread has ended is a zombie while the others run on. */
-static bool is_alive(const struct proc_stat *stat)
-{
-	return !proc_has_ended(stat) || stat->thread_count > 1;
-}
-
-static void drop_ended_processes(struct family *family)
-{
-	size_t kept = 0;
-	vec_each(process, &family->processes) {
-		struct proc_stat stat;
-		if (proc_read_stat(process->pid, &stat) && is_alive(&stat) &&
-		    stat.start_time == process->start_time)
-			family->processes.items[kept++] = *process;
-		else
-			process_deinit(process);
-	}
-	family->processes.count = kept;
-}
-
-static struct error *adopt_if_child(struct family *family, pid_t pid)
-{
-	/* The parent on record may have ended since, and its id have gone to one of the family. */
-	struct proc_stat stat;
-	if (!proc_read_stat(pid, &stat) || !is_alive(&stat) || !family_find(family, stat.parent))
+	struct process *process = family_find_process(family, pid);
+	struct proc_stat first;
+	if (!proc_read_stat(pid, &first) ||
+	    (process && process->start_time && process->start_time != first.start_time))
 		return NULL;
-	struct process child = {.pid = pid, .parent = stat.parent, .start_time = stat.start_time};
-	TRY_ALLOC(vec_push(&family->processes, child));
+	SCOPED(vec_deinit) id_vec tids = {0};
+	TRY(proc_list_threads(pid, &tids));
+	vec_each(tid, &tids) {
+		/* A first thread that has ended stays as a zombie while the others run on. */
+		if (*tid == pid && proc_has_ended(&first))
+			continue;
+		TRY(family_add(family, parent, pid, *tid, 0));
+		TRY_ALLOC(vec_push(live, (uint64_t)*tid));
+	}
+	if ((process = family_find_process(family, pid)))
+		process->start_time = first.start_time;
 	return NULL;
+}
+
+/* Those of `pid`, or of any process for 0. */
+static struct error *end_others(struct family *family, pid_t pid, number_vec *live)
+{
+	TRY_ALLOC(numbers_sort_unique(live));
+	for (size_t i = family->threads.count; i-- > 0;) {
+		struct family_member member = family->threads.items[i];
+		if ((!pid || member.thread->process->pid == pid) &&
+		    !numbers_include(live, member.id))
+			TRY(family_end_thread(family, member.thread));
+	}
+	return NULL;
+}
+
+struct error *family_scan_threads(struct family *family, pid_t pid)
+{
+	SCOPED(vec_deinit) number_vec live = {0};
+	TRY(find_threads(family, 0, pid, &live));
+	return end_others(family, pid, &live);
+}
+
+static bool has_family_children(const struct family *family, pid_t pid)
+{
+	return pid && (pid == family->keeper || family_find_process(family, pid));
 }
 
 /* Not every kernel has /proc/PID/task/TID/children, so each new process names its parent. */
-static struct error *find_children(struct family *family, id_vec *ids)
+static struct error *find_children(struct family *family, number_vec *live)
 {
 	SCOPED(map_deinit) MAP(struct known_process) before = {.map = family->everyone.map};
+	SCOPED(vec_deinit) id_vec pids = {0};
 	family->everyone.map = (struct map){0};
-	TRY(proc_list_processes(ids));
+	TRY(proc_list_processes(&pids));
 	pid_t self = getpid();
-	vec_each(pid, ids) {
+	vec_each(pid, &pids) {
 		const struct known_process *old = map_find(&before, pid);
 		struct proc_stat stat = {.parent = old ? old->parent : 0};
-		if (*pid == self || (!old && !proc_read_stat(*pid, &stat)))
+		if (*pid == self || family_find_process(family, *pid))
+			continue;
+		/* The parent on record may have ended since, and its id gone to one of the family.
+		 */
+		if ((!old || has_family_children(family, old->parent)) &&
+		    !proc_read_stat(*pid, &stat))
 			continue;
 		struct known_process *known = map_insert(&family->everyone, pid);
 		TRY_ALLOC(known);
 		known->parent = stat.parent;
-		if (family_find(family, stat.parent) && !family_find(family, *pid))
-			TRY(adopt_if_child(family, *pid));
-	}
-	return NULL;
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
-static struct error *find_threads(const struct family *family, struct process *process, id_vec *ids)
-{
-	SCOPED(vec_deinit) VEC(struct thread) before = {.raw = process->threads.raw};
-	process->threads.raw = (struct vec){0};
-	TRY(proc_list_threads(process->pid, ids));
-	vec_sort(ids, compare_ids);
-	size_t old = 0;
-	vec_each(tid, ids) {
-		while (old < before.count && before.items[old].tid < *tid)
-			old++;
-		if (old < before.count && before.items[old].tid == *tid) {
-			TRY_ALLOC(vec_push(&process->threads, before.items[old]));
-			continue;
-		}
-		struct proc_stat stat;
-		if (!proc_read_stat(*tid, &stat))
-			continue;
-		struct thread thread = {.tid = *tid, .start_time = stat.start_time};
-		/* What ran before the recording began earns no samples. */
-		if (!family->was_scanned)
-			(void)proc_read_run_time(*tid, &thread.account.run_time);
-		TRY_ALLOC(vec_push(&process->threads, thread));
+		if (has_family_children(family, stat.parent))
+			TRY(find_threads(family, stat.parent, *pid, live));
 	}
 	return NULL;
 }
 
 struct error *family_scan(struct family *family)
 {
-	SCOPED(vec_deinit) id_vec ids = {0};
-	drop_ended_processes(family);
-	TRY(find_children(family, &ids));
-	vec_each(process, &family->processes)
-		TRY(find_threads(family, process, &ids));
-	family->was_scanned = true;
-	return NULL;
-}
-
-struct error *family_init(struct family *family, pid_t pid)
-{
-	*family = (struct family){0};
-	struct proc_stat stat;
-	if (proc_read_stat(pid, &stat))
-		TRY_ALLOC(vec_push(&family->processes,
-				   (struct process){.pid = pid, .start_time = stat.start_time}));
-	return family_scan(family);
+	SCOPED(vec_deinit) number_vec live = {0};
+	for (size_t i = 0; i < family->processes.count; i++)
+		TRY(find_threads(family, 0, (pid_t)family->processes.items[i].id, &live));
+	TRY(find_children(family, &live));
+	return end_others(family, 0, &live);
 }

@@ -3,21 +3,26 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-#define LONGEST_TICK (NANOSECONDS_PER_SECOND / 100)
-#define LONGEST_PAUSE (NANOSECONDS_PER_SECOND / 25)
-#define LONGEST_WAIT (NANOSECONDS_PER_SECOND / 10)
-#define SHORTEST_PAUSE (NANOSECONDS_PER_SECOND / 4000)
-
-enum { MAX_ROUNDS_TO_WAIT = 16, IDLE_LOOKS_PER_ROUND_TO_WAIT = 2 };
+#define LONGEST_INTERVAL (40 * MILLISECOND)
+#define SHORTEST_INTERVAL (250 * MICROSECOND)
+/* The kernel's timers take no less than 10 us, and cost some of those at each expiry. */
+#define SHORTEST_WAIT (20 * MICROSECOND)
+#define RETRY_WAIT (300 * MICROSECOND)
+/* More than a few stops can pay is written off. */
+enum { MAX_SAMPLES_OWED = 2048 };
 
 struct pace pace_at(uint64_t frequency, uint64_t samples_per_stop)
 {
 	uint64_t period = NANOSECONDS_PER_SECOND / frequency;
-	uint64_t pause = MIN(period * samples_per_stop, LONGEST_PAUSE);
+	uint64_t shortest = MAX(period, SHORTEST_INTERVAL);
+	uint64_t usual = MIN(period * samples_per_stop, LONGEST_INTERVAL);
+	uint64_t seed = clock_nanoseconds();
 	return (struct pace){
 		.period = period,
-		.pause = MAX(MIN(period, pause), SHORTEST_PAUSE),
-		.usual_pause = MAX(pause, SHORTEST_PAUSE),
+		.interval = shortest,
+		.usual_interval = MAX(usual, shortest),
+		.random = seed,
+		.phase = hash_mix(0, seed),
 	};
 }
 
@@ -27,53 +32,104 @@ uint64_t pace_random_below(struct pace *pace, uint64_t limit)
 	return hash_mix(0, hash_bytes(&pace->random, sizeof(pace->random))) % limit;
 }
 
-uint64_t pace_next_pause(struct pace *pace)
+static uint64_t scale(uint64_t time, uint64_t part, uint64_t whole)
 {
-	pace->pause = MIN(pace->pause + pace->pause / 8, pace->usual_pause);
-	return pace->pause / 2 + pace_random_below(pace, pace->pause);
+	return whole ? (uint64_t)((__uint128_t)time * part / whole) : time;
 }
 
-bool pace_wants_a_look(struct pace_account *account)
+uint64_t pace_user_time(const struct pace *pace, uint64_t cpu_time)
 {
-	if (account->rounds_to_wait == 0)
-		return true;
-	account->rounds_to_wait--;
-	return false;
+	return scale(cpu_time, pace->user_time, pace->cpu_time);
 }
 
-static uint64_t earned_by(const struct pace_account *account, uint64_t run_time)
+struct pace_account pace_open_account(struct pace *pace, uint64_t run_time, bool is_new)
 {
-	return account->earned + (run_time - MIN(run_time, account->run_time));
+	/* Steps of the golden ratio cover the interval far more evenly than chance would. */
+	pace->phase += 0x9e3779b97f4a7c15U;
+	uint64_t due = scale(pace->interval, pace->phase, UINT64_MAX) + (is_new ? 0 : run_time);
+	return (struct pace_account){
+		.run_time = MIN(due, run_time),
+		.wait = MAX(due - MIN(due, run_time), SHORTEST_WAIT),
+		.first_weight = pace->interval,
+	};
 }
 
-bool pace_look(const struct pace *pace, struct pace_account *account, bool is_running,
-	       uint64_t run_time)
+/* It varies, so as not to beat with the program's own rhythm. */
+void pace_plan_probe(struct pace *pace, struct pace_account *account)
 {
-	bool is_idle = !is_running && run_time == account->seen_run_time;
-	account->seen_run_time = run_time;
-	account->idle_looks = is_idle ? account->idle_looks + 1 : 0;
-	uint64_t longest = MIN(LONGEST_WAIT / pace->pause, (uint64_t)MAX_ROUNDS_TO_WAIT);
-	account->rounds_to_wait = MIN(account->idle_looks / IDLE_LOOKS_PER_ROUND_TO_WAIT, longest);
-	/*
-	 * A stop costs much the same for one sample as for many, so a thread with little of a
-	 * processor saves up, unless it is young and may soon be gone.
-	 */
-	uint64_t worth_a_stop = MAX(pace->period, MIN(pace->pause, run_time / 2));
+	uint64_t mean = pace->interval;
+	if (pace_samples_due(pace, account) > 0)
+		mean = MIN(mean, RETRY_WAIT);
+	account->wait = mean / 2 + pace_random_below(pace, mean);
+}
+
+static void note_share(struct pace *pace, struct pace_account *account, uint64_t user_time,
+		       uint64_t cpu_time)
+{
+	account->user_time += user_time - account->user_time / 8;
+	account->cpu_time += cpu_time - account->cpu_time / 8;
+	pace->user_time += user_time;
+	pace->cpu_time += cpu_time;
+}
+
+void pace_timer_struck(struct pace *pace, struct pace_account *account, uint64_t elapsed)
+{
+	/* An expiry comes a few microseconds late. */
+	bool is_first_expiry = elapsed < account->wait + MAX(account->wait / 2, SHORTEST_WAIT);
+	uint64_t user_time = is_first_expiry ? elapsed : account->wait, earned = user_time;
+	uint64_t weight = account->first_weight;
+	if (weight)
+		earned = is_first_expiry
+				 ? weight
+				 : scale(user_time, elapsed - MIN(elapsed, weight), elapsed);
+	account->credit += (int64_t)earned;
+	account->run_time += elapsed;
+	account->first_weight = 0;
+	note_share(pace, account, user_time, elapsed);
+}
+
+void pace_probed(struct pace *pace, struct pace_account *account, uint64_t run_time,
+		 bool is_in_own_code)
+{
 	/* Time runs backwards when an exec gives the id to another thread. */
-	return is_running && (run_time < account->run_time ||
-			      earned_by(account, run_time) + LONGEST_TICK >= worth_a_stop);
-}
-
-uint64_t pace_samples_due(const struct pace *pace, struct pace_account *account, uint64_t run_time)
-{
-	account->earned = MIN(earned_by(account, run_time), MAX_SAMPLES_PER_STOP * pace->period);
+	uint64_t elapsed = run_time - MIN(run_time, account->run_time);
+	if (account->first_weight)
+		elapsed = elapsed - MIN(elapsed, account->wait) + account->first_weight;
+	account->credit += is_in_own_code ? (int64_t)elapsed : 0;
 	account->run_time = run_time;
-	return account->earned / pace->period;
+	account->first_weight = 0;
+	note_share(pace, account, is_in_own_code ? elapsed : 0, elapsed);
 }
 
-void pace_charge(const struct pace *pace, struct pace_account *account, uint64_t samples)
+/* A timer also counts what a hypervisor has stolen, and so can be ahead. */
+void pace_catch_up(struct pace_account *account, uint64_t run_time)
 {
-	uint64_t due = account->earned / pace->period;
-	uint64_t least = (pace->pause + pace->period - 1) / pace->period;
-	account->earned -= MIN(due, MAX(samples, least)) * pace->period;
+	if (run_time >= account->run_time)
+		account->credit += (int64_t)scale(run_time - account->run_time, account->user_time,
+						  account->cpu_time);
+	else
+		account->credit -= (int64_t)scale(account->run_time - run_time, account->user_time,
+						  account->cpu_time);
+	account->run_time = run_time;
+}
+
+uint64_t pace_samples_due(const struct pace *pace, const struct pace_account *account)
+{
+	return ((uint64_t)MAX(account->credit, 0) + pace->period / 2) / pace->period;
+}
+
+void pace_charge(struct pace *pace, struct pace_account *account, uint64_t samples, uint64_t given)
+{
+	account->credit -= (int64_t)(samples * pace->period);
+	int64_t excess = MAX(account->credit - (int64_t)(MAX_SAMPLES_OWED * pace->period), 0);
+	account->credit -= excess;
+	pace->missed += samples * pace->period - given + (uint64_t)excess;
+	pace->interval = MIN(pace->interval + pace->interval / 8, pace->usual_interval);
+}
+
+void pace_forfeit(struct pace *pace, struct pace_account *account)
+{
+	if (pace_samples_due(pace, account) > 0)
+		pace->missed += (uint64_t)account->credit;
+	account->credit = 0;
 }

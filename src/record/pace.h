@@ -1,48 +1,58 @@
 /*
- * When to sample. A thread earns a sample for each period that it runs: time spent asleep, waiting
- * for a processor or stopped earns nothing. Times are in nanoseconds.
+ * When to sample, and how much. A thread earns a sample for each period of its user time, and is
+ * stopped now and then to pay them out. Times are in nanoseconds, of a thread's CPU time.
+ *
+ * The kernel measures only user and system time together exactly. So the share of user time is
+ * sampled too: a probe that finds the thread in its own code earns the time since the last probe,
+ * and one that finds it in the kernel earns nothing.
  */
 #pragma once
 
 #include "base/common.h"
 
-/* A recorder that wakes late catches up, but a long run of samples says little that is new. */
-enum { MAX_SAMPLES_PER_STOP = 256 };
-
 struct pace {
 	uint64_t period;
-	/* Between rounds, on average. It starts short, for programs that end soon. */
-	uint64_t pause, usual_pause;
-	uint64_t random;
+	/* Between stops, on average. It starts short, for programs that end soon. */
+	uint64_t interval, usual_interval;
+	uint64_t random, phase;
+	uint64_t user_time, cpu_time; /* as all probes have found */
+	uint64_t missed;	      /* user time that was earned, and will not be paid */
 };
 
 struct pace_account {
-	uint64_t run_time; /* how much of the thread's run time is accounted for */
-	uint64_t earned;
-	/* A thread that has not run for a while is looked at less often. */
-	uint64_t seen_run_time, idle_looks, rounds_to_wait;
+	uint64_t run_time;	      /* how much of the thread's is accounted for */
+	uint64_t wait;		      /* from then to the next probe */
+	uint64_t first_weight;	      /* what the first probe earns, until that is made */
+	uint64_t user_time, cpu_time; /* as its recent probes have found */
+	int64_t credit;
 };
 
 struct pace pace_at(uint64_t frequency, uint64_t samples_per_stop);
 uint64_t pace_random_below(struct pace *pace, uint64_t limit);
-/* How long to let the program run. It varies, so as not to beat with the program's own rhythm. */
-uint64_t pace_next_pause(struct pace *pace);
+/* The likely user time within `cpu_time` of a thread of which little is known. */
+uint64_t pace_user_time(const struct pace *pace, uint64_t cpu_time);
 
-/* Call this once a round for each thread. */
-bool pace_wants_a_look(struct pace_account *account);
-/* Whether to stop a thread, whose `run_time` may be up to a scheduler tick behind. */
-bool pace_look(const struct pace *pace, struct pace_account *account, bool is_running,
-	       uint64_t run_time);
-/* Brings the account of a stopped thread up to date, and gives the samples that it is due. */
-uint64_t pace_samples_due(const struct pace *pace, struct pace_account *account, uint64_t run_time);
 /*
- * A stop pays for one pause's worth of samples even if it gave fewer, or code that is easy to
- * sample would get those of the rest. What is due from earlier pauses waits for the next stop.
+ * For a thread that has run for `run_time`, which earns samples if the thread `is_new`. The first
+ * probe falls anywhere in the first interval and earns all of it, so a thread that lives for a
+ * tenth of one is sampled one time in ten.
  */
-void pace_charge(const struct pace *pace, struct pace_account *account, uint64_t samples);
+struct pace_account pace_open_account(struct pace *pace, uint64_t run_time, bool is_new);
+/* Sets the wait: a short one if samples are owed. */
+void pace_plan_probe(struct pace *pace, struct pace_account *account);
+/* For a timer that struck after `elapsed`: its earlier expiries all fell in the kernel. */
+void pace_timer_struck(struct pace *pace, struct pace_account *account, uint64_t elapsed);
+/* For a look at a thread that has run for `run_time` in all. */
+void pace_probed(struct pace *pace, struct pace_account *account, uint64_t run_time,
+		 bool is_in_own_code);
+/* For the time between a timer's strike and the stop, which has no probe of its own. */
+void pace_catch_up(struct pace_account *account, uint64_t run_time);
 
-/* Leaves out the time up to `run_time`. */
-static inline void pace_skip_to(struct pace_account *account, uint64_t run_time)
-{
-	account->run_time = run_time;
-}
+uint64_t pace_samples_due(const struct pace *pace, const struct pace_account *account);
+/*
+ * A stop pays for the samples that it was to give even if it gave only `given` of user time, or
+ * code that is easy to follow would get those of the rest.
+ */
+void pace_charge(struct pace *pace, struct pace_account *account, uint64_t samples, uint64_t given);
+/* Writes off what a thread is owed. */
+void pace_forfeit(struct pace *pace, struct pace_account *account);

@@ -1,7 +1,9 @@
 #include "record/perf_writer.h"
 
 #include "base/clock.h"
+#include "record/output.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -37,7 +39,7 @@ static void put_ids(struct writer *out, pid_t first, pid_t second)
 /* Readers sort by time, so each is later than the last. */
 static uint64_t next_time(struct perf_writer *writer)
 {
-	uint64_t now = (uint64_t)(clock_seconds() * (double)NANOSECONDS_PER_SECOND);
+	uint64_t now = clock_nanoseconds();
 	writer->time = MAX(now, writer->time + 1);
 	return writer->time;
 }
@@ -92,37 +94,21 @@ static void put_attr(struct perf_writer *writer)
 	put_bytes(&writer->out, &attr, ATTR_SIZE);
 }
 
-struct error *perf_writer_open(struct perf_writer *writer, const char *path)
+static struct perf_writer *enter(struct sink *sink)
 {
-	*writer = (struct perf_writer){0};
-	TRY(writer_open(&writer->file, path));
-	if (isatty(writer->file.fd))
-		return error_fix(error_new("usage", "cannot record to %s: it is a terminal",
-					   writer->file.name),
-				 "give -o the name of a file, or pipe it into another command");
-	writer->is_pipe = strcmp(path, "-") == 0 || lseek(writer->file.fd, 0, SEEK_CUR) < 0;
-	return NULL;
+	struct perf_writer *writer = (struct perf_writer *)sink;
+	pthread_mutex_lock(&writer->lock);
+	return writer;
 }
 
-struct error *perf_writer_flush(struct perf_writer *writer)
+static void leave(struct perf_writer **writer)
 {
-	TRY_ALLOC(!writer->out.failure);
-	put_bytes(&writer->file, writer->out.buffer.items, writer->out.buffer.count);
-	writer->out.buffer.count = 0;
-	return writer_error(&writer->file);
+	pthread_mutex_unlock(&(*writer)->lock);
 }
 
-void perf_writer_deinit(struct perf_writer *writer)
+static void add_thread(struct sink *sink, pid_t parent, pid_t pid, pid_t tid)
 {
-	vec_each(file, &writer->files)
-		free(file->path);
-	vec_deinit(&writer->files);
-	writer_deinit(&writer->out);
-	writer_deinit(&writer->file);
-}
-
-void perf_write_fork(struct perf_writer *writer, pid_t parent, pid_t pid, pid_t tid)
-{
+	SCOPED(leave) struct perf_writer *writer = enter(sink);
 	uint64_t start = begin_record(&writer->out, PERF_RECORD_FORK, 0);
 	put_ids(&writer->out, pid, parent);
 	put_ids(&writer->out, tid, parent);
@@ -130,9 +116,9 @@ void perf_write_fork(struct perf_writer *writer, pid_t parent, pid_t pid, pid_t 
 	end_with_sample_id(writer, start, pid, tid);
 }
 
-void perf_write_name(struct perf_writer *writer, pid_t pid, pid_t tid, const char *name,
-		     bool is_exec)
+static void name_thread(struct sink *sink, pid_t pid, pid_t tid, const char *name, bool is_exec)
 {
+	SCOPED(leave) struct perf_writer *writer = enter(sink);
 	uint64_t start = begin_record(&writer->out, PERF_RECORD_COMM,
 				      is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
 	put_ids(&writer->out, pid, tid);
@@ -140,17 +126,15 @@ void perf_write_name(struct perf_writer *writer, pid_t pid, pid_t tid, const cha
 	end_with_sample_id(writer, start, pid, tid);
 }
 
-static struct error *list_file(struct perf_writer *writer, const char *path,
-			       const struct build_id *id)
+static bool list_file(struct perf_writer *writer, const char *path, const struct build_id *id)
 {
 	vec_each(file, &writer->files)
 		if (build_id_matches(&file->id, id) && strcmp(file->path, path) == 0)
-			return NULL;
+			return true;
 	struct listed_file *file = vec_add(&writer->files);
-	TRY_ALLOC(file);
-	*file = (struct listed_file){strdup(path), *id};
-	TRY_ALLOC(file->path);
-	return NULL;
+	if (file)
+		*file = (struct listed_file){strdup(path), *id};
+	return file && file->path;
 }
 
 static uint8_t stored_size(const struct build_id *id)
@@ -158,9 +142,10 @@ static uint8_t stored_size(const struct build_id *id)
 	return (uint8_t)MIN(id->size, (size_t)PERF_BUILD_ID_SIZE);
 }
 
-struct error *perf_write_mapping(struct perf_writer *writer, pid_t pid,
-				 const struct mapping *mapping, const struct build_id *id)
+static void add_mapping(struct sink *sink, pid_t pid, const struct mapping *mapping,
+			const struct build_id *id)
 {
+	SCOPED(leave) struct perf_writer *writer = enter(sink);
 	struct writer *out = &writer->out;
 	uint64_t start = begin_record(out, PERF_RECORD_MMAP2,
 				      PERF_RECORD_MISC_USER | (id->size ? MISC_MMAP_BUILD_ID : 0));
@@ -182,7 +167,8 @@ struct error *perf_write_mapping(struct perf_writer *writer, pid_t pid,
 	put_u32(out, mapping->flags);
 	put_padded(out, *mapping->path ? mapping->path : "//anon", RECORD_ALIGNMENT);
 	end_with_sample_id(writer, start, pid, pid);
-	return id->size ? list_file(writer, mapping->path, id) : NULL;
+	if (id->size && !out->failure && !list_file(writer, mapping->path, id))
+		out->failure = ENOMEM;
 }
 
 static void put_sample(struct perf_writer *writer, pid_t pid, pid_t tid, uint64_t time,
@@ -206,16 +192,15 @@ static void put_sample(struct perf_writer *writer, pid_t pid, pid_t tid, uint64_
 	end_record(out, start);
 }
 
-void perf_write_samples(struct perf_writer *writer, pid_t pid, pid_t tid,
-			const struct sample *samples, size_t count)
+/* They share a time, by which a reader knows that they are alike. */
+static void add_samples(struct sink *sink, pid_t pid, pid_t tid, const struct sample *samples,
+			size_t count)
 {
+	SCOPED(leave) struct perf_writer *writer = enter(sink);
 	uint64_t time = next_time(writer);
 	for (size_t i = 0; i < count; i++)
 		put_sample(writer, pid, tid, time, &samples[i]);
-}
-
-void perf_write_end_of_round(struct perf_writer *writer)
-{
+	/* Readers need not keep what came before in order to sort it. */
 	end_record(&writer->out, begin_record(&writer->out, PERF_RECORD_FINISHED_ROUND, 0));
 }
 
@@ -248,7 +233,7 @@ static void put_architecture(struct perf_writer *writer)
 /* A pipe has this as a record, whose size is 16 bits. */
 static void put_invocation(struct perf_writer *writer)
 {
-	const char *const *words = writer->layout.invocation;
+	const char *const *words = writer->invocation;
 	uint32_t count = 0;
 	for (size_t size = 0;
 	     words && words[count] && !(writer->is_pipe && size > UINT16_MAX - 2 * PATH_MAX);
@@ -296,24 +281,8 @@ static void put_pipe_header(struct perf_writer *writer)
 	}
 }
 
-void perf_writer_begin(struct perf_writer *writer, struct perf_layout layout)
+static struct perf_file_header file_header(uint64_t data_end)
 {
-	writer->layout = layout;
-	if (writer->is_pipe) {
-		put_pipe_header(writer);
-		return;
-	}
-	struct perf_file_header unfinished = {0};
-	struct perf_section no_ids = {0};
-	put_bytes(&writer->out, &unfinished, sizeof(unfinished));
-	put_attr(writer);
-	put_bytes(&writer->out, &no_ids, sizeof(no_ids));
-}
-
-static struct error *finish_file(struct perf_writer *writer)
-{
-	struct writer *out = &writer->out;
-	uint64_t data_end = writer_offset(&writer->file);
 	struct perf_file_header header = {
 		.size = sizeof(header),
 		.attr_size = DATA_OFFSET - ATTR_OFFSET,
@@ -321,7 +290,54 @@ static struct error *finish_file(struct perf_writer *writer)
 		.data = {DATA_OFFSET, data_end - DATA_OFFSET},
 	};
 	memcpy(header.magic, PERF_MAGIC, sizeof(header.magic));
+	return header;
+}
 
+/* The header is that of `perf record -o -`, if the output cannot be rewritten. */
+static void begin(struct sink *sink, struct sample_layout layout)
+{
+	SCOPED(leave) struct perf_writer *writer = enter(sink);
+	writer->layout = layout;
+	if (writer->is_pipe) {
+		put_pipe_header(writer);
+		return;
+	}
+	struct perf_file_header header = file_header(DATA_OFFSET);
+	struct perf_section no_ids = {0};
+	put_bytes(&writer->out, &header, sizeof(header));
+	put_attr(writer);
+	put_bytes(&writer->out, &no_ids, sizeof(no_ids));
+}
+
+static struct error *write_out(struct perf_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	SCOPED(writer_deinit) struct writer records = writer->out;
+	writer->out = (struct writer){0};
+	pthread_mutex_unlock(&writer->lock);
+	TRY_ALLOC(!records.failure);
+	if (!writer->file.name)
+		TRY(output_create(&writer->file, writer->path));
+	put_bytes(&writer->file, records.buffer.items, records.buffer.count);
+	return writer_flush(&writer->file);
+}
+
+/* The header follows the data, so that the file is whole whenever the recorder may be killed. */
+static struct error *flush(struct sink *sink)
+{
+	struct perf_writer *writer = (struct perf_writer *)sink;
+	TRY(write_out(writer));
+	struct perf_file_header header = file_header(writer_offset(&writer->file));
+	if (!writer->is_pipe)
+		writer_patch(&writer->file, 0, &header, sizeof(header));
+	return writer_error(&writer->file);
+}
+
+static struct error *add_features(struct perf_writer *writer)
+{
+	struct writer *out = &writer->out;
+	uint64_t data_end = writer_offset(&writer->file);
+	struct perf_file_header header = file_header(data_end);
 	struct perf_section sections[ARRAY_SIZE(features)] = {0};
 	size_t table_size = feature_count(writer) * sizeof(*sections);
 	put_bytes(out, sections, table_size);
@@ -333,15 +349,49 @@ static struct error *finish_file(struct perf_writer *writer)
 		sections[i].size = data_end + writer_offset(out) - sections[i].offset;
 	}
 	writer_patch(out, 0, sections, table_size);
-	TRY(perf_writer_flush(writer));
+	TRY(write_out(writer));
 	writer_patch(&writer->file, 0, &header, sizeof(header));
 	return NULL;
 }
 
-struct error *perf_writer_commit(struct perf_writer *writer)
+static struct error *finish(struct sink *sink, uint64_t missed)
 {
-	TRY(perf_writer_flush(writer));
+	struct perf_writer *writer = (struct perf_writer *)sink;
+	if (missed > 0) {
+		uint64_t start = begin_record(&writer->out, PERF_RECORD_LOST_SAMPLES, 0);
+		put_u64(&writer->out, missed);
+		end_with_sample_id(writer, start, 0, 0);
+	}
+	TRY(flush(sink));
 	if (!writer->is_pipe)
-		TRY(finish_file(writer));
+		TRY(add_features(writer));
 	return writer_commit(&writer->file);
+}
+
+static void deinit(struct sink *sink)
+{
+	struct perf_writer *writer = (struct perf_writer *)sink;
+	vec_each(file, &writer->files)
+		free(file->path);
+	vec_deinit(&writer->files);
+	writer_deinit(&writer->out);
+	writer_deinit(&writer->file);
+}
+
+struct error *perf_writer_open(struct perf_writer *writer, const char *path,
+			       const char *const *invocation)
+{
+	*writer = (struct perf_writer){
+		.sink = {begin, add_thread, name_thread, add_mapping, add_samples, flush, finish,
+			 deinit},
+		.path = path,
+		.invocation = invocation,
+	};
+	TRY(output_prepare(&writer->file, path));
+	writer->is_pipe = writer->file.name != NULL;
+	if (writer->is_pipe && isatty(writer->file.fd))
+		return error_fix(error_new("usage", "cannot record to %s: it is a terminal",
+					   writer->file.name),
+				 "give -o the name of a file, or pipe it into another command");
+	return NULL;
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 #define YAMA_SETTING "kernel.yama.ptrace_scope"
@@ -50,11 +51,15 @@ struct error *permission_error(pid_t tid, bool is_descendant)
 		       "it is setuid or not dumpable, or a security module forbids ptrace");
 }
 
-struct error *permission_check(pid_t pid)
+struct error *permission_check(pid_t pid, bool is_descendant)
 {
 	struct proc_status status;
 	if (proc_read_status(pid, &status) && status.tracer)
-		return permission_error(pid, false);
+		return permission_error(pid, is_descendant);
+
+	/* The kernel says that it is not being traced, unless a filter refuses the call itself. */
+	if (ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 && errno != ESRCH)
+		return permission_error(pid, is_descendant);
 
 	/* Opening this file takes the same rights as attaching. */
 	char path[32];
@@ -63,6 +68,6 @@ struct error *permission_check(pid_t pid)
 	if (fd >= 0)
 		close(fd);
 	else if (errno == EACCES || errno == EPERM)
-		return permission_error(pid, false);
+		return permission_error(pid, is_descendant);
 	return NULL;
 }

@@ -1,20 +1,23 @@
 #include "record/proc.h"
 
-#include "binary/elf.h"
+#include "base/clock.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
 	STAT_PARENT = 4,
+	STAT_SESSION = 6,
 	STAT_FLAGS = 9,
+	STAT_USER_TIME = 14,
+	STAT_CHILDREN_SYSTEM_TIME = 17,
 	STAT_THREAD_COUNT = 20,
 	STAT_START_TIME = 22,
 	STAT_CODE_START = 26,
@@ -25,22 +28,17 @@ enum {
 
 enum { FLAG_FORKED_WITHOUT_EXEC = 0x40, SECCOMP_FILTER = 2 };
 
-struct proc_path {
-	char text[64];
-};
-
-/* A thread's own folder: /proc/TID/stat would add up the whole process. */
-static struct proc_path thread_file(pid_t tid, const char *name)
+/* Not /proc/TID, where stat would add up the whole process. */
+struct proc_path proc_path(pid_t tid, const char *format, ...)
 {
 	struct proc_path path;
-	(void)snprintf(path.text, sizeof(path.text), "/proc/%d/task/%d/%s", tid, tid, name);
+	size_t length =
+		(size_t)snprintf(path.text, sizeof(path.text), "/proc/%d/task/%d/", tid, tid);
+	va_list values;
+	va_start(values, format);
+	(void)vsnprintf(path.text + length, sizeof(path.text) - length, format, values);
+	va_end(values);
 	return path;
-}
-
-int proc_open(pid_t tid, const char *name)
-{
-	struct proc_path path = thread_file(tid, name);
-	return open(path.text, O_RDONLY | O_CLOEXEC);
 }
 
 static bool read_small_file(const char *path, char *text, size_t size)
@@ -63,18 +61,50 @@ bool proc_read_number(const char *path, uint64_t *number)
 	return true;
 }
 
-bool proc_read_run_time(pid_t tid, uint64_t *nanoseconds)
+bool proc_read_schedstat(pid_t tid, struct proc_schedstat *times)
 {
-	struct proc_path path = thread_file(tid, "schedstat");
-	return proc_read_number(path.text, nanoseconds);
+	char text[96], *at = text;
+	struct proc_path path = proc_path(tid, "schedstat");
+	if (!read_small_file(path.text, text, sizeof(text)))
+		return false;
+	times->run_time = strtoull(at, &at, 10);
+	times->wait_time = strtoull(at, &at, 10);
+	times->turns = strtoull(at, &at, 10);
+	return true;
 }
 
-bool proc_reread_run_time(int schedstat, uint64_t *nanoseconds)
+bool proc_read_system_call(pid_t tid, struct system_call *call)
 {
-	char text[32] = "";
-	bool has_text = pread(schedstat, text, sizeof(text) - 1, 0) > 0;
-	*nanoseconds = strtoull(text, NULL, 10);
-	return has_text;
+	char text[256], *at = text;
+	struct proc_path path = proc_path(tid, "syscall");
+	*call = (struct system_call){.number = UINT64_MAX};
+	if (!read_small_file(path.text, text, sizeof(text)))
+		return true;
+	call->number = strtoull(at, &at, 10);
+	for (size_t i = 0; i < ARRAY_SIZE(call->arguments); i++)
+		call->arguments[i] = strtoull(at, &at, 16);
+	return !starts_with(text, "running");
+}
+
+uint64_t proc_read_auxiliary(pid_t tid, uint64_t type)
+{
+	uint64_t entries[64][2] = {0};
+	struct proc_path path = proc_path(tid, "auxv");
+	read_small_file(path.text, (char *)entries, sizeof(entries));
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		if (entries[i][0] == type)
+			return entries[i][1];
+	return 0;
+}
+
+bool proc_has_same_clocks(pid_t pid)
+{
+	char own[128] = "", theirs[128] = "";
+	struct proc_path path;
+	(void)snprintf(path.text, sizeof(path.text), "/proc/%d/timens_offsets", pid);
+	read_small_file("/proc/self/timens_offsets", own, sizeof(own));
+	read_small_file(path.text, theirs, sizeof(theirs));
+	return strcmp(own, theirs) == 0;
 }
 
 uint64_t proc_newest_id(void)
@@ -85,33 +115,61 @@ uint64_t proc_newest_id(void)
 	return last ? strtoull(last, NULL, 10) : 0;
 }
 
+struct stat_line {
+	char text[2 * KIB];
+	const char *name, *name_end;
+	uint64_t fields[STAT_CPU + 1];
+};
+
+static bool read_stat_line(const char *path, struct stat_line *line)
+{
+	if (!read_small_file(path, line->text, sizeof(line->text)))
+		return false;
+	/* The name may itself hold spaces and parentheses. */
+	char *open = strchr(line->text, '('), *close = strrchr(line->text, ')');
+	if (!open || !close || close < open || strlen(close) < strlen(") R"))
+		return false;
+	line->name = open + 1;
+	line->name_end = close;
+	char *at = close + strlen(") R");
+	for (size_t i = STAT_PARENT; i < ARRAY_SIZE(line->fields); i++)
+		line->fields[i] = strtoull(at, &at, 10);
+	return true;
+}
+
 bool proc_read_stat(pid_t tid, struct proc_stat *stat)
 {
-	char text[2 * KIB];
-	struct proc_path path = thread_file(tid, "stat");
-	if (!read_small_file(path.text, text, sizeof(text)))
+	struct stat_line line;
+	struct proc_path path = proc_path(tid, "stat");
+	if (!read_stat_line(path.text, &line))
 		return false;
-
-	/* The name may itself hold spaces and parentheses. */
-	char *name = strchr(text, '('), *name_end = strrchr(text, ')');
-	if (!name || !name_end || name_end < name || strlen(name_end) < strlen(") R"))
-		return false;
-	uint64_t fields[STAT_CPU + 1];
-	char *at = name_end + strlen(") R");
-	for (size_t i = STAT_PARENT; i < ARRAY_SIZE(fields); i++)
-		fields[i] = strtoull(at, &at, 10);
-
+	const uint64_t *fields = line.fields;
 	*stat = (struct proc_stat){
-		.state = name_end[2],
+		.state = line.name_end[2],
 		.parent = (pid_t)fields[STAT_PARENT],
+		.session = (pid_t)fields[STAT_SESSION],
 		.has_execed = !(fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC),
 		.thread_count = fields[STAT_THREAD_COUNT],
 		.cpu = fields[STAT_CPU],
 		.start_time = fields[STAT_START_TIME],
 		.image = {fields[STAT_CODE_START], fields[STAT_CODE_END], fields[STAT_STACK_START]},
 	};
-	memcpy(stat->name, name + 1, MIN((size_t)(name_end - name - 1), sizeof(stat->name) - 1));
+	memcpy(stat->name, line.name,
+	       MIN((size_t)(line.name_end - line.name), sizeof(stat->name) - 1));
 	return true;
+}
+
+uint64_t proc_read_cpu_time(pid_t pid)
+{
+	struct stat_line line;
+	struct proc_path path;
+	(void)snprintf(path.text, sizeof(path.text), "/proc/%d/stat", pid);
+	if (!read_stat_line(path.text, &line))
+		return 0;
+	uint64_t ticks = 0;
+	for (size_t i = STAT_USER_TIME; i <= STAT_CHILDREN_SYSTEM_TIME; i++)
+		ticks += line.fields[i];
+	return ticks * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 static bool read_whole_file(const char *path, struct vec *text)
@@ -140,10 +198,18 @@ static uint64_t status_field(const char *text, const char *label, int base)
 	return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }
 
+uint64_t proc_read_file_flags(pid_t tid, int fd)
+{
+	char text[128];
+	struct proc_path path = proc_path(tid, "fdinfo/%d", fd);
+	return read_small_file(path.text, text, sizeof(text)) ? status_field(text, "\nflags:", 8)
+							      : 0;
+}
+
 bool proc_read_status(pid_t tid, struct proc_status *status)
 {
 	SCOPED(vec_deinit) VEC(char) file = {0};
-	struct proc_path path = thread_file(tid, "status");
+	struct proc_path path = proc_path(tid, "status");
 	if (!read_whole_file(path.text, &file.raw) || file.count == 0)
 		return false;
 	const char *text = file.items;
@@ -151,12 +217,26 @@ bool proc_read_status(pid_t tid, struct proc_status *status)
 		.pid = (pid_t)status_field(text, "\nTgid:", 10),
 		.tracer = (pid_t)status_field(text, "\nTracerPid:", 10),
 		.user = (uid_t)status_field(text, "\nUid:", 10),
+		.is_running = strstr(text, "\nState:\tR") != NULL,
 		.has_seccomp_filter = status_field(text, "\nSeccomp:", 10) == SECCOMP_FILTER,
-		.pending_signals =
-			status_field(text, "\nSigPnd:", 16) | status_field(text, "\nShdPnd:", 16),
+		.thread_count = status_field(text, "\nThreads:", 10),
+		.sleeps = status_field(text, "\nvoluntary_ctxt_switches:", 10),
+		.preemptions = status_field(text, "\nnonvoluntary_ctxt_switches:", 10),
+		.pending_for_thread = status_field(text, "\nSigPnd:", 16),
+		.pending_signals = status_field(text, "\nShdPnd:", 16),
+		.blocked_signals = status_field(text, "\nSigBlk:", 16),
 		.ignored_signals = status_field(text, "\nSigIgn:", 16),
+		.caught_signals = status_field(text, "\nSigCgt:", 16),
 	};
+	status->pending_signals |= status->pending_for_thread;
 	return true;
+}
+
+uint64_t proc_unheeded_signals(const struct proc_status *status)
+{
+	const uint64_t by_default = signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) |
+				    signal_bit(SIGWINCH);
+	return status->ignored_signals | (by_default & ~status->caught_signals);
 }
 
 static struct error *list_ids(const char *path, id_vec *ids)
@@ -214,7 +294,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 
 struct error *proc_read_maps(pid_t tid, uint32_t protection, struct proc_maps *maps)
 {
-	struct proc_path path = thread_file(tid, "maps");
+	struct proc_path path = proc_path(tid, "maps");
 	maps->list.count = 0;
 	TRY_ALLOC(read_whole_file(path.text, &maps->text.raw));
 	char *rest = maps->text.items;
@@ -238,47 +318,4 @@ void proc_maps_deinit(struct proc_maps *maps)
 {
 	vec_deinit(&maps->list);
 	vec_deinit(&maps->text);
-}
-
-static bool read_build_id(const char *path, struct build_id *id)
-{
-	/* Opening a mapped device could have effects. */
-	struct stat file;
-	if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-		return false;
-	SCOPED(elf_close) struct elf elf = {0};
-	struct error *error = elf_open(&elf, path);
-	if (error) {
-		error_destroy(error);
-		return false;
-	}
-	*id = elf.build_id;
-	return true;
-}
-
-static bool links_to(const char *link, const char *target)
-{
-	char text[PATH_MAX];
-	ssize_t length = readlink(link, text, sizeof(text));
-	return length == (ssize_t)strlen(target) && memcmp(text, target, (size_t)length) == 0;
-}
-
-struct build_id proc_build_id(pid_t tid, const struct mapping *mapping)
-{
-	struct build_id id = {0};
-	if (mapping->path[0] != '/')
-		return id;
-
-	/* The first two also reach a deleted file; map_files takes privileges. */
-	struct proc_path program = thread_file(tid, "exe");
-	if (links_to(program.text, mapping->path) && read_build_id(program.text, &id))
-		return id;
-	char path[sizeof(struct proc_path) + PATH_MAX];
-	(void)snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-		       mapping->start, mapping->end);
-	if (read_build_id(path, &id))
-		return id;
-	(void)snprintf(path, sizeof(path), "/proc/%d/root%s", tid, mapping->path);
-	(void)read_build_id(path, &id);
-	return id;
 }

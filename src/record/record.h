@@ -1,4 +1,4 @@
-/* Recording a program's taken branches into a perf.data file, without branch hardware. */
+/* Recording a program's taken branches, without branch hardware. */
 #pragma once
 
 #include "base/error.h"
@@ -6,31 +6,35 @@
 
 #include <sys/types.h>
 
+struct sink;
+
 enum { DEFAULT_RECORD_FREQUENCY = 200 };
 
 struct record_options {
-	const char *output;
-	const char *const *invocation; /* optional: its own command line; ends with NULL */
-	char **command;		       /* ends with NULL; NULL to record `pid` */
+	char **command; /* ends with NULL; NULL to record `pid` */
 	pid_t pid;
-	uint64_t frequency;    /* samples for each second that a thread runs; 0 for the default */
+	uint64_t frequency;    /* samples for each second of user time; 0 for the default */
 	uint64_t duration;     /* in seconds; 0 for no limit */
 	const char *technique; /* "interpret", "step" or "plain"; NULL for the best that works */
 	bool call_chains;
+	bool spares_stdout; /* the command's standard output goes to standard error */
+	/* Optional: the program has ended, and the recording goes on with one that it has left. */
+	void (*on_daemon)(const char *name);
 };
 
 struct record_result {
-	uint64_t samples, branches, processes;
-	uint64_t stops, endings[ENDING_COUNT];
-	double seconds_stopped; /* from asking a thread to stop to letting it go */
-	double own_seconds;	/* the recorder's processor time */
-	int exit_status;	/* of the command, as a shell gives it */
+	uint64_t samples, missed_samples, branches, processes;
+	uint64_t stops, calls, endings[ENDING_COUNT]; /* `calls` are the system calls followed */
+	uint64_t nanoseconds_held;		      /* while samples were worked out */
+	uint64_t own_nanoseconds;		      /* the recorder's CPU time */
+	bool has_timers;
+	int exit_status; /* of the command, as a shell gives it */
 };
 
 /*
  * Records until the program ends, the time is up, or SIGINT, SIGTERM, SIGQUIT or SIGHUP arrives. A
- * command is waited for in any case. Meanwhile this takes those signals, SIGCHLD, SIGPIPE and those
- * of faults, and reaps every child: call it from a process with one thread and no other children.
+ * command is waited for in any case, and gets the signals that come meanwhile. A forked process
+ * does the work, on its copy of `sink`: call this from a process with one thread.
  */
-MUST_CHECK struct error *record(const struct record_options *options, struct record_result *result,
-				struct warnings *warnings);
+MUST_CHECK struct error *record(const struct record_options *options, struct sink *sink,
+				struct record_result *result, struct warnings *warnings);

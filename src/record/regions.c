@@ -1,6 +1,8 @@
 #include "record/regions.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -18,10 +20,17 @@ struct query {
 /* The other flags equal PROT_READ, PROT_WRITE and PROT_EXEC. */
 enum { QUERY_SHARED = 8 };
 
-void regions_open(struct regions *regions, pid_t tid)
+void regions_open(struct regions *regions, pid_t pid, pid_t tid)
 {
+	struct proc_path path = proc_path(tid, "maps");
+	regions->pid = pid;
 	regions->tid = tid;
-	regions->fd = proc_open(tid, "maps");
+	regions->fd = open(path.text, O_RDONLY | O_CLOEXEC);
+	regions_forget(regions);
+}
+
+void regions_forget(struct regions *regions)
+{
 	regions->is_complete = false;
 	regions->known.list.count = 0;
 }
@@ -36,11 +45,16 @@ void regions_close(struct regions *regions)
 void regions_deinit(struct regions *regions)
 {
 	proc_maps_deinit(&regions->known);
+	string_pool_deinit(&regions->paths);
 }
 
 static void learn(struct regions *regions, uint64_t address)
 {
-	struct query query = {.size = sizeof(query), .address = address};
+	char name[PATH_MAX];
+	struct query query = {.size = sizeof(query),
+			      .address = address,
+			      .name_size = sizeof(name),
+			      .name = (uintptr_t)name};
 	if (ioctl(regions->fd, QUERY_REQUEST, &query) != 0) {
 		if (errno == ENOENT)
 			return;
@@ -49,7 +63,8 @@ static void learn(struct regions *regions, uint64_t address)
 		return;
 	}
 	size_t index = vec_lower_bound(&regions->known.list, start, query.start);
-	struct mapping *mapping = vec_insert(&regions->known.list, index);
+	const char *path = query.name_size ? intern(&regions->paths, name) : "";
+	struct mapping *mapping = path ? vec_insert(&regions->known.list, index) : NULL;
 	if (mapping)
 		*mapping = (struct mapping){
 			.start = query.start,
@@ -60,7 +75,7 @@ static void learn(struct regions *regions, uint64_t address)
 			.minor = query.minor,
 			.protection = query.flags & (PROT_READ | PROT_WRITE | PROT_EXEC),
 			.flags = query.flags & QUERY_SHARED ? MAP_SHARED : MAP_PRIVATE,
-			.path = "",
+			.path = path,
 		};
 }
 

@@ -1,6 +1,7 @@
 /* What is mapped at an address of a stopped thread. */
 #pragma once
 
+#include "base/string_pool.h"
 #include "record/proc.h"
 
 /*
@@ -8,14 +9,16 @@
  * for a JVM takes longer than the rest of a stop.
  */
 struct regions {
-	pid_t tid;
+	pid_t pid, tid;
 	int fd;
 	bool is_complete;
-	struct proc_maps known; /* those looked up so far, in order of address; paths may be "" */
+	struct proc_maps known; /* those looked up so far, in order of address */
+	struct string_pool paths;
 };
 
-/* Forgets what is known. Call regions_close before the thread runs on. */
-void regions_open(struct regions *regions, pid_t tid);
+void regions_open(struct regions *regions, pid_t pid, pid_t tid);
+/* For when the thread may have changed its mappings. */
+void regions_forget(struct regions *regions);
 /* NULL if nothing is mapped there. The result lasts until the next call. */
 const struct mapping *regions_find(struct regions *regions, uint64_t address);
 void regions_close(struct regions *regions);

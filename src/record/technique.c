@@ -3,20 +3,16 @@
 
 #include "record/step.h"
 
-/* The other threads run unseen meanwhile. */
-enum { MAX_STEPPED_IN_A_ROW = 8 };
-
-static void take_by_stepping(void *state, struct stop *stop)
+static enum ending follow_by_stepping(void *state, struct stop *stop)
 {
 	(void)state;
-	stop->obstacle = tracer_begin_steps(stop->tracer);
-	struct stepper stepper = stepper_on(stop->tracer);
-	bool goes_on = stop->obstacle == OBSTACLE_NONE;
-	for (size_t i = 0; goes_on && i < MIN(stop->wanted, (size_t)MAX_STEPPED_IN_A_ROW); i++) {
-		struct sample *sample = &stop->samples[stop->count];
-		goes_on = sample_take(sample, &stepper.path, stop->call_chains);
-		stop->count += sample->branch_count > 0;
-	}
+	struct stepper stepper = stepper_on(stop->tracee);
+	enum ending ending = stepper_begin(&stepper, &stop->ignores_sigtrap)
+				     ? burst_follow(stop->burst, &stepper.path)
+				     : ENDING_INSTRUCTION;
+	stepper_end(&stepper);
+	stop->last = tracee_registers(stop->tracee);
+	return ending;
 }
 
 const struct technique stepping = {
@@ -24,21 +20,21 @@ const struct technique stepping = {
 	.has_branches = true,
 	.runs_the_thread = true,
 	.usual_samples_per_stop = 1,
-	.take = take_by_stepping,
+	.most_samples_per_stop = 8,
+	.follow = follow_by_stepping,
 };
 
-static void take_plain(void *state, struct stop *stop)
+static enum ending take_plain(void *state, struct stop *stop)
 {
 	(void)state;
-	struct stepper stepper = stepper_on(stop->tracer);
-	sample_take_plain(stop->samples, &stepper.path, stop->call_chains);
-	/* Each sample stands for one period, so a late one counts several times. */
-	for (stop->count = 1; stop->count < stop->wanted; stop->count++)
-		stop->samples[stop->count] = stop->samples[0];
+	struct stepper stepper = stepper_on(stop->tracee);
+	burst_take_plain(stop->burst, &stepper.path);
+	return ENDING_NONE;
 }
 
 const struct technique plain_sampling = {
 	.name = "plain",
 	.usual_samples_per_stop = 1,
-	.take = take_plain,
+	.most_samples_per_stop = MAX_SAMPLES_PER_STOP,
+	.follow = take_plain,
 };

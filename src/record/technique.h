@@ -1,35 +1,28 @@
 /* The ways to get samples from a stopped thread. */
 #pragma once
 
-#include "record/ending.h"
-#include "record/pace.h"
-#include "record/regions.h"
-#include "record/sample.h"
-#include "record/tracer.h"
+#include "record/burst.h"
+#include "record/tracee.h"
 
-/* One stop of a thread, and what came of it. */
 struct stop {
-	struct tracer *tracer;
-	struct pace *pace;
-	bool call_chains, has_other_threads;
-	size_t wanted;
+	struct tracee *tracee;
+	struct regions *regions;
+	struct burst *burst;
+	bool has_other_threads;
 
-	struct sample *samples;
-	size_t count;
-	enum step_obstacle obstacle;
-	enum ending ending;
-	/* If not NULL, these hold the mapping of each address in the samples. */
-	const struct proc_maps *mappings;
+	struct registers last; /* where the path ended */
+	bool ignores_sigtrap;  /* and so cannot be stepped */
 };
 
 struct technique {
 	const char *name;
 	bool has_branches, runs_the_thread;
-	uint64_t usual_samples_per_stop;
-	/* Optional. Call `destroy` even after a failure. */
+	uint64_t usual_samples_per_stop, most_samples_per_stop, longest_skip;
+	/* Optional. A state serves one stop at a time. Call `destroy` even after a failure. */
 	struct error *(*create)(void **state);
 	void (*destroy)(void *state);
-	void (*take)(void *state, struct stop *stop);
+	/* Adds to the burst until that is complete, or gives the reason why not. */
+	enum ending (*follow)(void *state, struct stop *stop);
 };
 
 extern const struct technique stepping, plain_sampling;

@@ -1,28 +1,36 @@
 #include "record/view.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 
 #include <sys/mman.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
-enum { GRAIN = CHUNK_SIZE / 64, CHUNKS_PER_CHECK = 16 };
+enum { GRAIN = CHUNK_SIZE / 64, CHUNKS_PER_CHECK = 16, KEPT_CHUNKS = 2048 };
+/* A program that patches its own code is seen to have done so after this long. */
+#define CODE_LIFETIME NANOSECONDS_PER_SECOND
 
 struct error *view_init(struct view *view)
 {
-	*view = (struct view){.chunks = calloc(MAX_CHUNKS, sizeof(struct chunk))};
-	TRY_ALLOC(view->chunks);
-	return NULL;
+	*view = (struct view){.chunks = calloc(MAX_CHUNKS, sizeof(struct chunk)),
+			      .kept = calloc(KEPT_CHUNKS, sizeof(struct kept_code))};
+	TRY_ALLOC(view->chunks && view->kept);
+	return proc_read_maps(getpid(), PROT_READ, &view->own_maps);
 }
 
 void view_deinit(struct view *view)
 {
 	free(view->chunks);
+	free(view->kept);
+	proc_maps_deinit(&view->own_maps);
 }
 
 void view_reset(struct view *view, struct regions *regions)
 {
 	view->regions = regions;
 	view->count = 0;
+	view->time = clock_nanoseconds();
 	memset(view->slots, 0, sizeof(view->slots));
 }
 
@@ -61,6 +69,57 @@ static bool is_an_alias(const struct view *view, const struct chunk *chunk)
 	return false;
 }
 
+/*
+ * The kernel's pages for the vDSO's clocks cannot be read from outside, but every process maps the
+ * same ones. Some of them fault, so the kernel makes the copy. They change at each tick.
+ */
+static bool read_clock_page(struct view *view, const struct mapping *mapping, struct chunk *chunk)
+{
+	pid_t pid = view->regions->pid;
+	if (pid != view->clock_sharer && !proc_has_same_clocks(pid))
+		return false;
+	view->clock_sharer = pid;
+	vec_each(own, &view->own_maps.list) {
+		if (strcmp(own->path, mapping->path) != 0)
+			continue;
+		struct iovec from = {(void *)(own->start + (chunk->address - mapping->start)),
+				     CHUNK_SIZE};
+		struct iovec twice[] = {{chunk->original, CHUNK_SIZE}, {chunk->copy, CHUNK_SIZE}};
+		return process_vm_writev(getpid(), (struct iovec[]){from, from}, 2, twice, 2, 0) ==
+			       2 * CHUNK_SIZE &&
+		       memcmp(chunk->original, chunk->copy, CHUNK_SIZE) == 0;
+	}
+	return false;
+}
+
+static bool read_code(const struct view *view, struct chunk *chunk)
+{
+	struct kept_code *kept = &view->kept[hash_mix(0, chunk->address) % KEPT_CHUNKS];
+	if (kept->pid != view->regions->pid || kept->address != chunk->address ||
+	    kept->inode != chunk->inode || kept->offset != chunk->offset ||
+	    kept->time + CODE_LIFETIME < view->time) {
+		struct iovec place = place_of(chunk);
+		kept->pid = read_chunks(view, &place, 1, kept->bytes) ? view->regions->pid : 0;
+		kept->address = chunk->address;
+		kept->inode = chunk->inode;
+		kept->offset = chunk->offset;
+		kept->time = view->time;
+	}
+	memcpy(chunk->original, kept->bytes, CHUNK_SIZE);
+	return kept->pid != 0;
+}
+
+static bool read_chunk(struct view *view, const struct mapping *mapping, struct chunk *chunk)
+{
+	struct iovec place = place_of(chunk);
+	if (starts_with(mapping->path, "[vvar"))
+		return read_clock_page(view, mapping, chunk);
+	if (chunk->inode && !chunk->is_shared && chunk->protection == (PROT_READ | PROT_EXEC))
+		return read_code(view, chunk);
+	return !(chunk->is_shared && is_an_alias(view, chunk)) &&
+	       read_chunks(view, &place, 1, chunk->original);
+}
+
 static struct chunk *fetch(struct view *view, uint64_t address)
 {
 	const struct mapping *mapping = regions_find(view->regions, address);
@@ -74,9 +133,7 @@ static struct chunk *fetch(struct view *view, uint64_t address)
 	chunk->protection = mapping->protection;
 	chunk->is_shared = mapping->flags == MAP_SHARED;
 	chunk->bytes = chunk->original;
-	struct iovec place = place_of(chunk);
-	if ((chunk->is_shared && is_an_alias(view, chunk)) ||
-	    !read_chunks(view, &place, 1, chunk->original))
+	if (!read_chunk(view, mapping, chunk))
 		return NULL;
 	view->count++;
 	return chunk;

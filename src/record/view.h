@@ -20,10 +20,21 @@ struct chunk {
 	bool unknown[CHUNK_SIZE], contested[CHUNK_SIZE];
 };
 
+/* Most of what a stop reads is code from files, which is kept for a while. */
+struct kept_code {
+	pid_t pid;
+	uint64_t address, inode, offset, time;
+	uint8_t bytes[CHUNK_SIZE];
+};
+
 struct view {
 	struct regions *regions;
 	struct chunk *chunks;
 	size_t count;
+	struct kept_code *kept;
+	uint64_t time;		     /* of the last reset */
+	struct proc_maps own_maps;   /* the recorder's */
+	pid_t clock_sharer;	     /* a process that is known to have the recorder's clocks */
 	uint16_t slots[CHUNK_SLOTS]; /* open addressing: 0 for empty, else an index + 1 */
 };
 

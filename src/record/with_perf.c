@@ -1,5 +1,7 @@
 #include "record/with_perf.h"
 
+#include "perf/command_line.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -31,18 +33,16 @@ PRINTF_LIKE(2) static bool add(struct perf_command *command, const char *format,
 	return has_room;
 }
 
-static struct error *add_options(struct perf_command *command, const char *form, uint64_t frequency,
+static struct error *add_options(struct perf_command *command, const char *form, uint64_t period,
 				 const struct record_options *options)
 {
 	bool is_period = false;
 	for (const char *word = form; !starts_with(word, "-- "); word += strcspn(word, " ") + 1) {
 		if (is_period)
-			TRY_ALLOC(add(command, "%" PRIu64, frequency));
-		else if (frequency && starts_with(word, "-c "))
-			TRY_ALLOC(add(command, "-F"));
+			TRY_ALLOC(add(command, "%" PRIu64, period));
 		else
 			TRY_ALLOC(add(command, "%.*s", (int)strcspn(word, " "), word));
-		is_period = frequency && starts_with(word, "-c ");
+		is_period = period && starts_with(word, "-c ");
 	}
 	if (options->call_chains)
 		TRY_ALLOC(add(command, "--call-graph=fp"));
@@ -52,9 +52,10 @@ static struct error *add_options(struct perf_command *command, const char *form,
 	return NULL;
 }
 
-static struct error *add_subject(struct perf_command *command, const struct record_options *options)
+static struct error *add_subject(struct perf_command *command, const char *output,
+				 const struct record_options *options)
 {
-	TRY_ALLOC(add(command, "-o") && add(command, "%s", options->output));
+	TRY_ALLOC(add(command, "-o") && add(command, "%s", output));
 	if (options->command) {
 		TRY_ALLOC(add(command, "--"));
 		for (char **word = options->command; *word; word++)
@@ -96,13 +97,13 @@ static struct error *cannot_run_perf(int failure)
 			 "install it (Debian: linux-perf), or use --software");
 }
 
-static struct error *try_out(const char *form, uint64_t frequency,
+static struct error *try_out(const char *form, uint64_t period,
 			     const struct record_options *options)
 {
 	SCOPED(perf_command_deinit) struct perf_command trial = {0};
-	TRY(add_options(&trial, form, frequency, options));
-	TRY(add_subject(&trial, &(struct record_options){.output = "-",
-							 .command = (char *[]){"true", NULL}}));
+	TRY(add_options(&trial, form, period, options));
+	TRY(add_subject(&trial, "-",
+			&(struct record_options){.command = (char *[]){"true", NULL}}));
 	int status = 0, failure = run_silently(trial.words.items, &status);
 	if (failure)
 		return cannot_run_perf(failure);
@@ -113,12 +114,18 @@ static struct error *try_out(const char *form, uint64_t frequency,
 }
 
 struct error *perf_command_prepare(struct perf_command *command, const char *form,
-				   bool takes_frequency, const struct record_options *options)
+				   uint64_t events_per_second, const char *output,
+				   const struct record_options *options)
 {
-	uint64_t frequency = takes_frequency ? options->frequency : 0;
-	TRY(try_out(form, frequency, options));
-	TRY(add_options(command, form, frequency, options));
-	return add_subject(command, options);
+	/* Converters give all samples one weight, but under -F the kernel varies the period. */
+	uint64_t period =
+		options->frequency && events_per_second
+			? prime_from(MAX((double)events_per_second / (double)options->frequency,
+					 TINY_PERIOD))
+			: 0;
+	TRY(try_out(form, period, options));
+	TRY(add_options(command, form, period, options));
+	return add_subject(command, output, options);
 }
 
 struct error *perf_command_run(const struct perf_command *command)

@@ -11,10 +11,12 @@
 
 #include <Zydis/Zydis.h>
 #include <elf.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { STEPS_PER_STOP = 300, PAGE = 4096, DATA_SIZE = 2 * PAGE };
@@ -23,8 +25,10 @@ enum { X87_HEAD_SIZE = 5, X87_SIZE = 10, MXCSR = 24, X87_STACK = 32, XMM = 160 }
 
 static struct interpreter interpreter;
 static struct regions regions;
-static struct child child;
-static struct tracer tracer = {.child = &child};
+static pid_t child;
+static struct alarm alarm_clock;
+static struct tracee tracee;
+static struct stepper stepping; /* only to begin and end */
 static struct pace dice;
 static uint64_t instructions, branches, vector_instructions, in_libraries, differences;
 static bool mnemonics[ZYDIS_MNEMONIC_MAX_VALUE + 1];
@@ -40,8 +44,8 @@ static void require(bool holds, const char *what)
 	if (holds)
 		return;
 	(void)fprintf(stderr, "lockstep: cannot %s\n", what);
-	if (child.pid)
-		kill(child.pid, SIGKILL);
+	if (child)
+		kill(child, SIGKILL);
 	exit(2);
 }
 
@@ -110,8 +114,8 @@ static const char *find_floating_difference(const struct cpu *real)
 /* Forgets `hidden`, which must then not show in anything that counts as known. */
 static size_t foresee(size_t most, uint64_t hidden)
 {
-	regions_open(&regions, child.pid);
-	require(interpreter_load(&interpreter, &tracer, &regions), "read the registers");
+	regions_open(&regions, child, child);
+	require(interpreter_load(&interpreter, &tracee, &regions), "read the registers");
 	interpreter_begin(&interpreter);
 	interpreter.unknown = hidden;
 	for (size_t i = 0; i < NO_REGISTER; i++) {
@@ -127,6 +131,8 @@ static size_t foresee(size_t most, uint64_t hidden)
 		step->from = interpreter.cpu->ip;
 		if ((step->move = interpreter.path.advance(&interpreter.path)) == MOVE_NONE)
 			break;
+		if (map_find(&interpreter.operations, &step->from)->kind == OPERATION_READ_TIME)
+			interpreter.unknown |= PART_GENERAL(RAX) | PART_GENERAL(RDX);
 		step->cpu = *interpreter.cpu;
 		step->unknown = interpreter.unknown;
 	}
@@ -137,7 +143,7 @@ static size_t foresee(size_t most, uint64_t hidden)
 static bool check_step(const struct foreseen *step, enum move move, bool is_last)
 {
 	struct cpu real;
-	require(cpu_read(&real, &interpreter.native.model, &tracer), "read the registers");
+	require(cpu_read(&real, &interpreter.native.model, &tracee), "read the registers");
 	const struct operation *operation = map_find(&interpreter.operations, &step->from);
 	const struct mapping *mapping = regions_find(&regions, step->from);
 	instructions++;
@@ -152,16 +158,16 @@ static bool check_step(const struct foreseen *step, enum move move, bool is_last
 /* A string instruction takes a step for each element. */
 static enum move really_advance(void)
 {
-	uint64_t from = tracer.registers.ip;
+	uint64_t from = tracee.registers.rip;
 	enum move move;
 	do {
-		struct stepper stepper = stepper_on(&tracer);
+		struct stepper stepper = stepper_on(&tracee);
 		move = stepper.path.advance(&stepper.path);
-	} while (move == MOVE_PLAIN && tracer.registers.ip == from);
+	} while (move == MOVE_PLAIN && tracee.registers.rip == from);
 	return move;
 }
 
-/* The kernel changes the clock that the vDSO reads, which is the only code here without a file. */
+/* The real thread reads another time in the vDSO, which is the only code here without a file. */
 static size_t steps_before_vdso(size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -170,14 +176,23 @@ static size_t steps_before_vdso(size_t count)
 	return count;
 }
 
+/* Whether it can be stepped. */
+static bool stop_child(void)
+{
+	tracee = (struct tracee){.alarm = &alarm_clock, .tid = child};
+	require(tracee_seize(&tracee), "attach");
+	tracee_interrupt(&tracee);
+	require(tracee_await(&tracee) != STOP_GONE, "stop the process");
+	stepping = stepper_on(&tracee);
+	return tracee.stop == STOP_INTERRUPT && !tracee_is_at_call(&tracee) &&
+	       stepper_begin(&stepping, &(bool){false});
+}
+
 static void check_program(uint64_t stops)
 {
-	while (stops > 0 && !child.has_ended) {
+	while (stops > 0) {
 		usleep((useconds_t)roll(500));
-		enum step_obstacle obstacle;
-		if (tracer_attach(&tracer, child.pid, child.pid, false, &obstacle) != ATTACH_DONE)
-			break;
-		if (obstacle == OBSTACLE_NONE && tracer_begin_steps(&tracer) == OBSTACLE_NONE) {
+		if (stop_child()) {
 			size_t count = steps_before_vdso(foresee(STEPS_PER_STOP, 0));
 			enum move move;
 			for (size_t i = 0; i < count && (move = really_advance()) != MOVE_NONE &&
@@ -187,7 +202,8 @@ static void check_program(uint64_t stops)
 			regions_close(&regions);
 			stops--;
 		}
-		tracer_detach(&tracer);
+		stepper_end(&stepping);
+		tracee_detach(&tracee);
 	}
 }
 
@@ -231,7 +247,7 @@ static void make_instruction(uint8_t *code)
 
 static void set_random_registers(const uint8_t *code, const uint8_t *data)
 {
-	struct user_regs_struct *all = &tracer.all_registers;
+	struct user_regs_struct *all = &tracee.registers;
 	unsigned long long *const general[] = {&all->rax, &all->rcx, &all->rdx, &all->rbx,
 					       &all->rsp, &all->rbp, &all->rsi, &all->rdi,
 					       &all->r8,  &all->r9,  &all->r10, &all->r11,
@@ -245,14 +261,13 @@ static void set_random_registers(const uint8_t *code, const uint8_t *data)
 	all->orig_rax = UINT64_MAX;
 	all->fs_base = roll(2) * ZMM_SIZE;
 	all->eflags = (all->eflags & 0x202) | (roll(UINT64_MAX) & (STATUS_FLAGS | FLAG_DIRECTION));
-	tracer.registers.ip = all->rip;
-	require(ptrace(PTRACE_SETREGS, child.pid, NULL, all) == 0, "set the registers");
+	require(ptrace(PTRACE_SETREGS, child, NULL, all) == 0, "set the registers");
 
 	const struct cpu_model *model = &interpreter.native.model;
 	static uint8_t saved[16 * KIB];
 	struct iovec place = {saved, sizeof(saved)};
 	uintptr_t set = model->has_xsave ? NT_X86_XSTATE : NT_PRFPREG;
-	require(ptrace(PTRACE_GETREGSET, child.pid, set, &place) == 0, "get the vectors");
+	require(ptrace(PTRACE_GETREGSET, child, set, &place) == 0, "get the vectors");
 	const uint8_t masked_x87[] = {0x7f, 0x03, 0, 0, (uint8_t)roll(256)};
 	const uint32_t masked_sse = 0x1f80 | (uint32_t)roll(4) << 13;
 	memcpy(saved, masked_x87, sizeof(masked_x87));
@@ -266,7 +281,7 @@ static void set_random_registers(const uint8_t *code, const uint8_t *data)
 	fill(saved + model->masks, model->masks ? MASK_COUNT * sizeof(uint64_t) : 0);
 	fill(saved + model->zmm_halves, model->zmm_halves ? 16 * YMM_SIZE : 0);
 	fill(saved + model->high_zmm, model->high_zmm ? 16 * ZMM_SIZE : 0);
-	require(ptrace(PTRACE_SETREGSET, child.pid, set, &place) == 0, "set the vectors");
+	require(ptrace(PTRACE_SETREGSET, child, set, &place) == 0, "set the vectors");
 }
 
 static const char *find_memory_difference(const uint8_t *data)
@@ -297,12 +312,12 @@ static void check_random_instruction(uint8_t *code, uint8_t *data)
 		for (size_t start = 0; start < DATA_SIZE; start += CHUNK_SIZE)
 			require(view_chunk(&interpreter.view, (uintptr_t)data + start),
 				"read memory");
-		tracer.signal = 0;
+		tracee.signal = 0;
 		enum move move = really_advance();
 		if (move != MOVE_NONE && check_step(foreseen, move, true))
 			report(foreseen, find_memory_difference(data));
 		/* An instruction that this processor lacks is not tried on unknown values. */
-		else if (tracer.signal && !(tracer.signal == SIGILL && foreseen->unknown))
+		else if (tracee.signal && !(tracee.signal == SIGILL && foreseen->unknown))
 			report(foreseen, "a fault");
 	}
 	regions_close(&regions);
@@ -317,39 +332,36 @@ static uint8_t *map_shared(size_t size, int protection)
 	return place;
 }
 
-static void check_random(uint64_t count, const struct held_signals *signals)
+static void check_random(uint64_t count)
 {
 	uint8_t *code = map_shared(PAGE, PROT_READ | PROT_WRITE | PROT_EXEC);
 	uint8_t *data = map_shared(DATA_SIZE + PAGE, PROT_READ | PROT_WRITE);
 	require(mprotect(data + DATA_SIZE, PAGE, PROT_READ) == 0, "protect memory");
 	fill(data, DATA_SIZE);
-	enum step_obstacle obstacle;
-	require(!child_create(&child, (char *[]){"true", NULL}, false, signals) &&
-			tracer_attach(&tracer, child.pid, child.pid, false, &obstacle) ==
-				ATTACH_DONE &&
-			tracer_begin_steps(&tracer) == OBSTACLE_NONE,
-		"stop a process");
+	require((child = fork()) >= 0, "fork");
+	if (child == 0)
+		for (;;)
+			continue;
+	while (!stop_child())
+		tracee_detach(&tracee);
 	while (count-- > 0)
 		check_random_instruction(code + CHUNK_SIZE - roll(32), data);
 }
 
 int main(int argc, char **argv)
 {
-	struct held_signals signals;
-	signals_hold(&signals);
-	require(argc >= 4 && !interpreter_init(&interpreter), "start");
+	require(argc >= 4 && !interpreter_init(&interpreter) && alarm_init(&alarm_clock), "start");
 	if (strcmp(argv[1], "random") == 0) {
 		dice.random = strtoull(argv[2], NULL, 10) << 40;
-		check_random(strtoull(argv[3], NULL, 10), &signals);
+		check_random(strtoull(argv[3], NULL, 10));
 	} else {
-		require(!child_create(&child, argv + 3, true, &signals) &&
-				!child_start(&child, argv[3]),
+		require(posix_spawnp(&child, argv[3], NULL, NULL, argv + 3, environ) == 0,
 			"run the command");
 		check_program(strtoull(argv[2], NULL, 10));
 	}
-	if (!child.has_ended)
-		kill(child.pid, SIGKILL);
-	child_wait(&child);
+	alarm_deinit(&alarm_clock);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
 	size_t kinds = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(mnemonics); i++)
 		kinds += mnemonics[i];

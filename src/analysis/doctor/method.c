@@ -5,26 +5,43 @@
 
 #define BRANCH_STACKS(events) "perf record -e " events " -j any,u -c 500009 -- COMMAND"
 
-/* Its number differs from core to core, so it goes by name; perf finds it on each kind. */
-static const struct method intel_lbr = {"intel-lbr", "Intel LBR",
-					BRANCH_STACKS("br_inst_retired.near_taken:u"),
-					.fallback = BRANCH_STACKS("branches:u")};
-/* 0xc4 counts taken branches. BRS accepts no other event, no frequency and no other filter. */
-static const struct method amd_brs = {
-	"amd-brs", "AMD BRS", .command = BRANCH_STACKS("cpu/event=0xc4/u"), .needs_period = true};
+/* At a few GHz, with a taken branch in every five to ten instructions. */
+#define BRANCHES_PER_SECOND 500000000
+#define OPERATIONS_PER_SECOND 4000000000
+
+/*
+ * The event's number differs from core to core, so it goes by name; perf finds it on each kind.
+ * Only with a precise one does a call chain start where the branches end. A guest may have none.
+ */
+static const struct method intel_lbr = {
+	"intel-lbr",
+	"Intel LBR",
+	BRANCH_STACKS("br_inst_retired.near_taken:u"),
+	.fallback = BRANCH_STACKS("branches:u"),
+	.with_chains = {BRANCH_STACKS("br_inst_retired.near_taken:upp"),
+			BRANCH_STACKS("branches:upp"),
+			BRANCH_STACKS("br_inst_retired.near_taken:u"), BRANCH_STACKS("branches:u")},
+	.events_per_second = BRANCHES_PER_SECOND,
+};
+/*
+ * 0xc4 counts taken branches. BRS accepts no other event, no frequency and no other filter. On AMD
+ * a precise event means IBS, which has no branch stacks.
+ */
+static const struct method amd_brs = {"amd-brs", "AMD BRS", BRANCH_STACKS("cpu/event=0xc4/u"),
+				      .events_per_second = BRANCHES_PER_SECOND};
 static const struct method amd_lbr_v2 = {"amd-lbr-v2", "AMD LbrExtV2",
-					 .command = BRANCH_STACKS("cpu/event=0xc4/u")};
-static const struct method arm_brbe = {"arm-brbe", "Arm BRBE",
-				       .command = BRANCH_STACKS("branches:u")};
+					 BRANCH_STACKS("cpu/event=0xc4/u"),
+					 .events_per_second = BRANCHES_PER_SECOND};
+static const struct method arm_brbe = {"arm-brbe", "Arm BRBE", BRANCH_STACKS("branches:u"),
+				       .events_per_second = BRANCHES_PER_SECOND};
 /* Event 2 keeps retired instructions only. */
 static const struct method arm_spe = {
 	"arm-spe", "Arm SPE",
 	.command = "perf record -e arm_spe/branch_filter=1,event_filter=2,jitter=1,ts_enable=1/u "
 		   "-c 100003 -- COMMAND",
-	.needs_period = true};
+	.events_per_second = OPERATIONS_PER_SECOND};
 static const struct method arm_etm = {"arm-etm", "Arm CoreSight ETM",
-				      .command = "perf record -e cs_etm//u -- COMMAND",
-				      .needs_period = true};
+				      .command = "perf record -e cs_etm//u -- COMMAND"};
 static const struct method software = {"software", "pgokit's software recorder",
 				       .command = "pgokit record --software -- COMMAND"};
 

@@ -4,6 +4,7 @@ enum {
 	/* How far before its jump a switch checks its bound, in instructions. */
 	MAX_SWITCH_PRELUDE = 16,
 	MAX_JUMP_TABLE_ENTRIES = 65536,
+	MAX_UNGUARDED_TABLE_SIZE = 2048, /* in bytes: a case for each value of a byte */
 };
 
 void blocks_init(struct blocks *blocks, const struct elf *elf, const struct symbols *symbols)
@@ -82,7 +83,7 @@ static struct jump_table find_table(const struct code *code, size_t jump)
 {
 	const struct instruction *instructions = code->instructions.items;
 	struct jump_table table = {instructions[jump].target, find_table_size(code, jump), false};
-	for (size_t at = jump; table.size && !table.address && at-- > 0;) {
+	for (size_t at = jump; !table.address && at-- > 0;) {
 		table.is_relative = instructions[at].kind == INSTRUCTION_LOAD_ADDRESS;
 		table.address = table.is_relative ? instructions[at].target : 0;
 	}
@@ -95,10 +96,34 @@ static uint64_t next_case(const struct jump_table *table, struct cursor *entries
 				  : cursor_u64(entries);
 }
 
+/*
+ * A switch that covers every value checks no bound. Its table ends at the next that the function
+ * uses, or with the last entry that leads into the function.
+ */
+static struct error *measure_unguarded_table(struct blocks *blocks, struct jump_table *table)
+{
+	uint64_t room = MAX_UNGUARDED_TABLE_SIZE;
+	vec_each(instruction, &blocks->code.instructions)
+		if (instruction->target > table->address)
+			room = MIN(room, instruction->target - table->address);
+	struct cursor entries;
+	TRY(code_read(&blocks->fragment_code, table->address, room, &entries));
+	for (;; table->size++) {
+		uint64_t address = next_case(table, &entries);
+		/* Where it would lead if it were the first entry of another function's table. */
+		uint64_t as_first = address + (table->is_relative ? table->size * 4 : 0);
+		if (entries.failed || !is_inside(blocks, as_first) || !is_inside(blocks, address) ||
+		    code_find(&blocks->code, address) == NO_INSTRUCTION)
+			return NULL;
+	}
+}
+
 /* What looks like a table is believed only if every entry leads to code. */
 static struct error *start_cases(struct blocks *blocks, size_t jump)
 {
 	struct jump_table table = find_table(&blocks->code, jump);
+	if (table.address && !table.size && !elf_is_aarch64(blocks->code.elf))
+		TRY(measure_unguarded_table(blocks, &table));
 	if (!table.address || !table.size)
 		return NULL;
 	struct cursor entries;

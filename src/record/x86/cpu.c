@@ -43,12 +43,12 @@ struct cpu_model cpu_model(void)
 }
 
 static bool read_vectors(struct cpu *cpu, const struct cpu_model *model,
-			 const struct tracer *tracer)
+			 const struct tracee *tracee)
 {
 	uint8_t saved[XSAVE_SIZE_TO_HIGH_ZMM];
 	if (model->has_xsave
-		    ? !tracer_read_registers(tracer, NT_X86_XSTATE, saved, sizeof(saved))
-		    : !tracer_read_registers(tracer, NT_PRFPREG, saved, sizeof(cpu->floating)))
+		    ? !tracee_read_register_set(tracee, NT_X86_XSTATE, saved, sizeof(saved))
+		    : !tracee_read_register_set(tracee, NT_PRFPREG, saved, sizeof(cpu->floating)))
 		return false;
 	memcpy(&cpu->floating, saved, sizeof(cpu->floating));
 	for (size_t i = 0; i < LOW_VECTORS; i++) {
@@ -69,9 +69,9 @@ static bool read_vectors(struct cpu *cpu, const struct cpu_model *model,
 	return true;
 }
 
-bool cpu_read(struct cpu *cpu, const struct cpu_model *model, const struct tracer *tracer)
+bool cpu_read(struct cpu *cpu, const struct cpu_model *model, const struct tracee *tracee)
 {
-	const struct user_regs_struct *all = &tracer->all_registers;
+	const struct user_regs_struct *all = &tracee->registers;
 	*cpu = (struct cpu){
 		.general = {all->rax, all->rcx, all->rdx, all->rbx, all->rsp, all->rbp, all->rsi,
 			    all->rdi, all->r8, all->r9, all->r10, all->r11, all->r12, all->r13,
@@ -80,5 +80,5 @@ bool cpu_read(struct cpu *cpu, const struct cpu_model *model, const struct trace
 		.ip = all->rip,
 	};
 	cpu_set_flags(cpu, all->eflags & ~(uint64_t)FLAG_RESUME);
-	return read_vectors(cpu, model, tracer);
+	return read_vectors(cpu, model, tracee);
 }

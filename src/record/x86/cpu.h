@@ -1,7 +1,7 @@
 /* The registers of an x86-64 thread. */
 #pragma once
 
-#include "record/tracer.h"
+#include "record/tracee.h"
 
 #include <stdalign.h>
 
@@ -62,7 +62,7 @@ struct cpu_model {
 
 struct cpu_model cpu_model(void);
 /* False if the thread was killed. */
-bool cpu_read(struct cpu *cpu, const struct cpu_model *model, const struct tracer *tracer);
+bool cpu_read(struct cpu *cpu, const struct cpu_model *model, const struct tracee *tracee);
 
 static inline uint64_t cpu_flags(const struct cpu *cpu)
 {

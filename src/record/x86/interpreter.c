@@ -1,6 +1,7 @@
 #include "record/x86/interpreter.h"
 
 #include <sys/mman.h>
+#include <x86intrin.h>
 
 enum { MAX_OPERATIONS = 1 << 18, USER_ADDRESS_BITS = 47 };
 
@@ -12,7 +13,7 @@ struct value {
 /* Each of the functions below that gives false has ended the path. */
 static bool end(struct interpreter *interpreter, enum ending ending)
 {
-	interpreter->ending = ending;
+	interpreter->path.ending = ending;
 	return ending == ENDING_NONE;
 }
 
@@ -206,12 +207,29 @@ static enum move jump_if(struct interpreter *interpreter, const struct operation
 	return MOVE_JUMP;
 }
 
+/*
+ * Any time that the thread could have read gives a path that it could have taken. Interpreting is
+ * slow, and would make what the program times look slow, so an instruction counts as one cycle.
+ */
+static void read_time_stamp(struct interpreter *interpreter)
+{
+	if (!interpreter->first_cycle)
+		interpreter->first_cycle = __rdtsc() - interpreter->steps;
+	uint64_t now = interpreter->first_cycle + interpreter->steps;
+	set_register(interpreter, RAX, (struct value){.bits = (uint32_t)now});
+	set_register(interpreter, RDX, (struct value){.bits = now >> 32});
+}
+
 static bool execute_rare(struct interpreter *interpreter, const struct operation *operation)
 {
 	struct cpu *cpu = interpreter->cpu;
 	switch (operation->kind) {
 	case OPERATION_UNKNOWABLE:
 		mark(interpreter, operation->writes, true);
+		return true;
+	case OPERATION_READ_TIME:
+		mark(interpreter, operation->writes, true); /* rdtscp also tells the processor */
+		read_time_stamp(interpreter);
 		return true;
 	case OPERATION_PUSH_FLAGS:
 		return push(interpreter,
@@ -355,10 +373,9 @@ static ALWAYS_INLINE const struct operation *fetch(struct interpreter *interpret
 
 static void show_position(struct interpreter *interpreter)
 {
-	const struct cpu *cpu = interpreter->cpu;
-	bool has_frame = !(interpreter->unknown & PART_GENERAL(RBP));
-	interpreter->path.at =
-		(struct registers){cpu->ip, cpu->general[RSP], has_frame ? cpu->general[RBP] : 0};
+	interpreter->path.ip = interpreter->cpu->ip;
+	interpreter->stack = interpreter->cpu->general[RSP];
+	interpreter->steps++;
 }
 
 static enum move advance(struct path *path)
@@ -380,9 +397,28 @@ static bool read_word(struct path *path, uint64_t address, uint64_t *word)
 	return view_load(&interpreter->view, address, word, sizeof(*word)) == LOAD_KNOWN;
 }
 
+static struct registers read_registers(const struct path *path)
+{
+	/* DWARF has the first eight in an order of its own. */
+	static const uint8_t order[] = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP};
+	const struct interpreter *interpreter = (const struct interpreter *)path;
+	struct registers registers = {.known = 1U << DWARF_RETURN_ADDRESS};
+	for (unsigned i = 0; i < NO_REGISTER; i++) {
+		struct value value =
+			get_register(interpreter, i < ARRAY_SIZE(order) ? order[i] : i);
+		registers.values[i] = value.bits;
+		registers.known |= (unsigned)!value.is_unknown << i;
+	}
+	registers.values[DWARF_STACK_POINTER] = interpreter->stack;
+	registers.values[DWARF_RETURN_ADDRESS] = path->ip;
+	return registers;
+}
+
 struct error *interpreter_init(struct interpreter *interpreter)
 {
-	*interpreter = (struct interpreter){.path = {.advance = advance, .read_word = read_word}};
+	*interpreter = (struct interpreter){.path = {.advance = advance,
+						     .read_word = read_word,
+						     .read_registers = read_registers}};
 	TRY(view_init(&interpreter->view));
 	TRY(native_init(&interpreter->native));
 	interpreter->cpu = &interpreter->native.state->cpu;
@@ -396,18 +432,18 @@ void interpreter_deinit(struct interpreter *interpreter)
 	view_deinit(&interpreter->view);
 }
 
-bool interpreter_load(struct interpreter *interpreter, const struct tracer *tracer,
+bool interpreter_load(struct interpreter *interpreter, const struct tracee *tracee,
 		      struct regions *regions)
 {
 	view_reset(&interpreter->view, regions);
-	return cpu_read(&interpreter->start, &interpreter->native.model, tracer);
+	return cpu_read(&interpreter->start, &interpreter->native.model, tracee);
 }
 
 void interpreter_begin(struct interpreter *interpreter)
 {
 	*interpreter->cpu = interpreter->start;
-	interpreter->unknown = 0;
-	interpreter->ending = ENDING_NONE;
+	interpreter->unknown = interpreter->steps = interpreter->first_cycle = 0;
+	interpreter->path.ending = ENDING_NONE;
 	interpreter->code = NULL;
 	view_rewind(&interpreter->view);
 	show_position(interpreter);

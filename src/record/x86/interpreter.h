@@ -6,17 +6,17 @@
 #pragma once
 
 #include "base/map.h"
-#include "record/ending.h"
 #include "record/view.h"
 #include "record/x86/operation.h"
 
 struct interpreter {
 	struct path path;
-	enum ending ending; /* why the path ended */
+	uint64_t stack; /* before the instruction that ended the path */
 
 	struct cpu *cpu;  /* in `native` */
 	uint64_t unknown; /* parts of it */
 	struct cpu start;
+	uint64_t steps, first_cycle; /* since the stop; the time stamp counter at it, or 0 */
 	struct view view;
 	struct native native;
 
@@ -31,7 +31,7 @@ MUST_CHECK struct error *interpreter_init(struct interpreter *interpreter);
 void interpreter_deinit(struct interpreter *interpreter);
 
 /* Takes the state of a stopped thread. False if it was killed. */
-bool interpreter_load(struct interpreter *interpreter, const struct tracer *tracer,
+bool interpreter_load(struct interpreter *interpreter, const struct tracee *tracee,
 		      struct regions *regions);
 /* Puts the path at the thread's stop, as often as needed. Use no floats until interpreter_end. */
 void interpreter_begin(struct interpreter *interpreter);

@@ -3,6 +3,7 @@
 #include "record/x86/interpreter.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,12 +12,8 @@
  * random way further on, that shows less. docs/performance.md has the measurements behind these
  * two.
  */
-enum { SAMPLES_PER_STOP = 8, LONGEST_SKIP = 128 };
-
-struct look_ahead {
-	struct interpreter interpreter;
-	struct regions regions;
-};
+enum { SAMPLES_PER_STOP = 8, LONGEST_SKIP = 320 };
+enum { MAX_SNAPSHOTS = 3 };
 
 static struct error *check_reading(void)
 {
@@ -31,76 +28,74 @@ static struct error *check_reading(void)
 
 static struct error *create(void **state)
 {
-	struct look_ahead *self = *state = aligned_alloc(alignof(struct look_ahead), sizeof(*self));
-	TRY_ALLOC(self);
-	*self = (struct look_ahead){0};
 	TRY(check_reading());
-	return interpreter_init(&self->interpreter);
+	TRY_ALLOC(*state = aligned_alloc(alignof(struct interpreter), sizeof(struct interpreter)));
+	return interpreter_init(*state);
 }
 
 static void destroy(void *state)
 {
-	struct look_ahead *self = state;
-	if (!self)
-		return;
-	interpreter_deinit(&self->interpreter);
-	regions_deinit(&self->regions);
-	free(self);
+	if (state)
+		interpreter_deinit(state);
+	free(state);
 }
 
-static void follow(struct interpreter *interpreter, struct stop *stop, size_t skipped)
+static enum ending follow_from(struct interpreter *interpreter, struct stop *stop,
+			       const struct burst *start)
 {
+	*stop->burst = *start;
 	interpreter_begin(interpreter);
-	stop->count = 0;
-	bool goes_on = sample_skip(&interpreter->path, skipped);
-	for (size_t i = 0; goes_on && i < stop->wanted; i++) {
-		struct sample *sample = &stop->samples[stop->count];
-		goes_on = sample_take(sample, &interpreter->path, stop->call_chains);
-		stop->count += sample->branch_count > 0;
-	}
-	stop->ending = interpreter->ending;
+	enum ending ending = burst_follow(stop->burst, &interpreter->path);
+	stop->last = interpreter->path.read_registers(&interpreter->path);
 	interpreter_end(interpreter);
+	return ending;
 }
 
-/* Between system calls that come close together, there is no room to skip. */
-static void follow_as_far_as_possible(struct interpreter *interpreter, struct stop *stop,
-				      size_t skipped)
+/*
+ * Requests pile up while a server is stopped, so its next epoll_wait gives far more events than is
+ * usual, and its loop over them would look hot. Had it not been stopped, there might have been just
+ * the first. Only the copy is told so.
+ */
+static void overlook_backlog(struct interpreter *interpreter, const struct tracee *tracee)
 {
-	follow(interpreter, stop, skipped);
-	if (stop->ending != ENDING_NONE && skipped > 0 && stop->count < stop->wanted)
-		follow(interpreter, stop, 0);
+	uint64_t call = tracee->registers.orig_rax, *result = &interpreter->start.general[RAX];
+	if ((call == SYS_epoll_wait || call == SYS_epoll_pwait || call == SYS_epoll_pwait2) &&
+	    (int64_t)*result > 1)
+		*result = 1;
 }
 
-/* The interpreter has looked up all the code that it ran, but not that of the callers. */
-static void find_last_mappings(struct regions *regions, const struct sample *sample)
+static enum ending follow(void *state, struct stop *stop)
 {
-	(void)regions_find(regions, sample->ip);
-	for (size_t i = 0; i < sample->caller_count; i++)
-		(void)regions_find(regions, sample->callers[i]);
-}
-
-static void take(void *state, struct stop *stop)
-{
-	struct look_ahead *self = state;
-	struct interpreter *interpreter = &self->interpreter;
-	regions_open(&self->regions, stop->tracer->tid);
-	if (interpreter_load(interpreter, stop->tracer, &self->regions)) {
-		size_t skipped = pace_random_below(stop->pace, LONGEST_SKIP);
-		follow_as_far_as_possible(interpreter, stop, skipped);
-		if (view_find_contested(&interpreter->view, stop->has_other_threads))
-			follow_as_far_as_possible(interpreter, stop, skipped);
+	struct interpreter *interpreter = state;
+	struct burst start = *stop->burst;
+	enum ending ending = ENDING_UNKNOWN_VALUE;
+	/* What other threads were changing may have settled by the next try. */
+	bool is_contested = true;
+	for (size_t i = 0; i < MAX_SNAPSHOTS && is_contested && ending == ENDING_UNKNOWN_VALUE;
+	     i++) {
+		if (!interpreter_load(interpreter, stop->tracee, stop->regions))
+			return ENDING_MEMORY;
+		overlook_backlog(interpreter, stop->tracee);
+		ending = follow_from(interpreter, stop, &start);
+		is_contested = view_find_contested(&interpreter->view, stop->has_other_threads);
+		if (is_contested)
+			ending = follow_from(interpreter, stop, &start);
 	}
-	for (size_t i = 0; i < stop->count; i++)
-		find_last_mappings(&self->regions, &stop->samples[i]);
-	regions_close(&self->regions);
-	stop->mappings = &self->regions.known;
+	/* Between obstacles that come close together, there is no room to skip. */
+	if (ending != ENDING_NONE && ending != ENDING_SYSTEM_CALL && start.branches_to_skip > 0) {
+		start.branches_to_skip = 0;
+		ending = follow_from(interpreter, stop, &start);
+	}
+	return ending;
 }
 
 const struct technique interpreting = {
 	.name = "interpret",
 	.has_branches = true,
 	.usual_samples_per_stop = SAMPLES_PER_STOP,
+	.most_samples_per_stop = MAX_SAMPLES_PER_STOP,
+	.longest_skip = LONGEST_SKIP,
 	.create = create,
 	.destroy = destroy,
-	.take = take,
+	.follow = follow,
 };

@@ -14,22 +14,20 @@ enum { OPCODE_RETURN = 0xc3 };
 
 _Static_assert(sizeof(struct native_state) <= STATE_SPACE, "the state fits");
 
-static const int fault_signals[NATIVE_SIGNAL_COUNT] = {SIGILL, SIGFPE, SIGSEGV};
-static struct native *handled; /* a signal handler takes no argument of ours */
+static _Thread_local struct native *entered; /* a signal handler takes no argument of ours */
 
-static void on_fault(int signal, siginfo_t *info, void *context)
+static void on_fault(int number, siginfo_t *info, void *context)
 {
 	greg_t *ip = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-	if (info->si_code > 0 && (uintptr_t)*ip - (uintptr_t)handled->stubs < STUB_SPACE) {
-		handled->state->has_faulted = true;
-		*ip = (greg_t)handled->stubs;
+	if (info->si_code > 0 && entered &&
+	    (uintptr_t)*ip - (uintptr_t)entered->stubs < STUB_SPACE) {
+		entered->state->has_faulted = true;
+		*ip = (greg_t)entered->stubs;
 		return;
 	}
 	/* Not a stub's: it takes its usual course. */
-	for (size_t i = 0; i < NATIVE_SIGNAL_COUNT; i++)
-		sigaction(fault_signals[i], &handled->old_actions[i], NULL);
-	if (info->si_code <= 0)
-		(void)raise(signal);
+	(void)signal(number, SIG_DFL);
+	(void)raise(number);
 }
 
 struct error *native_init(struct native *native)
@@ -49,27 +47,18 @@ struct error *native_init(struct native *native)
 	*native->stubs = OPCODE_RETURN; /* where a stub goes on after a fault */
 	native_drop_stubs(native);
 
-	handled = native;
-	struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
-	sigset_t faults;
-	sigemptyset(&faults);
-	for (size_t i = 0; i < NATIVE_SIGNAL_COUNT; i++) {
-		sigaction(fault_signals[i], &action, &native->old_actions[i]);
-		sigaddset(&faults, fault_signals[i]);
-	}
-	sigprocmask(SIG_UNBLOCK, &faults, &native->old_mask);
+	static const int faults[] = {SIGILL, SIGFPE, SIGSEGV};
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigaction(faults[i],
+			  &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO},
+			  NULL);
 	return NULL;
 }
 
 void native_deinit(struct native *native)
 {
-	if (!native->state)
-		return;
-	sigprocmask(SIG_SETMASK, &native->old_mask, NULL);
-	for (size_t i = 0; i < NATIVE_SIGNAL_COUNT; i++)
-		sigaction(fault_signals[i], &native->old_actions[i], NULL);
-	handled = NULL;
-	munmap(native->state, STATE_SPACE + STUB_SPACE);
+	if (native->state)
+		munmap(native->state, STATE_SPACE + STUB_SPACE);
 }
 
 void native_drop_stubs(struct native *native)
@@ -198,6 +187,7 @@ static void swap_floating(struct fxsave_area *old, const struct fxsave_area *new
 
 void native_enter(struct native *native)
 {
+	entered = native;
 	native->state->has_faulted = false;
 	swap_floating(&native->own_floating, &native->state->cpu.floating);
 }
@@ -205,6 +195,7 @@ void native_enter(struct native *native)
 void native_leave(struct native *native)
 {
 	swap_floating(&native->state->cpu.floating, &native->own_floating);
+	entered = NULL;
 }
 
 /* Not inlined, and so free to overwrite any register that a call may, such as zmm16 and k1. */

@@ -29,19 +29,15 @@ struct native_state {
 	volatile sig_atomic_t has_faulted;
 };
 
-enum { NATIVE_SIGNAL_COUNT = 3 };
-
 struct native {
 	struct cpu_model model;
 	struct native_state *state;
 	uint8_t *stubs, *end, *last_start;
 	struct fxsave_area own_floating;
-	struct sigaction old_actions[NATIVE_SIGNAL_COUNT];
-	sigset_t old_mask;
 };
 
 /*
- * Handles SIGILL, SIGFPE and SIGSEGV until native_deinit, so there can be only one at a time.
+ * From now on the process handles SIGILL, SIGFPE and SIGSEGV, which no thread may block.
  * Call native_deinit even after a failure.
  */
 MUST_CHECK struct error *native_init(struct native *native);

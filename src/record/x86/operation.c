@@ -175,9 +175,12 @@ static enum operation_kind decode_by_name(struct operation *operation,
 	case ZYDIS_MNEMONIC_RDPID:
 	case ZYDIS_MNEMONIC_RDRAND:
 	case ZYDIS_MNEMONIC_RDSEED:
+		return only_if(decode_results(operation, decoded), OPERATION_UNKNOWABLE);
 	case ZYDIS_MNEMONIC_RDTSC:
 	case ZYDIS_MNEMONIC_RDTSCP:
-		return only_if(decode_results(operation, decoded), OPERATION_UNKNOWABLE);
+		return only_if(decode_results(operation, decoded), OPERATION_READ_TIME);
+	case ZYDIS_MNEMONIC_SYSCALL:
+		return OPERATION_SYSTEM_CALL;
 	default:
 		return OPERATION_UNSUPPORTED;
 	}
@@ -197,9 +200,6 @@ static enum operation_kind decode_kind(struct operation *operation, const struct
 	case ZYDIS_CATEGORY_PREFETCH:
 		return only_if(decoded->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY,
 			       OPERATION_NOTHING);
-	case ZYDIS_CATEGORY_SYSCALL:
-	case ZYDIS_CATEGORY_INTERRUPT:
-		return OPERATION_SYSTEM_CALL;
 	default:
 		break;
 	}

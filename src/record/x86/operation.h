@@ -5,10 +5,11 @@
 
 enum operation_kind {
 	OPERATION_UNSUPPORTED,
-	OPERATION_SYSTEM_CALL, /* or a trap */
+	OPERATION_SYSTEM_CALL,
 	OPERATION_NOTHING,
 	OPERATION_NATIVE,
-	OPERATION_UNKNOWABLE, /* rdtsc, cpuid, rdrand, ... */
+	OPERATION_READ_TIME,
+	OPERATION_UNKNOWABLE, /* cpuid, rdrand, ... */
 	OPERATION_MOVE,	      /* to a register of 32 or 64 bits */
 	OPERATION_STORE,
 	OPERATION_PUSH,

@@ -1,0 +1,50 @@
+/* The call frame information of an x86-64 binary: where a function has put its caller's registers.
+ */
+#pragma once
+
+#include "binary/elf.h"
+
+/* DWARF's numbers. The return address has a column like a register's. */
+enum {
+	DWARF_FRAME_POINTER = 6,
+	DWARF_STACK_POINTER = 7,
+	DWARF_RETURN_ADDRESS = 16,
+	DWARF_REGISTER_COUNT,
+	/* The canonical frame address: the stack pointer before the call. */
+	DWARF_CFA = DWARF_REGISTER_COUNT,
+};
+
+struct register_rule {
+	enum __attribute__((packed)) {
+		REGISTER_UNCHANGED,
+		REGISTER_UNDEFINED,
+		REGISTER_IS,	   /* base + offset */
+		REGISTER_SAVED_AT, /* in memory at base + offset */
+	} kind;
+	uint8_t base; /* a register, or DWARF_CFA */
+	int32_t offset;
+};
+
+/* How to find the caller's registers from those at one address. */
+struct unwind_row {
+	struct register_rule cfa, registers[DWARF_REGISTER_COUNT];
+	bool is_signal_frame; /* the caller was interrupted, and so made no call */
+};
+
+struct frame_description {
+	uint64_t start, size; /* of the code */
+	uint64_t offset;      /* of its FDE */
+};
+
+/* A zeroed one describes nothing. */
+struct eh_frame {
+	byte_vec bytes;
+	uint64_t address;
+	VEC(struct frame_description) descriptions; /* in order of address */
+};
+
+/* Entries that are damaged, or of a kind that compilers do not write, are passed over. */
+MUST_CHECK struct error *eh_frame_read(struct eh_frame *frames, const struct elf *elf);
+void eh_frame_deinit(struct eh_frame *frames);
+/* False if `address` is not described. */
+bool eh_frame_row(const struct eh_frame *frames, uint64_t address, struct unwind_row *row);

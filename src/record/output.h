@@ -1,0 +1,19 @@
+/* The file of a recording. It is private, replaces no input, and keeps the one before it. */
+#pragma once
+
+#include "base/writer.h"
+#include "record/record.h"
+
+/* Refuses a `path`, or its .old, that is a program or that the recorded one is given or has open.
+ */
+MUST_CHECK struct error *output_check(const char *path, const struct record_options *options);
+/* Whether `path` is "-", or another name of the pipe or file that is standard output. */
+bool output_is_stdout(const char *path);
+
+/*
+ * Opens a pipe or a device. For a file, only checks that it could be made, and leaves `out` as it
+ * was: an earlier recording stays until there is a new one.
+ */
+MUST_CHECK struct error *output_prepare(struct writer *out, const char *path);
+/* Moves the earlier file to PATH.old, and makes the new one. */
+MUST_CHECK struct error *output_create(struct writer *out, const char *path);

@@ -1,0 +1,34 @@
+/*
+ * Where a recording goes. The recorder calls these in its own process, one at a time, and tells of
+ * a thread and its mappings before its samples. All but `flush` and `finish` may be called while a
+ * thread of the program is stopped, and so must not block.
+ */
+#pragma once
+
+#include "base/build_id.h"
+#include "record/proc.h"
+#include "record/sample.h"
+
+struct sample_layout {
+	uint64_t period; /* the nanoseconds of user time that a sample stands for */
+	bool branches, call_chains;
+};
+
+struct sink {
+	void (*begin)(struct sink *sink, struct sample_layout layout);
+	void (*add_thread)(struct sink *sink, pid_t parent, pid_t pid, pid_t tid);
+	void (*name_thread)(struct sink *sink, pid_t pid, pid_t tid, const char *name,
+			    bool is_exec);
+	void (*add_mapping)(struct sink *sink, pid_t pid, const struct mapping *mapping,
+			    const struct build_id *id);
+	/* Those of one stop, which resemble each other. */
+	void (*add_samples)(struct sink *sink, pid_t pid, pid_t tid, const struct sample *samples,
+			    size_t count);
+	/* Passes on what has come so far, or reports a failure. The others may be called meanwhile.
+	 */
+	struct error *(*flush)(struct sink *sink);
+	/* `missed` samples were due and not taken. A recording that failed is not finished. */
+	struct error *(*finish)(struct sink *sink, uint64_t missed);
+	/* For the recorder's copy of the sink, and again for the caller's. */
+	void (*deinit)(struct sink *sink);
+};
