@@ -29,7 +29,7 @@ def train(bench: Bench, server: Server, binary: Path, *options: str) -> Path:
         command = recorder(bench, folder / f"{number}.data", "-F", FREQUENCY, *options)
         with server.running(*command, binary) as port:
             server.load(port, REQUESTS)
-    report = bench.report("doctor", "-b", binary, *folder.iterdir())
+    report = bench.report("doctor", "-b", binary, folder / "0.data")
     print(f"  doctor on {report['samples']:,} samples of {binary.name}: {report['verdict']}",
           *(f"({finding['id']})" for finding in report["findings"]))
     return folder
@@ -99,7 +99,9 @@ def instructions_per_request(server: Server, binary: Path) -> float:
         call(LLVM / "llvm-strip", stripped)
     totals = []
     for requests in COUNTED_REQUESTS // 10, COUNTED_REQUESTS * 11 // 10:
-        with server.running("valgrind", "--quiet", "--log-file=/dev/null", "--tool=cachegrind",
+        # memcached sets its limit on files, which valgrind allows only if nothing changes.
+        with server.running("prlimit", "--nofile=1024:2048", "valgrind", "--quiet",
+                            "--log-file=/dev/null", "--tool=cachegrind",
                             "--cache-sim=no", f"--cachegrind-out-file={counts}", stripped) as port:
             server.load(port, requests)
         totals.append(int(re.findall(r"^summary: (\d+)", counts.read_text(), re.M)[0]))

@@ -1,5 +1,6 @@
 """Timing programs against each other on a machine whose speed changes from second to second."""
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -33,12 +34,14 @@ def run_in_turns(commands: dict[str, tuple[object, ...]],
             os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
             if before:
                 before(name, process.pid, stack)
-            running[name] = process.pid, output
+            ended = os.pidfd_open(process.pid)
+            stack.callback(os.close, ended)
+            running[name] = process.pid, ended, output
         while running:
-            for name, (pid, output) in list(running.items()):
+            for name, (pid, ended, output) in list(running.items()):
                 start = time.perf_counter()
                 os.kill(pid, signal.SIGCONT)
-                time.sleep(TURN_SECONDS)
+                select.select([ended], [], [], TURN_SECONDS)
                 os.kill(pid, signal.SIGSTOP)
                 seconds[name] += time.perf_counter() - start
                 _, status, usage = os.wait4(pid, os.WUNTRACED)

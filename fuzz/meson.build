@@ -7,8 +7,8 @@ foreach name : ['bolt_preaggregated', 'counted_ranges', 'counts_replay']
 endforeach
 
 foreach name : [
-  'class_file', 'contexts', 'cpuinfo', 'demangle', 'dwarf', 'elf', 'gcno', 'input_list',
-  'memprof_log', 'perf_data', 'perf_script', 'probes', 'spe', 'zip',
+  'class_file', 'contexts', 'cpuinfo', 'demangle', 'dwarf', 'eh_frame', 'elf', 'gcno',
+  'input_list', 'memprof_log', 'perf_data', 'perf_script', 'probes', 'spe', 'zip',
 ]
   executable(name, name + '.c', dependencies: fuzzer)
 endforeach

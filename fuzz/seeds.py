@@ -157,6 +157,13 @@ def dwarf(scratch: Path) -> Iterator[bytes]:
     yield with_symbols(program, DEBUG_SECTIONS)
 
 
+def eh_frame(scratch: Path) -> Iterator[bytes]:
+    source, program = SOURCE.parent.parent / "tests/programs/deep.c", scratch / "program"
+    for command in "gcc", "g++ -fpermissive -w -D_Alignas=alignas", "clang-22 -fuse-ld=lld":
+        run(*command.split(), "-O2", source, "-o", program)
+        yield sections(program, r"\.eh_frame")
+
+
 def with_symbols(program: Path, pattern: str) -> bytes:
     """Sections change their numbers here, so each symbol is told to find its own by address."""
     start, _, table = sections(program, r"\.symtab").partition(b"\0")
@@ -199,6 +206,7 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "cpuinfo": map(str.encode, [machines.ARM, machines.amd(0x19, 1, "brs")]),
         "demangle": map(str.encode, symbols.ALL),
         "dwarf": dwarf(scratch),
+        "eh_frame": eh_frame(scratch),
         "elf": [*elf(scratch), *kernels(scratch)],
         "gcc_afdo": sample_seeds.gcc(),
         "gcda": gcda_seeds.data_files(),

@@ -2,7 +2,7 @@
 import pytest
 
 from support import perfdata, tools
-from support.peers import llvm_profgen
+from support.peers import llvm_profgen, perf2bolt
 from support.perfdata import EVENT
 from support.profiles import parse_llvm, read_fdata, read_llvm
 from support.programs import build, record_workload, sections
@@ -176,3 +176,13 @@ def test_an_assembly_function_of_two_names_goes_by_the_last(tmp_path):
     theirs = llvm_profgen(toy.path, store(tmp_path / "data", data), tmp_path / "theirs")
     ours = parse_llvm(toy.convert(data, format="llvm-text").text)
     assert ours["last"].lines == read_llvm(theirs)["last"].lines != {}
+
+
+@pytest.mark.parametrize("flags", ["-fPIE -pie", "-fno-PIE -no-pie"])
+def test_cases_of_a_switch_without_a_bounds_check(tmp_path, flags):
+    program = build(tmp_path / "tails", "clang", "-O2", *flags.split(), "tails.c")
+    data = record_workload(tmp_path / "perf.data", program, stops=20)
+    tools.convert(program, "bolt", tmp_path / "ours", data)
+    ours, theirs = ({edge for edge in read_fdata(path) if edge.source == edge.target == "add_tail/1"}
+                    for path in (tmp_path / "ours", perf2bolt(program, data, tmp_path / "theirs")))
+    assert ours == theirs and len(ours) >= 7

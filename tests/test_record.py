@@ -6,7 +6,6 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
 import time
 from collections import Counter
 from pathlib import Path
@@ -17,49 +16,22 @@ from support.machines import intel, tree
 from support.peers import llvm_profgen, perf2bolt, perf_samples
 from support.profiles import read_fdata, read_llvm
 from support.programs import build, build_id, record, symbols
+from support.recorder import (NO_LEAK_CHECK, build_subject, started, status_of, wait_for_samples,
+                              wait_until)
 from support.tools import PGOKIT, ROOT, convert, pgokit, run, tool
 
-# LeakSanitizer needs ptrace and SIGCHLD itself.
-NO_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+FEATURES = slice(72, 104)  # of the header: only a finished recording has any
 both_methods = pytest.mark.parametrize("method", ["interpret", "step"])
 
 
 @pytest.fixture(scope="module")
 def subject(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("subject") / "subject", "gcc", "-O1", "-g", "-no-pie",
-                 "-fno-omit-frame-pointer", "-mno-red-zone", "-pthread", "subject.c")
+    return build_subject(tmp_path_factory.mktemp("subject"))
 
 
 @pytest.fixture
 def data(tmp_path):
     return tmp_path / "perf.data"
-
-
-@contextlib.contextmanager
-def started(*command, **options):
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def status_of(pid, field):
-    return re.search(rf"^{field}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def wait_for_samples(pid):
-    """A thread that only computes gives up its processor only when it is stopped."""
-    before = int(status_of(pid, "voluntary_ctxt_switches"))
-    wait_until(lambda: int(status_of(pid, "voluntary_ctxt_switches")) > before + 20)
 
 
 @both_methods
@@ -198,23 +170,12 @@ def test_a_program_that_ignores_sigtrap_is_not_stepped(subject, data):
     assert re.search("warning: samples were not taken: subject ignores SIGTRAP", result.stderr)
 
 
-PYTHON = """
-import concurrent.futures as futures, hashlib
-def work(count): return hashlib.sha256(repr([n ** .5 for n in range(count)]).encode()).hexdigest()
-for pool in futures.ThreadPoolExecutor, futures.ProcessPoolExecutor:
-    print(*pool(3).map(work, range(50000, 50006)))
-"""
-
-
 @pytest.mark.parametrize("command, files", [
     (["sh", "-c", "seq 400000 | sort -r | gzip | sha256sum"], ["sort", "gzip"]),
-    (["/usr/bin/python3", "-c", PYTHON], ["python3"]),
     (["java", ROOT / "bench/programs/Workload.java"], ["libjvm.so"]),
-], ids=["pipeline", "cpython", "jvm"])
-def test_real_programs_run_unharmed(data, command, files):
-    command = [Path(tool(command[0])), *command[1:]]
-    recorded = pgokit("record", "--software", "-g", "-F", 1000, "-o", data, *command)
-    assert recorded.stdout == run(*command).stdout != ""
+], ids=["pipeline", "jvm"])
+def test_real_programs_are_sampled(data, command, files):
+    pgokit("record", "--software", "-g", "-F", 1000, "-o", data, tool(command[0]), *command[1:])
     sampled = {file for sample in perf_samples(data) for file in sample.files}
     assert all(any(name in file for file in sampled) for name in files)
 
@@ -284,32 +245,12 @@ def test_a_running_process(subject, data, ends):
     assert {sample.pid for sample in perf_samples(data)} == {program.pid}
 
 
-def test_the_program_survives_the_recorders_death_during_a_stop(subject, data):
-    with started(subject, "forever") as program:
-        program.stdout.readline()
-        with started(PGOKIT, "record", "--software", "-F", 100000, "-o", data,
-                     "-p", program.pid) as recorder:
-            wait_for_samples(program.pid)
-
-            def is_frozen_during_a_stop():
-                recorder.send_signal(signal.SIGCONT)
-                time.sleep(0.003)
-                recorder.send_signal(signal.SIGSTOP)
-                wait_until(lambda: status_of(recorder.pid, "State") == "T")
-                return status_of(program.pid, "State") == "t"
-
-            wait_until(is_frozen_during_a_stop)
-        wait_until(lambda: status_of(program.pid, "State") == "R")
-        time.sleep(0.1)
-        assert status_of(program.pid, "State") == "R"
-
-
 def test_duration_ends_the_recording_but_not_the_program(subject, data):
     with started(PGOKIT, "record", "--software", "--duration", 1, "-o", data, subject,
                  "forever") as recorder:
         pid = int(recorder.stdout.readline())
         try:
-            wait_until(data.exists)
+            wait_until(lambda: data.exists() and any(data.read_bytes()[FEATURES]))
             assert 0 < len(perf_samples(data)) < 250 and status_of(pid, "State") == "R"
         finally:
             os.kill(pid, signal.SIGTERM)
@@ -387,6 +328,37 @@ def test_a_failure_leaves_the_earlier_output(data, tmp_path, arguments, message)
     result = pgokit("record", "--software", *arguments, status=2, cwd=tmp_path)
     assert message in result.stderr and "fix:" in result.stderr
     assert os.listdir(tmp_path) == ["perf.data"] and data.read_text() == "earlier"
+
+
+def test_the_recording_is_private_and_the_last_one_is_kept(subject, data, tmp_path):
+    (tmp_path / "link").symlink_to(data)
+    data.write_text("earlier")
+    pgokit("record", "--software", "-o", tmp_path / "link", subject, "timed", umask=0)
+    assert data.stat().st_mode & 0o777 == 0o600 and perf_samples(data)
+    assert (tmp_path / "perf.data.old").read_text() == "earlier" and (tmp_path / "link").is_symlink()
+
+
+@pytest.mark.parametrize("output, command", [
+    ("program", ["./program"]), ("program", ["sh", "-c", "true"]), ("same", ["cat", "input"]),
+    ("input", ["dd", "if=input"]), ("input", ["sh", "-c", "wc <input"]), ("input", ["cc", "-Iinput"]),
+    ("stdin", ["cat"]), ("kept", ["cat", "kept.old"]), ("input", ["--method", "perf", "cat", "input"]),
+])
+def test_no_program_or_input_is_replaced(subject, tmp_path, output, command):
+    shutil.copy(subject, tmp_path / "program")
+    for name in "input", "stdin", "kept", "kept.old":
+        (tmp_path / name).write_text("precious")
+    os.link(tmp_path / "input", tmp_path / "same")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with (tmp_path / "stdin").open() as stdin:
+        result = pgokit("record", "-o", output, *command, status=2, cwd=tmp_path, stdin=stdin)
+    assert "the recording would replace" in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_no_file_of_a_running_process_is_replaced(subject, data):
+    data.write_text("precious")
+    with data.open() as stdin, started(subject, "forever", stdin=stdin) as program:
+        assert "would replace" in pgokit("record", "-o", data, "-p", program.pid, status=2).stderr
 
 
 def test_a_full_disk(subject):

@@ -23,12 +23,12 @@ int main(int argc, char **argv)
 {
 	int makes_calls = argc > 1 && strcmp(argv[1], "calls") == 0;
 	for (int i = 0; makes_calls && i < 150000; i++) {
-		work((void *)4000);
+		work((void *)5700);
 		sink += (uint64_t)getppid();
 	}
 	for (int i = 0; !makes_calls && i < 1500; i++) {
 		pthread_t thread;
-		if (pthread_create(&thread, NULL, work, (void *)400000) != 0 ||
+		if (pthread_create(&thread, NULL, work, (void *)570000) != 0 ||
 		    pthread_join(thread, NULL) != 0)
 			return 1;
 	}

@@ -27,7 +27,8 @@ struct thread {
 	bool is_new;		    /* it was not there from the start */
 	uint64_t born_at, ended_at; /* of clock_nanoseconds, or 0 if unknown */
 	struct pace_account account;
-	int timer; /* -1 if none is running */
+	int timer;		 /* -1 if none is running */
+	uint64_t needs_timer_at; /* if it is too young for one */
 	uint64_t seen_run_time, idle_looks;
 
 	bool is_visited, was_missed, has_ended;

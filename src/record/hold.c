@@ -161,9 +161,9 @@ enum catch_result hold_catch(struct hold *hold, uint64_t delay)
 /* Unless the tracer asked for the stop, it takes a signal to disturb a call. */
 static bool repair(struct hold *hold)
 {
-	bool was_disturbed = repair_call(&hold->tracee);
-	hold->gets_ignored_signals |= was_disturbed && !hold->tracee.was_interrupted;
-	return was_disturbed;
+	hold->is_repaired = repair_call(&hold->tracee);
+	hold->gets_ignored_signals |= hold->is_repaired && !hold->tracee.was_interrupted;
+	return hold->is_repaired;
 }
 
 bool hold_run_through_call(struct hold *hold)
@@ -222,7 +222,7 @@ static bool let_go(struct hold *hold)
 		}
 		if (tracee->stop == STOP_EXEC) {
 			repair_exec(tracee);
-		} else if (tracee->stop != STOP_GONE) {
+		} else if (tracee->stop != STOP_GONE && !hold->is_repaired) {
 			stopped_for_ignored_signal(hold);
 			repair(hold);
 		}

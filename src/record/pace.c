@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-#define LONGEST_INTERVAL (40 * MILLISECOND)
+#define LONGEST_INTERVAL (120 * MILLISECOND)
+/* From here on the rate is one for production, where fewer and longer bursts cost less. */
+#define LONG_PERIOD (2500 * MICROSECOND)
 #define SHORTEST_INTERVAL (250 * MICROSECOND)
 /* The kernel's timers take no less than 10 us, and cost some of those at each expiry. */
 #define SHORTEST_WAIT (20 * MICROSECOND)
@@ -15,6 +17,8 @@ struct pace pace_at(uint64_t frequency, uint64_t samples_per_stop)
 {
 	uint64_t period = NANOSECONDS_PER_SECOND / frequency;
 	uint64_t shortest = MAX(period, SHORTEST_INTERVAL);
+	if (period >= LONG_PERIOD && samples_per_stop > 1)
+		samples_per_stop *= 3;
 	uint64_t usual = MIN(period * samples_per_stop, LONGEST_INTERVAL);
 	uint64_t seed = clock_nanoseconds();
 	return (struct pace){
@@ -46,21 +50,38 @@ struct pace_account pace_open_account(struct pace *pace, uint64_t run_time, bool
 {
 	/* Steps of the golden ratio cover the interval far more evenly than chance would. */
 	pace->phase += 0x9e3779b97f4a7c15U;
-	uint64_t due = scale(pace->interval, pace->phase, UINT64_MAX) + (is_new ? 0 : run_time);
-	return (struct pace_account){
-		.run_time = MIN(due, run_time),
-		.wait = MAX(due - MIN(due, run_time), SHORTEST_WAIT),
+	struct pace_account account = {
+		.run_time = is_new ? 0 : run_time,
+		.wait = scale(pace->interval, pace->phase, UINT64_MAX),
 		.first_weight = pace->interval,
+		.interval = pace->interval,
 	};
+	pace_run_without_probe(&account, run_time);
+	return account;
+}
+
+void pace_run_without_probe(struct pace_account *account, uint64_t run_time)
+{
+	uint64_t part = MIN(run_time - MIN(run_time, account->run_time), account->wait);
+	account->run_time += part;
+	account->wait = MAX(account->wait - part, SHORTEST_WAIT);
 }
 
 /* It varies, so as not to beat with the program's own rhythm. */
 void pace_plan_probe(struct pace *pace, struct pace_account *account)
 {
-	uint64_t mean = pace->interval;
+	uint64_t mean = account->interval;
 	if (pace_samples_due(pace, account) > 0)
 		mean = MIN(mean, RETRY_WAIT);
 	account->wait = mean / 2 + pace_random_below(pace, mean);
+}
+
+/* A thread ends half an interval after its last probe, on average, so that much is paid ahead. */
+static uint64_t lengthen_interval(const struct pace *pace, struct pace_account *account)
+{
+	uint64_t growth = pace->interval - account->interval;
+	account->interval = pace->interval;
+	return growth / 2;
 }
 
 static void note_share(struct pace *pace, struct pace_account *account, uint64_t user_time,
@@ -82,7 +103,8 @@ void pace_timer_struck(struct pace *pace, struct pace_account *account, uint64_t
 		earned = is_first_expiry
 				 ? weight
 				 : scale(user_time, elapsed - MIN(elapsed, weight), elapsed);
-	account->credit += (int64_t)earned;
+	account->credit +=
+		(int64_t)(earned + scale(lengthen_interval(pace, account), user_time, elapsed));
 	account->run_time += elapsed;
 	account->first_weight = 0;
 	note_share(pace, account, user_time, elapsed);
@@ -95,6 +117,7 @@ void pace_probed(struct pace *pace, struct pace_account *account, uint64_t run_t
 	uint64_t elapsed = run_time - MIN(run_time, account->run_time);
 	if (account->first_weight)
 		elapsed = elapsed - MIN(elapsed, account->wait) + account->first_weight;
+	elapsed += lengthen_interval(pace, account);
 	account->credit += is_in_own_code ? (int64_t)elapsed : 0;
 	account->run_time = run_time;
 	account->first_weight = 0;
@@ -124,7 +147,7 @@ void pace_charge(struct pace *pace, struct pace_account *account, uint64_t sampl
 	int64_t excess = MAX(account->credit - (int64_t)(MAX_SAMPLES_OWED * pace->period), 0);
 	account->credit -= excess;
 	pace->missed += samples * pace->period - given + (uint64_t)excess;
-	pace->interval = MIN(pace->interval + pace->interval / 8, pace->usual_interval);
+	pace->interval = MIN(pace->interval + pace->interval / 2, pace->usual_interval);
 }
 
 void pace_forfeit(struct pace *pace, struct pace_account *account)

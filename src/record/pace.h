@@ -21,6 +21,7 @@ struct pace {
 
 struct pace_account {
 	uint64_t run_time;	      /* how much of the thread's is accounted for */
+	uint64_t interval;	      /* between its probes, on average */
 	uint64_t wait;		      /* from then to the next probe */
 	uint64_t first_weight;	      /* what the first probe earns, until that is made */
 	uint64_t user_time, cpu_time; /* as its recent probes have found */
@@ -38,6 +39,8 @@ uint64_t pace_user_time(const struct pace *pace, uint64_t cpu_time);
  * tenth of one is sampled one time in ten.
  */
 struct pace_account pace_open_account(struct pace *pace, uint64_t run_time, bool is_new);
+/* Takes the time up to `run_time` off the wait. */
+void pace_run_without_probe(struct pace_account *account, uint64_t run_time);
 /* Sets the wait: a short one if samples are owed. */
 void pace_plan_probe(struct pace *pace, struct pace_account *account);
 /* For a timer that struck after `elapsed`: its earlier expiries all fell in the kernel. */
@@ -47,6 +50,12 @@ void pace_probed(struct pace *pace, struct pace_account *account, uint64_t run_t
 		 bool is_in_own_code);
 /* For the time between a timer's strike and the stop, which has no probe of its own. */
 void pace_catch_up(struct pace_account *account, uint64_t run_time);
+
+/* As a server's thread does. */
+static inline bool pace_spends_time_in_kernel(const struct pace_account *account)
+{
+	return account->user_time < account->cpu_time / 10 * 9;
+}
 
 uint64_t pace_samples_due(const struct pace *pace, const struct pace_account *account);
 /*

@@ -115,7 +115,7 @@ struct loop {
 	struct recorder_links links;
 	int signals;
 	pid_t session; /* the program's */
-	uint64_t end, next_tick, next_flush, flushed_samples;
+	uint64_t end, next_flush, flushed_samples;
 	bool program_has_ended, must_stop;
 	struct leftovers leftovers;
 };
@@ -154,7 +154,7 @@ static struct error *look_at_leftovers(struct loop *loop)
 static struct error *flush_and_sleep(struct loop *loop, struct pollfd *sources, size_t count)
 {
 	struct recorder *recorder = loop->recorder;
-	uint64_t now = clock_nanoseconds(), wake = MIN(loop->next_tick, loop->end);
+	uint64_t now = clock_nanoseconds(), wake = MIN(recorder->next_tick, loop->end);
 	bool has_news = recorder->result.samples != loop->flushed_samples;
 	bool flushes = has_news && now >= loop->next_flush;
 	if (flushes) {
@@ -183,11 +183,9 @@ static struct error *run_round(struct loop *loop)
 	TRY(flush_and_sleep(loop, sources, ARRAY_SIZE(sources)));
 	if (sources[0].revents)
 		TRY(take_signals(loop));
-	uint64_t now = clock_nanoseconds(), pause;
-	if (now >= loop->next_tick) {
-		TRY(recorder->watch->tick(recorder, &pause));
-		loop->next_tick = clock_nanoseconds() + pause;
-	}
+	uint64_t now = clock_nanoseconds();
+	if (now >= recorder->next_tick)
+		TRY(recorder->watch->tick(recorder));
 	loop->program_has_ended |=
 		command ? sources[2].revents != 0
 			: !family_find_process(&recorder->family, recorder->first_pid);
@@ -272,7 +270,7 @@ static struct error *begin(struct loop *loop, struct warnings *warnings)
 	tracers_keep_a_spare(recorder);
 	if (options->command)
 		TRY(command_start(loop->links.command));
-	recorder->last_check = clock_nanoseconds();
+	recorder->last_check = recorder->last_scan = clock_nanoseconds();
 	if (options->duration)
 		loop->end = recorder->last_check + options->duration * NANOSECONDS_PER_SECOND;
 	recorder_meet_and_part(recorder);
@@ -299,6 +297,7 @@ static void recorder_deinit(struct recorder *recorder)
 	vec_deinit(&recorder->spare_states);
 	births_deinit(&recorder->births);
 	vec_deinit(&recorder->by_timer);
+	vec_deinit(&recorder->newborns);
 	family_deinit(&recorder->family);
 	modules_deinit(&recorder->modules);
 	error_destroy(recorder->failure);

@@ -23,8 +23,8 @@ struct watch {
 	void (*part)(struct recorder *recorder, struct thread *thread);
 	/* Optional: for the signals that it has asked for. */
 	struct error *(*take_signal)(struct recorder *recorder, int signal, int fd);
-	/* Gives the nanoseconds until it is to be called again. */
-	struct error *(*tick)(struct recorder *recorder, uint64_t *pause);
+	/* Is called at `next_tick`, and sets that. */
+	struct error *(*tick)(struct recorder *recorder);
 	/* Before and after the recording. The second is optional, and adds to what was missed. */
 	void (*begin)(struct recorder *recorder);
 	void (*end)(struct recorder *recorder);
@@ -57,6 +57,8 @@ struct recorder {
 	/* Of the watches. */
 	struct births births;
 	thread_vec by_timer; /* by descriptor */
+	thread_vec newborns; /* without a timer yet */
+	uint64_t next_tick, next_retry;
 	uint64_t last_scan, next_scan, last_check, scan_gap, newest_ids[2];
 	uint64_t first_cpu_time, cpu_time;
 

@@ -7,15 +7,31 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { GRAIN = CHUNK_SIZE / 64, CHUNKS_PER_CHECK = 16, KEPT_CHUNKS = 2048 };
+enum { GRAIN = CHUNK_SIZE / 64, CHUNKS_PER_CHECK = 16, KEPT_CHUNKS = 1000 };
 /* A program that patches its own code is seen to have done so after this long. */
 #define CODE_LIFETIME NANOSECONDS_PER_SECOND
 
+/* A page fault during a stop holds up the program, so these have few. */
+static void *allocate_in_huge_pages(size_t size)
+{
+	const size_t huge_page = 2 * MIB;
+	size = (size / huge_page + 1) * huge_page;
+	void *memory = aligned_alloc(huge_page, size);
+	if (memory) {
+		(void)madvise(memory, size, MADV_HUGEPAGE);
+		*(volatile char *)memory = 0;
+	}
+	return memory;
+}
+
 struct error *view_init(struct view *view)
 {
-	*view = (struct view){.chunks = calloc(MAX_CHUNKS, sizeof(struct chunk)),
-			      .kept = calloc(KEPT_CHUNKS, sizeof(struct kept_code))};
+	*view = (struct view){
+		.chunks = allocate_in_huge_pages(MAX_CHUNKS * sizeof(struct chunk)),
+		.kept = allocate_in_huge_pages(KEPT_CHUNKS * sizeof(struct kept_code))};
 	TRY_ALLOC(view->chunks && view->kept);
+	for (size_t i = 0; i < KEPT_CHUNKS; i++)
+		view->kept[i].pid = 0;
 	return proc_read_maps(getpid(), PROT_READ, &view->own_maps);
 }
 

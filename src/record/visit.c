@@ -184,7 +184,9 @@ static enum ending take_burst(struct visit *visit, size_t wanted)
 	struct recorder *recorder = visit->recorder;
 	struct regions *regions = &visit->tracer->regions;
 	struct chain_source chains = {&recorder->modules, regions};
-	uint64_t longest_skip = recorder->technique->longest_skip;
+	/* The kernel leaves the caches cold, and so makes more of the code after it slow. */
+	uint64_t longest_skip = recorder->technique->longest_skip *
+				(pace_spends_time_in_kernel(&visit->thread->account) ? 3 : 1);
 	visit->burst = (struct burst){
 		.chains = recorder->options->call_chains ? &chains : NULL,
 		.wanted = wanted,
@@ -293,7 +295,7 @@ static uint64_t choose_delay(struct recorder *recorder, const struct thread *thr
 	if (recorder->result.samples == 0) /* the program may have little time left */
 		return SHORTEST_DELAY;
 	/* The recorder's waking has held up a server's requests, and so changed what it does. */
-	bool must_settle = account->user_time < account->cpu_time / 10 * 9 &&
+	bool must_settle = pace_spends_time_in_kernel(account) &&
 			   account->run_time > 32 * TIME_TO_SETTLE && !thread->was_missed &&
 			   !thread->process->gets_ignored_signals;
 	return (must_settle ? TIME_TO_SETTLE : SHORTEST_DELAY) +

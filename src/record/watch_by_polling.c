@@ -61,7 +61,7 @@ static void measure_cpu_time(struct recorder *recorder)
 }
 
 /* Looking takes about a twentieth of a processor at most, at the usual rates. */
-static struct error *tick(struct recorder *recorder, uint64_t *pause)
+static struct error *tick(struct recorder *recorder)
 {
 	uint64_t last_scan = recorder->last_scan;
 	TRY(recorder_scan_if_due(recorder));
@@ -76,7 +76,8 @@ static struct error *tick(struct recorder *recorder, uint64_t *pause)
 	uint64_t interval = recorder->pace.interval;
 	uint64_t mean =
 		interval < LONGEST_TICK ? MAX(interval, 4 * spent) : MAX(LONGEST_PAUSE, 20 * spent);
-	*pause = mean / 2 + pace_random_below(&recorder->pace, mean);
+	recorder->next_tick =
+		clock_nanoseconds() + mean / 2 + pace_random_below(&recorder->pace, mean);
 	return NULL;
 }
 

@@ -14,7 +14,10 @@
 /* Not a real-time signal, so that any number of births queue as one. */
 #define BIRTH_SIGNAL SIGURG
 /* Scans find what births do not tell of, such as an exit among very many threads. */
-#define SCAN_INTERVAL (250 * MILLISECOND)
+#define SCAN_INTERVAL NANOSECONDS_PER_SECOND
+#define RETRY_INTERVAL (250 * MILLISECOND)
+/* Even on a busy machine, usually. */
+#define TIME_TO_START_TIMER (4 * MILLISECOND)
 #define FIRST_WAIT (50 * MICROSECOND)
 enum { MAX_EARLY_VISITS = 32 };
 
@@ -73,8 +76,32 @@ static uint64_t run_time_of(const struct thread *thread)
 static void meet(struct recorder *recorder, struct thread *thread)
 {
 	thread->account = pace_open_account(&recorder->pace, run_time_of(thread), thread->is_new);
-	if (!thread->has_ended)
+	/* Many threads end long before they are due, and are spared a timer. */
+	uint64_t earliest = clock_nanoseconds() + thread->account.wait;
+	if (thread->born_at && thread->account.wait > 2 * TIME_TO_START_TIMER &&
+	    !wants_first_sample(recorder, thread) && vec_push(&recorder->newborns, thread)) {
+		thread->needs_timer_at = earliest - TIME_TO_START_TIMER;
+		recorder->next_tick = MIN(recorder->next_tick, thread->needs_timer_at);
+	} else if (!thread->has_ended) {
 		start_timer(recorder, thread);
+	}
+}
+
+static void start_timers_of_newborns(struct recorder *recorder, uint64_t now)
+{
+	size_t kept = 0;
+	vec_each(each, &recorder->newborns) {
+		struct thread *thread = *each;
+		if (thread->needs_timer_at > now) {
+			recorder->newborns.items[kept++] = thread;
+			recorder->next_tick = MIN(recorder->next_tick, thread->needs_timer_at);
+		} else {
+			thread->needs_timer_at = 0;
+			pace_run_without_probe(&thread->account, run_time_of(thread));
+			start_timer(recorder, thread);
+		}
+	}
+	recorder->newborns.count = kept;
 }
 
 static void resume(struct recorder *recorder, struct thread *thread)
@@ -93,6 +120,9 @@ static void part(struct recorder *recorder, struct thread *thread)
 	if (thread->timer < 0 && lifetime > account->run_time + account->wait)
 		account->credit += (int64_t)pace_user_time(pace, account->first_weight);
 	stop_timer(recorder, thread);
+	for (size_t i = recorder->newborns.count; thread->needs_timer_at && i-- > 0;)
+		if (recorder->newborns.items[i] == thread)
+			vec_remove(&recorder->newborns, i, 1);
 
 	struct process *starter = family_find_starter(&recorder->family, thread);
 	if (starter && thread->is_new && account->run_time < 2 * pace->usual_interval) {
@@ -144,13 +174,22 @@ static void retry_timer(struct recorder *recorder, struct thread *thread)
 	start_timer(recorder, thread);
 }
 
-static struct error *tick(struct recorder *recorder, uint64_t *pause)
+static struct error *tick(struct recorder *recorder)
 {
-	*pause = SCAN_INTERVAL;
-	vec_each(member, &recorder->family.threads)
-		if (member->thread->timer < 0 && !member->thread->is_visited)
-			retry_timer(recorder, member->thread);
-	return recorder_scan_if_due(recorder);
+	uint64_t now = clock_nanoseconds();
+	bool is_time_to_retry = now >= recorder->next_retry;
+	if (is_time_to_retry)
+		recorder->next_retry = now + RETRY_INTERVAL;
+	recorder->next_tick = recorder->next_retry;
+	start_timers_of_newborns(recorder, now);
+	if (!is_time_to_retry)
+		return NULL;
+	vec_each(member, &recorder->family.threads) {
+		struct thread *thread = member->thread;
+		if (thread->timer < 0 && !thread->is_visited && !thread->needs_timer_at)
+			retry_timer(recorder, thread);
+	}
+	return now >= recorder->last_scan + SCAN_INTERVAL ? recorder_scan_if_due(recorder) : NULL;
 }
 
 static void begin(struct recorder *recorder)

@@ -21,6 +21,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -318,6 +319,70 @@ static void affinity(void)
 	}
 }
 
+static void counts_signal(void)
+{
+	CHECK(signal((int)strtol(*arguments, NULL, 10), count_signal) != SIG_ERR);
+	timed();
+	CHECK(puts("ready") >= 0 && fflush(stdout) == 0);
+	while (!handled)
+		usleep(1000);
+	for (int i = 0; i < 300; i++)
+		usleep(1000);
+	printf("%d\n", handled);
+}
+
+/* Each child works for a moment, so that some are about to be stopped just as they go on. */
+static void start_children(void (*go_on)(void))
+{
+	for (unsigned i = 0; i < 300; i++) {
+		pid_t child = fork();
+		if (child == 0) {
+			work(i * 1000);
+			go_on();
+			_exit(0);
+		}
+		int status = -1;
+		CHECK(waitpid(child, &status, 0) == child && status == 0);
+	}
+}
+
+static void exec_now(void)
+{
+	exec_at_once(NULL);
+}
+
+static void spawns(void)
+{
+	start_children(exec_now);
+}
+
+/* The recorder knows a debugger by its use of ptrace. */
+static void ask_for_tracer(void)
+{
+#ifdef DEBUGGER
+	CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
+#endif
+}
+
+static void debugs(void)
+{
+	start_children(ask_for_tracer);
+	timed();
+}
+
+static void *fleeting_thread(void *unused)
+{
+	work(30000);
+	return unused;
+}
+
+static void fleeting(void)
+{
+	timed();
+	for (int i = 0; i < 4000; i++)
+		CHECK(pthread_join(start_thread(fleeting_thread, NULL), NULL) == 0);
+}
+
 /* Runs a command in which a system call fails. */
 static void exec_refusing(unsigned call, unsigned failure)
 {
@@ -330,12 +395,18 @@ static void exec_refusing(unsigned call, unsigned failure)
 	struct sock_fprog filter = {sizeof(rules) / sizeof(*rules), rules};
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+	alarm(0);
 	exec_at_once(NULL);
 }
 
 static void without_ptrace(void)
 {
 	exec_refusing(SYS_ptrace, EPERM);
+}
+
+static void without_perf(void)
+{
+	exec_refusing(SYS_perf_event_open, EPERM);
 }
 
 static void without_reading(void)
@@ -373,6 +444,11 @@ static const struct {
 	{"faults", faults},
 	{"waits", waits},
 	{"affinity", affinity},
+	{"counts-signal", counts_signal},
+	{"spawns", spawns},
+	{"debugs", debugs},
+	{"fleeting", fleeting},
+	{"without-perf", without_perf},
 	{"without-ptrace", without_ptrace},
 	{"without-reading", without_reading},
 	{"without-ioctl", without_ioctl},

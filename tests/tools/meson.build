@@ -1,4 +1,5 @@
 executable('inline_stacks', 'inline_stacks.c', dependencies: pgokit_dependency)
+executable('unwind_rows', 'unwind_rows.c', dependencies: pgokit_dependency)
 if host_machine.cpu_family() == 'x86_64'
   executable('lockstep', 'lockstep.c', dependencies: pgokit_dependency)
 endif

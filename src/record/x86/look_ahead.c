@@ -12,7 +12,7 @@
  * random way further on, that shows less. docs/performance.md has the measurements behind these
  * two.
  */
-enum { SAMPLES_PER_STOP = 8, LONGEST_SKIP = 320 };
+enum { SAMPLES_PER_STOP = 8, LONGEST_SKIP = 128 };
 enum { MAX_SNAPSHOTS = 3 };
 
 static struct error *check_reading(void)

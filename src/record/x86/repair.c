@@ -164,6 +164,9 @@ static bool pass_over(struct remainder *rest, const struct transfer *transfer, u
 		      bool only_asks)
 {
 	uint64_t *arguments = rest->call.arguments;
+	/* A call that has sent something tells of a closed peer only by its count. */
+	if (transfer->kind == WRITES && transfer->flags != NONE)
+		arguments[transfer->flags] |= MSG_NOSIGNAL;
 	if (transfer->shape == MESSAGE)
 		return pass_over_message(rest, transfer->kind == WRITES,
 					 arguments[transfer->buffer], done, only_asks);
