@@ -4,36 +4,60 @@
 
 Every executor needs pgokit on its PATH, and sees the recordings under these paths.
 """
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from pyspark import SparkContext  # type: ignore
+# What pgokit finds when a host was idle.
+EMPTY = frozenset({"no-samples", "empty-profile"})
+# A counts file, which may have no bytes, and the recordings that had no samples.
+Sum = tuple[bytes, list[str]]
 
 
-def pgokit(*arguments: str | Path) -> bytes:
-    done = subprocess.run(["pgokit", *arguments], capture_output=True)
-    if done.returncode != 0:
-        raise RuntimeError(done.stderr.decode(errors="replace"))
-    return done.stdout
-
-
-def count(recording: str) -> bytes:
-    return pgokit("convert", "-f", "counts", "-o", "-", "--", recording)
-
-
-def merge(left: bytes, right: bytes) -> bytes:
+def pgokit(*arguments: str | Path, excused: frozenset[str] = frozenset()) -> bytes:
+    """Gives what it wrote, or nothing if it failed for an excused reason."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "left").write_bytes(left)
-        Path(folder, "right").write_bytes(right)
-        return pgokit("merge", "-o", "-", folder)
+        output = Path(folder, "output")
+        done = subprocess.run(["pgokit", arguments[0], "--json", "-o", output, *arguments[1:]],
+                              capture_output=True)
+        if done.returncode == 0:
+            return output.read_bytes()
+    findings = json.loads(done.stdout)["findings"] if done.stdout else []
+    if findings and findings[0]["id"] in excused:
+        return b""
+    raise RuntimeError(done.stderr.decode(errors="replace") or findings[0]["message"])
+
+
+def count(recording: str) -> Sum:
+    has_bytes = Path(recording).is_dir() or Path(recording).stat().st_size > 0
+    counts = pgokit("convert", "-f", "counts", "--", recording, excused=EMPTY) if has_bytes else b""
+    return counts, [] if counts else [recording]
+
+
+def merge(left: Sum, right: Sum) -> Sum:
+    empty = left[1] + right[1]
+    if not left[0] or not right[0]:
+        return left[0] or right[0], empty
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "left").write_bytes(left[0])
+        Path(folder, "right").write_bytes(right[0])
+        return pgokit("merge", folder), empty
 
 
 def main(output: str, *recordings: str) -> None:
+    from pyspark import SparkContext  # type: ignore
+
     paths = [str(Path(each).absolute()) for each in recordings]
+    if Path(output).exists() and any(Path(output).samefile(each) for each in paths):
+        sys.exit(f"the output {output} is also an input")
     with SparkContext(appName="pgokit") as spark:
-        total = spark.parallelize(paths, len(paths)).map(count).treeReduce(merge, depth=3)
+        total, empty = spark.parallelize(paths, len(paths)).map(count).treeReduce(merge, depth=3)
+    for path in sorted(empty):
+        print(f"{path} has no samples, and is left out", file=sys.stderr)
+    if not total:
+        sys.exit("no recording has samples")
     pending = Path(output + ".part")
     pending.write_bytes(total)
     pending.replace(output)

@@ -9,6 +9,7 @@ from support.tools import BUILD, ROOT, convert, run
 
 def test_spark_gives_the_profile_of_the_recordings(tmp_path):
     (program, _), recordings = record_hosts(tmp_path, 8)
+    (idle := tmp_path / "idle.data").touch()
     submit = conda_tool("spark-submit")
     (home,) = {path.resolve() for path in submit.parent.parent.glob("lib/*/site-packages/pyspark")}
     # A worker keeps its files below SPARK_HOME, so that is a folder of links.
@@ -22,7 +23,7 @@ def test_spark_gives_the_profile_of_the_recordings(tmp_path):
                 "cores.max": 2, "scheduler.maxRegisteredResourcesWaitingTime": "120s"}
     run(submit, "--master", "local-cluster[2,1,1024]",
         *(f"--conf=spark.{name}={value}" for name, value in settings.items()),
-        ROOT / "examples/fleet.py", tmp_path / "fleet.counts", *recordings, cwd=tmp_path,
+        ROOT / "examples/fleet.py", tmp_path / "fleet.counts", *recordings, idle, cwd=tmp_path,
         timeout=600, env=os.environ | {
             "PATH": f"{BUILD}:{submit.parent}:{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "127.0.0.1", "SPARK_HOME": str(tmp_path / "spark"),

@@ -1,5 +1,6 @@
 #include "analysis/merge_inputs.h"
 
+#include "base/file_guard.h"
 #include "base/folder.h"
 #include "base/lines.h"
 #include "profile/profile.h"
@@ -81,7 +82,8 @@ static struct error *add_profile(struct merge_inputs *inputs, const char *path,
 {
 	struct merge_input input = {intern(&inputs->paths, path), weight};
 	TRY_ALLOC(input.path && vec_push(&inputs->list, input));
-	return NULL;
+	/* So that `merge -o sum sum new` adds to the sum. */
+	return inputs->output ? file_guard_allow_replacing(path) : NULL;
 }
 
 static struct error *add_path(struct merge_inputs *inputs, const char *path, struct weight weight)

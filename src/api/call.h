@@ -1,7 +1,7 @@
 /* What every public function does on the way in and on the way out. */
 #pragma once
 
-#include "base/error.h"
+#include "base/file_guard.h"
 
 #include <pgokit/pgokit.h>
 

@@ -50,6 +50,8 @@ struct pgokit_error *pgokit_convert(const char *binary, const char *const *recor
 		.output = output,
 		.contexts = DEFAULT_CONTEXT_OPTIONS,
 	};
+	SCOPED(file_guard_end) struct file_guard guard = {0};
+	file_guard_begin(&guard);
 	SCOPED(convert_report_deinit) struct convert_report report = {0};
 	return finish_call(run(&request, options, &report), &report.warnings, findings);
 }

@@ -36,6 +36,8 @@ struct pgokit_error *pgokit_merge(const char *const *inputs, size_t count, const
 				  const struct pgokit_merge_options *options,
 				  struct pgokit_findings *findings)
 {
+	SCOPED(file_guard_end) struct file_guard guard = {0};
+	file_guard_begin(&guard);
 	SCOPED(merge_inputs_deinit) struct merge_inputs files = {.output = output};
 	SCOPED(merge_report_deinit) struct merge_report report = {0};
 	return finish_call(run(&files, inputs, count, options, &report), &report.warnings,

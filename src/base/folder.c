@@ -1,14 +1,22 @@
 #include "base/folder.h"
 
+#include "base/file_guard.h"
+
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_TEMPORARY_NAMES = 1000 };
+
+bool stat_input(const char *path, struct stat *file)
+{
+	return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, file) : stat(path, file)) == 0;
+}
 
 bool is_folder(const char *path)
 {
@@ -127,16 +135,24 @@ int create_temporary(const char *path, int (*create)(const char *name), char **n
 			errno = ENOMEM;
 			break;
 		}
+		file_guard_add_temporary(candidate);
 		int result = create(candidate);
 		if (result >= 0) {
 			*name = candidate;
 			return result;
 		}
-		free(candidate);
+		forget_temporary(&candidate);
 		if (errno != EEXIST)
 			break;
 	}
 	return -1;
+}
+
+void forget_temporary(char **name)
+{
+	file_guard_drop_temporary(*name);
+	free(*name);
+	*name = NULL;
 }
 
 static int create_folder(const char *name)
@@ -171,22 +187,40 @@ struct error *new_folder_commit(struct new_folder *folder)
 		return errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR
 			       ? refuse_occupied(folder->path)
 			       : error_from_errno("create", folder->path);
-	free(folder->temporary_path);
-	folder->temporary_path = NULL;
+	forget_temporary(&folder->temporary_path);
 	return NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+/* nftw and opendir allocate. Another thread may still be adding files, hence the tries. */
+static void remove_at(int parent, const char *name)
 {
-	(void)status, (void)type, (void)place;
-	return remove(path);
+	enum { TRIES = 8 };
+	if (unlinkat(parent, name, 0) == 0)
+		return;
+	for (int i = 0;
+	     i < TRIES && unlinkat(parent, name, AT_REMOVEDIR) != 0 && errno == ENOTEMPTY; i++) {
+		int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		alignas(struct dirent64) char entries[2 * sizeof(struct dirent64)];
+		for (ssize_t size; (size = getdents64(folder, entries, sizeof(entries))) > 0;)
+			for (const char *at = entries; at < entries + size;
+			     at += ((const struct dirent64 *)at)->d_reclen) {
+				const char *entry = at + offsetof(struct dirent64, d_name);
+				if (strcmp(entry, ".") != 0 && strcmp(entry, "..") != 0)
+					remove_at(folder, entry);
+			}
+		close(folder);
+	}
+}
+
+void remove_tree(const char *path)
+{
+	remove_at(AT_FDCWD, path);
 }
 
 void new_folder_deinit(struct new_folder *folder)
 {
-	enum { OPEN_FOLDERS = 16 };
 	if (folder->temporary_path)
-		nftw(folder->temporary_path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-	free(folder->temporary_path);
+		remove_tree(folder->temporary_path);
+	forget_temporary(&folder->temporary_path);
 	free(folder->path);
 }

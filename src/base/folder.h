@@ -14,6 +14,8 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Like stat, where "-" is standard input. */
+bool stat_input(const char *path, struct stat *file);
 bool is_folder(const char *path);
 /* False for "-", a pipe or a device. */
 bool can_be_read_again(const char *path);
@@ -32,9 +34,13 @@ MUST_CHECK struct error *make_parent_folders(const char *path);
 /*
  * Calls `create`, which is like mkdir or open with O_EXCL, with hidden names beside `path` until
  * one is free: rename cannot cross file systems. Gives its result, and sets `*name`, from malloc,
- * unless that is negative; then errno tells why.
+ * unless that is negative; then errno tells why. A signal that ends the command removes it.
  */
 MUST_CHECK int create_temporary(const char *path, int (*create)(const char *name), char **name);
+/* For one that was renamed or removed. Takes NULL too, and sets `*name` to that. */
+void forget_temporary(char **name);
+/* A file, or a folder with all that it holds. A signal handler may call it. */
+void remove_tree(const char *path);
 
 /* An output folder, which appears whole or not at all. */
 struct new_folder {

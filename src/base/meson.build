@@ -6,6 +6,7 @@ library_sources += files(
   'demangle.c',
   'demangle_rust.c',
   'error.c',
+  'file_guard.c',
   'folder.c',
   'lines.c',
   'map.c',

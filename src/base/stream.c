@@ -1,5 +1,7 @@
 #include "base/stream.h"
 
+#include "base/file_guard.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -99,6 +101,7 @@ struct error *stream_open(struct stream *stream, const char *path)
 	struct stat status;
 	if (!stream->is_open || fstat(stream->fd, &status) != 0)
 		return error_from_errno("open", stream->name);
+	TRY(file_guard_add_input(&status));
 	stream->seekable = S_ISREG(status.st_mode) && status.st_size > 0;
 	stream->stored_size = stream->seekable ? (uint64_t)status.st_size : 0;
 	stream->buffer = malloc(BUFFER_SIZE);

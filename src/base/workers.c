@@ -1,5 +1,7 @@
 #include "base/workers.h"
 
+#include "base/file_guard.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -17,6 +19,7 @@ size_t workers_available(void)
 struct worker {
 	struct error *(*work)(void *, size_t);
 	void *shared;
+	struct file_guard *guard;
 	size_t number;
 	pthread_t thread;
 	bool started;
@@ -25,6 +28,7 @@ struct worker {
 static void *run_worker(void *argument)
 {
 	const struct worker *worker = argument;
+	file_guard_begin(worker->guard);
 	return worker->work(worker->shared, worker->number);
 }
 
@@ -32,7 +36,8 @@ struct error *workers_run(size_t workers, struct error *(*work)(void *, size_t),
 {
 	struct worker team[MAX_WORKERS];
 	for (size_t i = 0; i < workers; i++) {
-		team[i] = (struct worker){.work = work, .shared = shared, .number = i};
+		team[i] = (struct worker){
+			.work = work, .shared = shared, .guard = file_guard_current(), .number = i};
 		team[i].started =
 			i > 0 && pthread_create(&team[i].thread, NULL, run_worker, &team[i]) == 0;
 	}

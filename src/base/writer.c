@@ -1,5 +1,6 @@
 #include "base/writer.h"
 
+#include "base/file_guard.h"
 #include "base/folder.h"
 
 #include <errno.h>
@@ -48,13 +49,41 @@ static int create_file(const char *name)
 	return open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static struct error *open_temporary(struct writer *out, const char *path)
+/* The number in a path such as /dev/fd/3, or -1. */
+static int descriptor_in(const char *path)
 {
-	char resolved[PATH_MAX];
-	out->path = strdup(realpath(path, resolved) ? resolved : path);
-	TRY_ALLOC(out->path);
-	out->fd = create_temporary(out->path, create_file, &out->temporary_path);
-	return NULL;
+	SCOPED(free_pointer) char *folder = strndup(path, (size_t)(file_name(path) - path));
+	struct stat parent, own;
+	char *end;
+	long number = strtol(file_name(path), &end, 10);
+	return folder && !*end && end != file_name(path) && stat(folder, &parent) == 0 &&
+			       stat("/proc/self/fd", &own) == 0 && is_same_file(&parent, &own)
+		       ? (int)number
+		       : -1;
+}
+
+int follow_output(const char *path, char *target)
+{
+	enum { MAX_LINKS = 40 };
+	if (strcmp(path, "-") == 0)
+		return STDOUT_FILENO;
+	/* One that is too long is left for open to refuse. */
+	(void)snprintf(target, PATH_MAX + 1, "%s", path);
+	for (int i = 0; i < MAX_LINKS && descriptor_in(target) < 0; i++) {
+		char link[PATH_MAX];
+		ssize_t size = readlink(target, link, sizeof(link));
+		if (size <= 0)
+			break;
+		size_t kept = *link == '/' ? 0 : (size_t)(file_name(target) - target);
+		(void)snprintf(target + kept, PATH_MAX + 1 - kept, "%.*s", (int)size, link);
+	}
+	return descriptor_in(target);
+}
+
+static struct error *is_an_input(const char *output)
+{
+	return error_fix(error_new("usage", "the output %s is also an input", output),
+			 "choose another name for the output");
 }
 
 struct error *writer_adopt(struct writer *out, const char *name, int fd)
@@ -66,17 +95,22 @@ struct error *writer_adopt(struct writer *out, const char *name, int fd)
 
 struct error *writer_open(struct writer *out, const char *path)
 {
-	bool is_stdout = strcmp(path, "-") == 0;
-	TRY(writer_adopt(out, is_stdout ? "standard output" : path, -1));
-
+	TRY(writer_adopt(out, strcmp(path, "-") == 0 ? "standard output" : path, -1));
+	char target[PATH_MAX + 1];
+	int descriptor = follow_output(path, target);
 	struct stat old;
-	bool exists = !is_stdout && stat(path, &old) == 0;
-	if (is_stdout)
-		out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if (exists && !S_ISREG(old.st_mode))
+	bool exists = (descriptor >= 0 ? fstat(descriptor, &old) : stat(path, &old)) == 0;
+	if (exists && file_guard_protects(&old))
+		return is_an_input(out->name);
+
+	if (descriptor >= 0) {
+		out->fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+	} else if (exists && !S_ISREG(old.st_mode)) {
 		out->fd = open(path, O_WRONLY | O_CLOEXEC);
-	else
-		TRY(open_temporary(out, path));
+	} else {
+		TRY_ALLOC(out->path = strdup(target));
+		out->fd = create_temporary(out->path, create_file, &out->temporary_path);
+	}
 	if (out->fd < 0)
 		return error_from_errno("create", out->name);
 	if (exists && out->temporary_path)
@@ -96,12 +130,11 @@ struct error *writer_check_is_not_input(const char *output, const char *input)
 {
 	struct stat out, in;
 	if (!input || strcmp(output, "-") == 0 || stat(output, &out) != 0 ||
-	    stat(input, &in) != 0 || !S_ISREG(out.st_mode))
+	    !stat_input(input, &in) || !S_ISREG(out.st_mode))
 		return NULL;
 	if (S_ISDIR(in.st_mode) ? !lies_in(output, &in) : !is_same_file(&out, &in))
 		return NULL;
-	return error_fix(error_new("usage", "the output %s is also an input", output),
-			 "choose another name for the output");
+	return is_an_input(output);
 }
 
 struct error *writer_error(const struct writer *out)
@@ -123,10 +156,12 @@ struct error *writer_commit(struct writer *out)
 		out->failure = errno;
 	out->fd = -1;
 	TRY(writer_error(out));
+	struct stat old;
+	if (out->temporary_path && stat(out->path, &old) == 0 && file_guard_protects(&old))
+		return is_an_input(out->name);
 	if (out->temporary_path && rename(out->temporary_path, out->path) != 0)
 		return error_from_errno("replace", out->name);
-	free(out->temporary_path);
-	out->temporary_path = NULL;
+	forget_temporary(&out->temporary_path);
 	return NULL;
 }
 
@@ -136,7 +171,7 @@ void writer_deinit(struct writer *out)
 		close(out->fd);
 	if (out->temporary_path)
 		unlink(out->temporary_path);
-	free(out->temporary_path);
+	forget_temporary(&out->temporary_path);
 	free(out->path);
 	vec_deinit(&out->buffer);
 	*out = (struct writer){0};

@@ -17,8 +17,9 @@ struct writer {
 };
 
 /*
- * Starts a file that replaces `path` at writer_commit, and not before. Devices, pipes and "-" are
- * written directly. Call writer_deinit even after a failure.
+ * Starts a file that replaces `path` at writer_commit, and not before, unless that is an input (see
+ * file_guard.h). Devices, pipes and open descriptors are written directly. Call writer_deinit even
+ * after a failure.
  */
 MUST_CHECK struct error *writer_open(struct writer *out, const char *path);
 /* The same for a descriptor, which it takes over. */
@@ -29,7 +30,13 @@ MUST_CHECK struct error *writer_commit(struct writer *out);
 void writer_deinit(struct writer *out);
 MUST_CHECK struct error *writer_error(const struct writer *out);
 
-/* Refuses an output that would replace `input` (which may be NULL), or a file in that folder. */
+/*
+ * Gives the descriptor that an output such as "-" or /dev/stdout names. Else it gives -1, and puts
+ * the file that its links lead to, which need not exist, in the PATH_MAX + 1 bytes of `target`.
+ */
+int follow_output(const char *path, char *target);
+/* To fail before the work: refuses an output that would replace `input` (which may be NULL), or a
+ * file in that folder. */
 MUST_CHECK struct error *writer_check_is_not_input(const char *output, const char *input);
 
 static inline uint64_t writer_offset(const struct writer *out)

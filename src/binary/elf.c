@@ -1,5 +1,6 @@
 #include "binary/elf.h"
 
+#include "base/file_guard.h"
 #include "binary/kernel.h"
 #include "binary/relocations.h"
 
@@ -210,6 +211,9 @@ struct error *elf_open(struct elf *elf, const char *path)
 	elf->file.size = (uint64_t)status.st_size;
 
 	struct error *error = read_headers(elf);
+	/* A search also tries files that turn out to be no binary, such as an earlier output. */
+	if (!error)
+		return file_guard_add_input(&status);
 	if (!error_is_damage(error))
 		return error;
 	return error_fix(error_at(error, "%s", path), "restore or rebuild the file");

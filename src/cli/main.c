@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/drop_in/drop_in.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 static void print_help(void)
@@ -18,24 +18,8 @@ static void print_help(void)
 	puts("\n\n`pgokit COMMAND --help` lists a command's options, with examples.");
 }
 
-static void do_nothing(int number)
+static int run(int argc, char **argv)
 {
-	(void)number;
-}
-
-/*
- * Lets a write past `ulimit -f` fail, so that it is reported and the temporary file is removed.
- * With SIG_IGN in place of a handler, the program that `record` starts would inherit the change.
- */
-static void survive_file_size_limit(void)
-{
-	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
-		(void)signal(SIGXFSZ, SIG_IGN);
-}
-
-int main(int argc, char **argv)
-{
-	survive_file_size_limit();
 	const struct tool *tool = argc > 0 ? find_tool(argv[0]) : NULL;
 	if (tool)
 		return run_tool(tool, argv + 1);
@@ -58,4 +42,14 @@ int main(int argc, char **argv)
 	struct error *error = argc > 1 ? error_new("usage", "unknown command '%s'", name)
 				       : error_new("usage", "no command is given");
 	return finish(error_fix(error, "`pgokit --help` lists the commands"));
+}
+
+int main(int argc, char **argv)
+{
+	static struct file_guard guard;
+	file_guard_begin(&guard);
+	handle_signals(&guard);
+	int status = run(argc, argv);
+	file_guard_end(&guard);
+	return status;
 }

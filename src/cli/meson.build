@@ -26,6 +26,7 @@ cli_sources = files(
   'report.c',
   'show.c',
   'show_functions.c',
+  'signals.c',
   'table.c',
   'terminal.c',
 )

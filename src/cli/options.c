@@ -1,12 +1,15 @@
 #include "cli/options.h"
 
+#include "base/writer.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 struct error *usage_error(const struct call *call, const char *format, ...)
 {
@@ -24,8 +27,9 @@ struct error *check_output(const struct call *call, const char *output)
 {
 	if (!output)
 		return usage_error(call, "no output is given (-o)");
-	if (call->json && strcmp(output, "-") == 0)
-		return usage_error(call, "--json and -o - both want standard output");
+	char target[PATH_MAX + 1];
+	if (call->json && follow_output(output, target) == STDOUT_FILENO)
+		return usage_error(call, "--json and -o %s both want standard output", output);
 	return NULL;
 }
 

@@ -14,24 +14,21 @@
 
 /* With links followed, so that a link stays one. */
 struct output_paths {
-	char current[PATH_MAX], old[PATH_MAX + sizeof(".old")];
+	int descriptor; /* or -1 for a file */
+	char current[PATH_MAX + 1], old[PATH_MAX + sizeof(".old")];
 };
 
 static struct output_paths resolve(const char *path)
 {
-	struct output_paths paths;
-	if (!realpath(path, paths.current))
-		(void)snprintf(paths.current, sizeof(paths.current), "%s", path);
+	struct output_paths paths = {0};
+	paths.descriptor = follow_output(path, paths.current);
 	(void)snprintf(paths.old, sizeof(paths.old), "%s.old", paths.current);
 	return paths;
 }
 
 bool output_is_stdout(const char *path)
 {
-	struct stat named, standard;
-	return strcmp(path, "-") == 0 ||
-	       (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-		is_same_file(&named, &standard) && !S_ISCHR(named.st_mode));
+	return resolve(path).descriptor == STDOUT_FILENO;
 }
 
 static bool is_program(const char *path)
@@ -101,7 +98,7 @@ static struct error *check_file(const char *path, const struct record_options *o
 struct error *output_check(const char *path, const struct record_options *options)
 {
 	struct output_paths paths = resolve(path);
-	if (output_is_stdout(path))
+	if (paths.descriptor >= 0)
 		return NULL;
 	TRY(check_file(path, options));
 	return access(path, F_OK) == 0 ? check_file(paths.old, options) : NULL;
@@ -115,12 +112,10 @@ static int create_private(const char *path)
 struct error *output_prepare(struct writer *out, const char *path)
 {
 	struct stat file;
-	if (output_is_stdout(path))
-		return writer_open(out, "-");
-	if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
-		return writer_open(out, path);
 	struct output_paths paths = resolve(path);
-	SCOPED(free_pointer) char *trial = NULL;
+	if (paths.descriptor >= 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+		return writer_open(out, path);
+	SCOPED(forget_temporary) char *trial = NULL;
 	int fd = create_temporary(paths.current, create_private, &trial);
 	if (fd < 0)
 		return error_from_errno("create", path);

@@ -7,7 +7,7 @@
 /* Refuses a `path`, or its .old, that is a program or that the recorded one is given or has open.
  */
 MUST_CHECK struct error *output_check(const char *path, const struct record_options *options);
-/* Whether `path` is "-", or another name of the pipe or file that is standard output. */
+/* Whether `path` is "-", or another name of standard output. */
 bool output_is_stdout(const char *path);
 
 /*
