@@ -67,6 +67,13 @@ def test_transfers_are_whole(home, has_timers, rate, storm):
 
 
 @both_ways_to_stop
+@pytest.mark.parametrize("mode", ["aio", "uring"])
+def test_a_wait_for_two_completions_gets_both(home, has_timers, mode):
+    if record_as_user(home, has_timers, HIGHEST_RATE, home / "blocking", mode, 1, 1500, "storm"):
+        pytest.skip("io_uring is forbidden here")
+
+
+@both_ways_to_stop
 def test_transfers_of_a_running_process_are_whole(home, has_timers):
     """Recorders come and go, and some are killed."""
     choices = random.Random(1)

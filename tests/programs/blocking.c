@@ -9,6 +9,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -22,6 +24,8 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -211,6 +215,54 @@ static void timeouts(long rounds)
 	printf("%d %d\n", interrupted, late);
 }
 
+/* Each round of the next two waits for a completion that comes at once, and for one after this. */
+static const struct timespec soon = {0, 150000};
+
+static void aio(long rounds)
+{
+	aio_context_t context = 0;
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0), ends[2];
+	CHECK(syscall(SYS_io_setup, 2, &context) == 0 && pipe(ends) == 0);
+	struct iocb polls[] = {
+		{1, .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = (uint32_t)ends[1], POLLOUT},
+		{2, .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = (uint32_t)timer, POLLIN}};
+	while (rounds-- > 0) {
+		struct io_event events[2] = {0};
+		work();
+		CHECK(timerfd_settime(timer, 0, &(struct itimerspec){.it_value = soon}, NULL) == 0);
+		CHECK(syscall(SYS_io_submit, context, 2, (struct iocb *[]){polls, polls + 1}) == 2);
+		CHECK(syscall(SYS_io_getevents, context, 2, 2, events, NULL) == 2);
+		CHECK(events[0].data + events[1].data == 3);
+	}
+}
+
+static void uring(long rounds)
+{
+	struct io_uring_params layout = {0};
+	int ring = (int)syscall(SYS_io_uring_setup, 2, &layout);
+	if (ring < 0) {
+		puts("forbidden");
+		return;
+	}
+	const int access = PROT_READ | PROT_WRITE;
+	unsigned *words = mmap(NULL, 4096, access, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+	struct io_uring_sqe *entries = mmap(NULL, 4096, access, MAP_SHARED, ring, IORING_OFF_SQES);
+	CHECK(words != MAP_FAILED && entries != MAP_FAILED);
+	/* A timeout of the ring's own would also end the wait. */
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	entries[1] = (struct io_uring_sqe){IORING_OP_POLL_ADD, .fd = timer, .poll_events = POLLIN};
+	words[layout.sq_off.array / 4 + 1] = 1;
+	while (rounds-- > 0) {
+		work();
+		CHECK(timerfd_settime(timer, 0, &(struct itimerspec){.it_value = soon}, NULL) == 0);
+		words[layout.sq_off.tail / 4] += 2;
+		CHECK(syscall(SYS_io_uring_enter, ring, 2, 2, IORING_ENTER_GETEVENTS, NULL, 0) ==
+		      2);
+		words[layout.cq_off.head / 4] += 2;
+		CHECK(words[layout.cq_off.head / 4] == words[layout.cq_off.tail / 4]);
+	}
+}
+
 static volatile sig_atomic_t handled[NSIG];
 
 static void count_signal(int number)
@@ -273,6 +325,8 @@ int main(int argc, char **argv)
 		start_storm();
 	void (*mode)(long) = strcmp(argv[1], "transfers") == 0	? transfers
 			     : strcmp(argv[1], "timeouts") == 0 ? timeouts
+			     : strcmp(argv[1], "aio") == 0	? aio
+			     : strcmp(argv[1], "uring") == 0	? uring
 								: signals;
 	/* So that there is something to sample, however busy the machine is. */
 	while (clock() < CLOCKS_PER_SEC / 20)

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <linux/major.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -230,6 +232,13 @@ static int64_t make_call(struct tracee *tracee, uint64_t address, const struct s
 	return tracee->stop == STOP_CALL_EXIT ? (int64_t)tracee->registers.rax : 0;
 }
 
+static void restore_registers(struct tracee *tracee, const struct user_regs_struct *original)
+{
+	tracee->registers = *original;
+	if (tracee->stop != STOP_GONE)
+		tracee_write_registers(tracee);
+}
+
 static void finish_transfer(struct tracee *tracee, const struct transfer *transfer,
 			    const struct system_call *call)
 {
@@ -244,19 +253,68 @@ static void finish_transfer(struct tracee *tracee, const struct transfer *transf
 		original.rax += (uint64_t)MAX(result, 0);
 		goes_on = result > 0 || result == -EINTR || is_to_start_again(result);
 	}
-	tracee->registers = original;
-	if (tracee->stop != STOP_GONE)
-		tracee_write_registers(tracee);
+	restore_registers(tracee, &original);
+}
+
+static bool has_ignored_signal_pending(const struct tracee *tracee)
+{
+	struct proc_status status;
+	return proc_read_status(tracee->tid, &status) &&
+	       (status.pending_signals & ~status.blocked_signals & proc_unheeded_signals(&status));
 }
 
 /* At a call's exit, the signal that ended it is still pending. */
 static bool shows_a_disturbance(const struct tracee *tracee)
 {
-	struct proc_status status;
 	return tracee->stop != STOP_CALL_EXIT || tracee->was_interrupted ||
-	       (proc_read_status(tracee->tid, &status) &&
-		(status.pending_signals & ~status.blocked_signals &
-		 proc_unheeded_signals(&status)));
+	       has_ignored_signal_pending(tracee);
+}
+
+/* `int 0x80` has other numbers. */
+static bool came_by_syscall(const struct tracee *tracee)
+{
+	uint64_t code;
+	return tracee_read_word(tracee, tracee->registers.rip - SYSCALL_SIZE, &code) &&
+	       (uint16_t)code == SYSCALL_INSTRUCTION;
+}
+
+/* Makes `call`, which gave `result`, wait only for the completions that may still be lacking. */
+static bool pass_over_completions(struct system_call *call, uint64_t result)
+{
+	uint64_t *arguments = call->arguments;
+	if (call->number == SYS_io_uring_enter) {
+		/* It gives what it has submitted, and waits only if that was all. */
+		bool has_waited = (arguments[3] & IORING_ENTER_GETEVENTS) &&
+				  (uint32_t)arguments[2] > 0 && result == (uint32_t)arguments[1];
+		arguments[1] = 0;
+		return has_waited;
+	}
+	if ((call->number != SYS_io_getevents && call->number != SYS_io_pgetevents) ||
+	    result == 0 || result >= arguments[1])
+		return false;
+	arguments[1] -= result;
+	arguments[2] -= result;
+	arguments[3] += result * sizeof(struct io_event);
+	return true;
+}
+
+/* Once one completion has come, a wait for several ends at a signal with no error. */
+static bool repair_completions(struct tracee *tracee, struct system_call call)
+{
+	struct user_regs_struct original = tracee->registers;
+	if (!pass_over_completions(&call, original.rax) || !shows_a_disturbance(tracee) ||
+	    !came_by_syscall(tracee))
+		return false;
+	for (bool goes_on = true; goes_on;) {
+		int64_t result = make_call(tracee, original.rip - SYSCALL_SIZE, &call);
+		original.rax += (uint64_t)MAX(result, 0);
+		goes_on = tracee->stop == STOP_CALL_EXIT &&
+			  (result == -EINTR || is_to_start_again(result) ||
+			   (result >= 0 && pass_over_completions(&call, (uint64_t)result) &&
+			    has_ignored_signal_pending(tracee)));
+	}
+	restore_registers(tracee, &original);
+	return true;
 }
 
 static bool repair_count(struct tracee *tracee)
@@ -265,9 +323,10 @@ static bool repair_count(struct tracee *tracee)
 	const struct system_call call = {
 		all->orig_rax, {all->rdi, all->rsi, all->rdx, all->r10, all->r8, all->r9}};
 	const struct transfer *transfer = find_transfer(call.number);
+	if (!transfer)
+		return repair_completions(tracee, call);
 	struct stat file;
-	uint64_t code;
-	if (!transfer ||
+	if (all->rax == 0 ||
 	    !pass_over(&(struct remainder){tracee, call, .change_count = 0}, transfer, all->rax,
 		       true) ||
 	    !does_all(tracee->tid, transfer, &call, &file))
@@ -275,9 +334,7 @@ static bool repair_count(struct tracee *tracee)
 	/* These also stop short by themselves: at a socket's timeout, or at the end of a file. */
 	if ((S_ISSOCK(file.st_mode) || transfer->kind == COPIES) && !shows_a_disturbance(tracee))
 		return false;
-	/* `int 0x80` has other numbers. */
-	if (!tracee_read_word(tracee, all->rip - SYSCALL_SIZE, &code) ||
-	    (uint16_t)code != SYSCALL_INSTRUCTION)
+	if (!came_by_syscall(tracee))
 		return false;
 	finish_transfer(tracee, transfer, &call);
 	return true;
@@ -296,7 +353,7 @@ bool repair_call(struct tracee *tracee)
 		all->rax = (uint64_t)-ERESTARTNOHAND;
 		return tracee_write_registers(tracee);
 	}
-	return is_to_start_again(result) || (result > 0 && repair_count(tracee));
+	return is_to_start_again(result) || (result >= 0 && repair_count(tracee));
 }
 
 static bool grants_privileges(const char *path, struct stat *file)
