@@ -90,22 +90,53 @@ def measure_cost(bench: Bench, server: Server, binary: Path, *options: object) -
     return Slowdown.of(ratios)
 
 
-def instructions_per_request(server: Server, binary: Path) -> float:
-    """In user code, with the libraries, less those of starting and stopping."""
-    stripped, counts = (server.inputs.scratch / name for name in ("stripped", "cachegrind"))
+def run_valgrind(server: Server, binary: Path, requests: int, tool: str, *options: str) -> str:
+    stripped, output = (server.inputs.scratch / name for name in ("stripped", tool))
     # valgrind cannot read clang's DWARF 5. BOLT's own output has none.
     call("cp", binary, stripped)
     if ".debug_info" in call("readelf", "--sections", "--wide", binary):
-        call(LLVM / "llvm-strip", stripped)
-    totals = []
-    for requests in COUNTED_REQUESTS // 10, COUNTED_REQUESTS * 11 // 10:
-        # memcached sets its limit on files, which valgrind allows only if nothing changes.
-        with server.running("prlimit", "--nofile=1024:2048", "valgrind", "--quiet",
-                            "--log-file=/dev/null", "--tool=cachegrind",
-                            "--cache-sim=no", f"--cachegrind-out-file={counts}", stripped) as port:
-            server.load(port, requests)
-        totals.append(int(re.findall(r"^summary: (\d+)", counts.read_text(), re.M)[0]))
-    return (totals[1] - totals[0]) / COUNTED_REQUESTS
+        call(LLVM / "llvm-strip", "--strip-debug", stripped)
+    # memcached sets its limit on files, which valgrind allows only if nothing changes.
+    with server.running("prlimit", "--nofile=1024:2048", "valgrind", "--log-file=/dev/null",
+                        f"--tool={tool}", f"--{tool}-out-file={output}", "--cache-sim=no",
+                        *options, stripped) as port:
+        server.load(port, requests)
+    return output.read_text()
+
+
+def instructions_per_request(server: Server, binary: Path) -> float:
+    """In user code, with the libraries, less those of starting and stopping."""
+    few, many = (int(re.findall(r"^summary: (\d+)",
+                                run_valgrind(server, binary, requests, "cachegrind"), re.M)[0])
+                 for requests in (COUNTED_REQUESTS // 10, COUNTED_REQUESTS * 11 // 10))
+    return (many - few) / COUNTED_REQUESTS
+
+
+def exact_ranges(server: Server, binary: Path) -> Path:
+    """callgrind's count of each instruction and call, in BOLT's pre-aggregated form."""
+    lines = iter(run_valgrind(server, binary, REQUESTS, "callgrind", "--dump-instr=yes",
+                              "--dump-line=no", "--compress-pos=no", "--compress-strings=no",
+                              "--skip-plt=no").splitlines())
+    records = []
+    is_own = calls_own = False
+    for line in lines:
+        if line.startswith("ob="):
+            is_own = calls_own = line.endswith("/stripped")
+        elif line.startswith("cob="):
+            calls_own = line.endswith("/stripped")
+        elif line.startswith("calls="):
+            count, target = line.removeprefix("calls=").split()
+            source = next(lines).split()[0]
+            if is_own and calls_own:
+                records.append(f"B {source[2:]} {target[2:]} {count} 0\n")
+            calls_own = is_own
+        elif line.startswith("0x") and is_own:
+            address, count = line[2:].split()
+            records.append(f"F {address} {address} {count}\n")
+    folder = server.inputs.scratch / f"{server.name}.exact"
+    folder.mkdir()
+    (folder / "ranges").write_text("".join(records))
+    return folder
 
 
 def instrumented(server: Server) -> Path:
@@ -123,9 +154,11 @@ def check_gains(bench: Bench, server: Server, plain: Path, recordings: Path) -> 
     scratch, probed = bench.inputs.scratch, server.kept("probes", PROBES)
     by_lines = convert(bench, plain, recordings, "llvm")
     by_probes = convert(bench, probed, train(bench, server, probed, "-g"), "llvm")
+    exact = convert(bench, plain, exact_ranges(server, plain), "llvm")
     builds = {
         "instrumented": instrumented(server),
         "AutoFDO": server.build(scratch / "AutoFDO", LINES, f"-fprofile-sample-use={by_lines}"),
+        "exact AutoFDO": server.build(scratch / "exact", LINES, f"-fprofile-sample-use={exact}"),
         "CSSPGO": server.build(scratch / "CSSPGO", PROBES, f"-fprofile-sample-use={by_probes}"),
         "BOLT": scratch / "BOLT",
     }

@@ -319,6 +319,16 @@ def test_convert_has_the_same_findings_of_a_build(tmp_path, without, more, id, f
         assert converted.stderr.endswith(f"verdict: {result.verdict}\n")
 
 
+@pytest.mark.parametrize("format", ["llvm", "gcc", "pprof", "bolt"])
+def test_plt_stubs_need_no_source(tmp_path, format):
+    source = store(tmp_path / "calls.c", b"#include <stdlib.h>\n"
+                   b"int main(void) { for (int i = 0; i < 20000000; i++) rand(); }")
+    binary = build(tmp_path / "program", *HEALTHY, source)
+    pgokit("record", "--software", "-F", 20000, "-o", tmp_path / "perf.data", binary)
+    result = Diagnosis(tmp_path / "perf.data", "-b", binary, "-f", format)
+    assert set(result.findings) <= {"too-few-samples", "not-gcc"}
+
+
 def test_frame_pointers(tmp_path):
     binary = build(tmp_path / "program", *HEALTHY, "-fno-omit-frame-pointer",
                    "-mno-omit-leaf-frame-pointer", *WORKLOAD)

@@ -1,13 +1,18 @@
 """pgokit record's samples follow user time, and it says so where they do not."""
+import contextlib
 import json
+import os
 import re
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from support.peers import perf_samples
 from support.programs import build, symbols
-from support.recorder import NO_LEAK_CHECK, both_ways_to_stop, build_subject, recorder
+from support.recorder import (NO_LEAK_CHECK, both_ways_to_stop, build_subject, child_of, recorder,
+                              started, wait_until)
 from support.tools import PGOKIT, pgokit, run
 
 
@@ -41,6 +46,31 @@ def findings(data):
 def test_equal_work_gets_equal_shares(shares, tmp_path, mode):
     record(shares, tmp_path / "perf.data", mode, 2000)
     assert 0.38 < share_of_varied(shares, tmp_path / "perf.data") < 0.62
+
+
+def test_a_thread_that_switches_often_gets_its_share_at_a_low_rate(shares, tmp_path):
+    record(shares, tmp_path / "perf.data", "switching", 400)
+    assert 0.38 < share_of_varied(shares, tmp_path / "perf.data") < 0.62
+
+
+def perf_events(pid):
+    count = 0
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(OSError):
+            count += "perf_event" in os.readlink(link)
+    return count
+
+
+def test_such_a_thread_has_no_perf_events_until_it_starts_others(shares, tmp_path):
+    """Each would add to the cost of every context switch."""
+    with (started(shares, "switching-then-threads", stdin=subprocess.PIPE) as program,
+          started(PGOKIT, "record", "--software", "-o", tmp_path / "perf.data", "-p", program.pid,
+                  env=NO_LEAK_CHECK) as recording):
+        tracer = child_of(recording.pid)
+        wait_until(lambda: (tmp_path / "perf.data").exists())
+        wait_until(lambda: perf_events(tracer) == 0)
+        program.stdin.close()
+        wait_until(lambda: "perf_event" in Path(f"/proc/{tracer}/maps").read_text())
 
 
 @both_ways_to_stop

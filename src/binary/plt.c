@@ -2,7 +2,7 @@
 
 #include "binary/aarch64.h"
 
-static bool is_plt(const struct elf_section *section)
+bool plt_is_section(const struct elf_section *section)
 {
 	const char *name = section->content.name;
 	return elf_section_is_code(section) &&
@@ -45,7 +45,8 @@ struct error *plt_find_stub(struct code *code, uint64_t address, struct plt_stub
 {
 	*stub = (struct plt_stub){0};
 	vec_each(section, &code->elf->sections)
-		if (address - section->header.sh_addr < section->header.sh_size && is_plt(section))
+		if (address - section->header.sh_addr < section->header.sh_size &&
+		    plt_is_section(section))
 			stub->section = section;
 	if (!stub->section)
 		return NULL;

@@ -14,6 +14,7 @@ struct plt_stub {
 
 typedef VEC(struct plt_stub) plt_stub_vec;
 
+bool plt_is_section(const struct elf_section *section);
 /* Finds the stub that holds `address`, but not its callee. Its section is NULL if there is none. */
 MUST_CHECK struct error *plt_find_stub(struct code *code, uint64_t address, struct plt_stub *stub);
 /* Finds the callees, and reorders the stubs. */

@@ -1,20 +1,36 @@
 #include "convert/line_usage.h"
 
+#include "binary/plt.h"
+
 /* A percentage. Hardware loses some branches, which makes a few lines in a hundred impossible. */
 static const double impossible_worth_a_warning = 5;
 
-static uint64_t weigh_lines(const struct conversion *conversion)
+static uint64_t weigh_lines_in(const trace_vec *traces, uint64_t start, uint64_t size)
 {
 	uint64_t weight = 0;
-	vec_each(trace, &conversion->traces)
-		weight += trace_has_line(trace) ? trace->count : 0;
+	for (size_t i = vec_lower_bound(traces, to, start);
+	     i < traces->count && traces->items[i].to - start < size; i++)
+		weight += trace_has_line(&traces->items[i]) ? traces->items[i].count : 0;
 	return weight;
+}
+
+/* PLT stubs are not counted: the linker wrote them, so no way of building gives them a source. */
+static uint64_t weigh_lines(const struct conversion *conversion, const struct line_usage *usage)
+{
+	uint64_t weight = weigh_lines_in(&conversion->traces, 0, UINT64_MAX);
+	vec_each(section, &conversion->binary.elf.sections)
+		if (plt_is_section(section))
+			weight -= MIN(weight,
+				      weigh_lines_in(&conversion->traces, section->header.sh_addr,
+						     section->header.sh_size));
+	/* Some linkers give the stubs symbols, and then they are used. */
+	return MAX(weight, usage->used + usage->impossible);
 }
 
 double line_usage_unplaced(const struct conversion *conversion, const struct line_usage *usage)
 {
-	uint64_t total = weigh_lines(conversion);
-	return percent(total - MIN(usage->used + usage->impossible, total), total);
+	uint64_t total = weigh_lines(conversion, usage);
+	return percent(total - usage->used - usage->impossible, total);
 }
 
 struct error *warn_of_unusable_lines(struct conversion *conversion, const struct line_usage *usage)
@@ -31,7 +47,7 @@ struct error *warn_of_unusable_lines(struct conversion *conversion, const struct
 				   "that is usual for hand-written assembly; otherwise check that "
 				   "the binary is the recorded one")));
 
-	double impossible = percent(usage->impossible, weigh_lines(conversion));
+	double impossible = percent(usage->impossible, weigh_lines(conversion, usage));
 	if (impossible < impossible_worth_a_warning)
 		return NULL;
 	return warn(
@@ -47,7 +63,8 @@ struct error *check_line_usage(struct conversion *conversion, const struct line_
 			       struct gaps gaps)
 {
 	double unplaced = line_usage_unplaced(conversion, usage);
-	conversion->report->placed_lines = (struct share){usage->used, weigh_lines(conversion)};
+	conversion->report->placed_lines =
+		(struct share){usage->used, weigh_lines(conversion, usage)};
 	TRY(warn_of_unusable_lines(conversion, usage));
 
 	bool is_empty = usage->used == 0;

@@ -4,7 +4,7 @@
 #include "binary/code.h"
 #include "convert/conversion.h"
 
-/* A percentage. PLT stubs and start-up code never have debug information. */
+/* A percentage. Start-up code and hand-written assembly seldom have debug information. */
 #define UNPLACED_WORTH_A_WARNING 10.0
 
 struct line_usage {

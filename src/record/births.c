@@ -1,5 +1,6 @@
 #include "record/births.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "record/timer.h"
 
@@ -10,6 +11,8 @@
 
 /* A ring holds about 700 records. Each event takes a descriptor, and a few KiB in the kernel. */
 enum { RING_PAGES = 8, MAX_EVENTS = 8192, MAX_RECORD_SIZE = 128 };
+
+#define TIME_TO_KEEP_BIRTHS (60 * NANOSECONDS_PER_SECOND)
 
 static size_t mapped_size(void)
 {
@@ -91,6 +94,7 @@ static struct error *read_ring(struct births *births, struct perf_event_mmap_pag
 			.pid = (pid_t)cursor_u32(&in)};
 		event.parent = (pid_t)cursor_u32(&in);
 		event.tid = (pid_t)cursor_u32(&in);
+		event.parent_tid = (pid_t)cursor_u32(&in);
 		TRY_ALLOC(vec_push(&births->news, event));
 	}
 	__atomic_store_n(&page->data_tail, at, __ATOMIC_RELEASE);
@@ -111,8 +115,12 @@ static struct error *follow_exec(struct family *family, pid_t pid)
 
 static struct error *apply(struct family *family, const struct task_event *event)
 {
-	if (event->type == PERF_RECORD_FORK)
+	if (event->type == PERF_RECORD_FORK) {
+		struct thread *starter = family_find_thread(family, event->parent_tid);
+		if (starter)
+			starter->has_started_others = true;
 		return family_add(family, event->parent, event->pid, event->tid, event->time);
+	}
 	if (event->type == PERF_RECORD_COMM)
 		return follow_exec(family, event->pid);
 	struct thread *thread = family_find_thread(family, event->tid);
@@ -131,6 +139,55 @@ struct error *births_apply(struct births *births, struct family *family, bool *h
 	TRY_ALLOC(vec_sort_by(&births->news, time));
 	vec_each(event, &births->news)
 		TRY(apply(family, event));
+	return NULL;
+}
+
+bool births_meet(const struct births *births, struct family *family, struct thread *thread)
+{
+	thread->is_unheard = births->has_unheard && !thread->born_at;
+	struct process *starter = family_find_starter(family, thread);
+	if (thread->is_unheard && starter)
+		starter->keeps_births_until = clock_nanoseconds() + TIME_TO_KEEP_BIRTHS;
+	return thread->is_unheard;
+}
+
+static bool may_go_unheard(const struct thread *thread, uint64_t now)
+{
+	return thread->switches_often && !thread->has_started_others &&
+	       now >= thread->process->keeps_births_until;
+}
+
+/* An inherited event cannot be taken off one thread, so all are replaced. */
+static struct error *replace_events(struct births *births, struct family *family, int signal,
+				    uint64_t now)
+{
+	SCOPED(births_deinit) struct births old = *births;
+	*births = (struct births){.has_unheard = true};
+	/* These come first, in case the limit is reached. */
+	vec_each(member, &family->threads)
+		if (member->thread->has_started_others)
+			births_follow(births, member->thread->tid, signal);
+	vec_each(member, &family->threads) {
+		struct thread *thread = member->thread;
+		thread->is_unheard = may_go_unheard(thread, now);
+		if (!thread->is_unheard && !thread->has_started_others)
+			births_follow(births, thread->tid, signal);
+	}
+	/* What was born meanwhile may have inherited only the old events. */
+	bool has_gap = false;
+	size_t known = family->born.count;
+	TRY(births_apply(&old, family, &has_gap));
+	for (size_t i = known; i < family->born.count; i++)
+		births_follow(births, family->born.items[i]->tid, signal);
+	return NULL;
+}
+
+struct error *births_review(struct births *births, struct family *family, int signal)
+{
+	uint64_t now = clock_nanoseconds();
+	vec_each(member, &family->threads)
+		if (member->thread->is_unheard != may_go_unheard(member->thread, now))
+			return replace_events(births, family, signal, now);
 	return NULL;
 }
 

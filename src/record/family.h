@@ -13,7 +13,8 @@ struct process {
 	bool gets_ignored_signals;
 	/* What its short-lived threads and children were owed when they ended. */
 	int64_t unpaid;
-	uint64_t cpu_time; /* when it was last looked at */
+	uint64_t cpu_time;	     /* when it was last looked at */
+	uint64_t keeps_births_until; /* one of its threads has started another unheard */
 
 	/* What the recording says of it so far. */
 	bool is_announced, has_samples, checks_for_leaks;
@@ -28,8 +29,10 @@ struct thread {
 	uint64_t born_at, ended_at; /* of clock_nanoseconds, or 0 if unknown */
 	struct pace_account account;
 	int timer;		 /* -1 if none is running */
-	uint64_t needs_timer_at; /* if it is too young for one */
-	uint64_t seen_run_time, idle_looks;
+	uint64_t needs_timer_at; /* if it goes without one until then */
+	uint64_t seen_run_time, seen_turns, idle_looks;
+	bool switches_often, has_started_others;
+	bool is_unheard; /* no event tells of the threads that it starts */
 
 	bool is_visited, was_missed, has_ended;
 	unsigned refusals; /* in a row */

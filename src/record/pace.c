@@ -30,6 +30,11 @@ struct pace pace_at(uint64_t frequency, uint64_t samples_per_stop)
 	};
 }
 
+bool pace_is_low(const struct pace *pace)
+{
+	return pace->period >= LONG_PERIOD;
+}
+
 uint64_t pace_random_below(struct pace *pace, uint64_t limit)
 {
 	pace->random++;
@@ -67,6 +72,17 @@ void pace_run_without_probe(struct pace_account *account, uint64_t run_time)
 	account->wait = MAX(account->wait - part, SHORTEST_WAIT);
 }
 
+bool pace_run_without_timer(struct pace *pace, struct pace_account *account, uint64_t run_time)
+{
+	uint64_t part = run_time - MIN(run_time, account->run_time);
+	account->run_time += part;
+	account->unprobed += part;
+	bool is_due = part + RETRY_WAIT >= account->wait;
+	account->wait = is_due ? RETRY_WAIT / 2 + pace_random_below(pace, RETRY_WAIT)
+			       : account->wait - part;
+	return is_due;
+}
+
 /* It varies, so as not to beat with the program's own rhythm. */
 void pace_plan_probe(struct pace *pace, struct pace_account *account)
 {
@@ -93,12 +109,24 @@ static void note_share(struct pace *pace, struct pace_account *account, uint64_t
 	pace->cpu_time += cpu_time;
 }
 
+void pace_timer_stopped(struct pace *pace, struct pace_account *account, uint64_t elapsed)
+{
+	/* Its expiries so far fell in the kernel, and earn nothing. */
+	uint64_t probed = elapsed - elapsed % account->wait;
+	if (probed == 0)
+		return;
+	account->run_time += probed;
+	account->unprobed = 0;
+	note_share(pace, account, 0, probed);
+}
+
 void pace_timer_struck(struct pace *pace, struct pace_account *account, uint64_t elapsed)
 {
 	/* An expiry comes a few microseconds late. */
 	bool is_first_expiry = elapsed < account->wait + MAX(account->wait / 2, SHORTEST_WAIT);
 	uint64_t user_time = is_first_expiry ? elapsed : account->wait, earned = user_time;
 	uint64_t weight = account->first_weight;
+	earned += is_first_expiry ? account->unprobed : 0;
 	if (weight)
 		earned = is_first_expiry
 				 ? weight
@@ -106,7 +134,7 @@ void pace_timer_struck(struct pace *pace, struct pace_account *account, uint64_t
 	account->credit +=
 		(int64_t)(earned + scale(lengthen_interval(pace, account), user_time, elapsed));
 	account->run_time += elapsed;
-	account->first_weight = 0;
+	account->first_weight = account->unprobed = 0;
 	note_share(pace, account, user_time, elapsed);
 }
 

@@ -24,11 +24,14 @@ struct pace_account {
 	uint64_t interval;	      /* between its probes, on average */
 	uint64_t wait;		      /* from then to the next probe */
 	uint64_t first_weight;	      /* what the first probe earns, until that is made */
+	uint64_t unprobed;	      /* run without a timer; the next probe stands for it too */
 	uint64_t user_time, cpu_time; /* as its recent probes have found */
 	int64_t credit;
 };
 
 struct pace pace_at(uint64_t frequency, uint64_t samples_per_stop);
+/* Whether the rate is one for production, where cost matters most. */
+bool pace_is_low(const struct pace *pace);
 uint64_t pace_random_below(struct pace *pace, uint64_t limit);
 /* The likely user time within `cpu_time` of a thread of which little is known. */
 uint64_t pace_user_time(const struct pace *pace, uint64_t cpu_time);
@@ -41,6 +44,10 @@ uint64_t pace_user_time(const struct pace *pace, uint64_t cpu_time);
 struct pace_account pace_open_account(struct pace *pace, uint64_t run_time, bool is_new);
 /* Takes the time up to `run_time` off the wait. */
 void pace_run_without_probe(struct pace_account *account, uint64_t run_time);
+/* The same after the first probe. Tells whether the next is due, and then leaves a short wait. */
+bool pace_run_without_timer(struct pace *pace, struct pace_account *account, uint64_t run_time);
+/* For a timer that is stopped after `elapsed`, and has not struck. */
+void pace_timer_stopped(struct pace *pace, struct pace_account *account, uint64_t elapsed);
 /* Sets the wait: a short one if samples are owed. */
 void pace_plan_probe(struct pace *pace, struct pace_account *account);
 /* For a timer that struck after `elapsed`: its earlier expiries all fell in the kernel. */

@@ -297,7 +297,7 @@ static void recorder_deinit(struct recorder *recorder)
 	vec_deinit(&recorder->spare_states);
 	births_deinit(&recorder->births);
 	vec_deinit(&recorder->by_timer);
-	vec_deinit(&recorder->newborns);
+	vec_deinit(&recorder->timerless);
 	family_deinit(&recorder->family);
 	modules_deinit(&recorder->modules);
 	error_destroy(recorder->failure);

@@ -56,9 +56,9 @@ struct recorder {
 
 	/* Of the watches. */
 	struct births births;
-	thread_vec by_timer; /* by descriptor */
-	thread_vec newborns; /* without a timer yet */
-	uint64_t next_tick, next_retry;
+	thread_vec by_timer;  /* by descriptor */
+	thread_vec timerless; /* until their `needs_timer_at` */
+	uint64_t next_tick, next_retry, next_review;
 	uint64_t last_scan, next_scan, last_check, scan_gap, newest_ids[2];
 	uint64_t first_cpu_time, cpu_time;
 

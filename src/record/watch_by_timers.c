@@ -1,6 +1,9 @@
 /*
  * Each thread has a timer of its own user time, which tells the recorder when it is due. Until
  * then nothing is attached to it.
+ *
+ * Any perf event adds a microsecond or two to each of a thread's context switches. At low rates, a
+ * thread that switches often therefore has its timer only when it is all but due.
  */
 #include "base/clock.h"
 #include "record/timer.h"
@@ -19,7 +22,10 @@
 /* Even on a busy machine, usually. */
 #define TIME_TO_START_TIMER (4 * MILLISECOND)
 #define FIRST_WAIT (50 * MICROSECOND)
-enum { MAX_EARLY_VISITS = 32 };
+#define SHORT_TURN (200 * MICROSECOND)
+#define SHORTEST_LOOK_INTERVAL (10 * MILLISECOND)
+#define UNHEARD_SCAN_INTERVAL (50 * MILLISECOND)
+enum { MAX_EARLY_VISITS = 32, MANY_TURNS = 100 };
 
 /* An empty recording is a failure, so unless the rate is low, the first sample is taken early. */
 static bool wants_first_sample(const struct recorder *recorder, const struct thread *thread)
@@ -73,41 +79,71 @@ static uint64_t run_time_of(const struct thread *thread)
 	return age - MIN(age, times.wait_time);
 }
 
+static void put_off_timer(struct recorder *recorder, struct thread *thread, uint64_t pause)
+{
+	if (!thread->needs_timer_at && !vec_push(&recorder->timerless, thread)) {
+		start_timer(recorder, thread);
+		return;
+	}
+	thread->needs_timer_at = clock_nanoseconds() + pause;
+	recorder->next_tick = MIN(recorder->next_tick, thread->needs_timer_at);
+}
+
 static void meet(struct recorder *recorder, struct thread *thread)
 {
 	thread->account = pace_open_account(&recorder->pace, run_time_of(thread), thread->is_new);
+	if (births_meet(&recorder->births, &recorder->family, thread))
+		recorder->next_review = recorder->next_tick = 0;
 	/* Many threads end long before they are due, and are spared a timer. */
-	uint64_t earliest = clock_nanoseconds() + thread->account.wait;
 	if (thread->born_at && thread->account.wait > 2 * TIME_TO_START_TIMER &&
-	    !wants_first_sample(recorder, thread) && vec_push(&recorder->newborns, thread)) {
-		thread->needs_timer_at = earliest - TIME_TO_START_TIMER;
-		recorder->next_tick = MIN(recorder->next_tick, thread->needs_timer_at);
-	} else if (!thread->has_ended) {
+	    !wants_first_sample(recorder, thread))
+		put_off_timer(recorder, thread, thread->account.wait - TIME_TO_START_TIMER);
+	else if (!thread->has_ended)
 		start_timer(recorder, thread);
-	}
 }
 
-static void start_timers_of_newborns(struct recorder *recorder, uint64_t now)
+static bool is_better_without_timer(const struct thread *thread)
+{
+	return thread->switches_often && !thread->account.first_weight &&
+	       thread->account.wait > TIME_TO_START_TIMER;
+}
+
+/* Tells whether it goes on without one. It cannot run for longer than the time that passes. */
+static bool look_at_timerless(struct recorder *recorder, struct thread *thread)
+{
+	struct pace_account *account = &thread->account;
+	if (account->first_weight) {
+		pace_run_without_probe(account, run_time_of(thread));
+	} else if (!pace_run_without_timer(&recorder->pace, account, run_time_of(thread)) &&
+		   thread->switches_often) {
+		put_off_timer(recorder, thread, MAX(account->wait, SHORTEST_LOOK_INTERVAL));
+		return true;
+	}
+	thread->needs_timer_at = 0;
+	start_timer(recorder, thread);
+	return false;
+}
+
+static void start_due_timers(struct recorder *recorder, uint64_t now)
 {
 	size_t kept = 0;
-	vec_each(each, &recorder->newborns) {
+	vec_each(each, &recorder->timerless) {
 		struct thread *thread = *each;
-		if (thread->needs_timer_at > now) {
-			recorder->newborns.items[kept++] = thread;
+		if (thread->needs_timer_at > now || look_at_timerless(recorder, thread)) {
+			recorder->timerless.items[kept++] = thread;
 			recorder->next_tick = MIN(recorder->next_tick, thread->needs_timer_at);
-		} else {
-			thread->needs_timer_at = 0;
-			pace_run_without_probe(&thread->account, run_time_of(thread));
-			start_timer(recorder, thread);
 		}
 	}
-	recorder->newborns.count = kept;
+	recorder->timerless.count = kept;
 }
 
 static void resume(struct recorder *recorder, struct thread *thread)
 {
 	pace_plan_probe(&recorder->pace, &thread->account);
-	start_timer(recorder, thread);
+	if (is_better_without_timer(thread))
+		put_off_timer(recorder, thread, thread->account.wait);
+	else
+		start_timer(recorder, thread);
 }
 
 static void part(struct recorder *recorder, struct thread *thread)
@@ -120,9 +156,9 @@ static void part(struct recorder *recorder, struct thread *thread)
 	if (thread->timer < 0 && lifetime > account->run_time + account->wait)
 		account->credit += (int64_t)pace_user_time(pace, account->first_weight);
 	stop_timer(recorder, thread);
-	for (size_t i = recorder->newborns.count; thread->needs_timer_at && i-- > 0;)
-		if (recorder->newborns.items[i] == thread)
-			vec_remove(&recorder->newborns, i, 1);
+	for (size_t i = recorder->timerless.count; thread->needs_timer_at && i-- > 0;)
+		if (recorder->timerless.items[i] == thread)
+			vec_remove(&recorder->timerless, i, 1);
 
 	struct process *starter = family_find_starter(&recorder->family, thread);
 	if (starter && thread->is_new && account->run_time < 2 * pace->usual_interval) {
@@ -174,22 +210,56 @@ static void retry_timer(struct recorder *recorder, struct thread *thread)
 	start_timer(recorder, thread);
 }
 
+static void review_turns(struct recorder *recorder, struct thread *thread)
+{
+	struct proc_schedstat times;
+	if (!proc_read_schedstat(thread->tid, &times))
+		return;
+	uint64_t turns = times.turns - thread->seen_turns;
+	thread->switches_often =
+		turns >= MANY_TURNS && times.run_time - thread->seen_run_time < turns * SHORT_TURN;
+	thread->seen_turns = times.turns;
+	thread->seen_run_time = times.run_time;
+	if (thread->timer < 0 || !is_better_without_timer(thread))
+		return;
+	pace_timer_stopped(&recorder->pace, &thread->account, timer_read(thread->timer));
+	stop_timer(recorder, thread);
+	put_off_timer(recorder, thread, 0);
+}
+
+/* However many threads there are, this takes a hundredth of a processor at most. */
+static struct error *review_threads(struct recorder *recorder, uint64_t now)
+{
+	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	vec_each(member, &recorder->family.threads)
+		review_turns(recorder, member->thread);
+	TRY(births_review(&recorder->births, &recorder->family, BIRTH_SIGNAL));
+	recorder->next_review =
+		now + MAX(RETRY_INTERVAL, 100 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start));
+	return NULL;
+}
+
 static struct error *tick(struct recorder *recorder)
 {
+	recorder_meet_and_part(recorder);
 	uint64_t now = clock_nanoseconds();
-	bool is_time_to_retry = now >= recorder->next_retry;
-	if (is_time_to_retry)
+	if (now >= recorder->next_retry) {
 		recorder->next_retry = now + RETRY_INTERVAL;
-	recorder->next_tick = recorder->next_retry;
-	start_timers_of_newborns(recorder, now);
-	if (!is_time_to_retry)
-		return NULL;
-	vec_each(member, &recorder->family.threads) {
-		struct thread *thread = member->thread;
-		if (thread->timer < 0 && !thread->is_visited && !thread->needs_timer_at)
-			retry_timer(recorder, thread);
+		vec_each(member, &recorder->family.threads) {
+			struct thread *thread = member->thread;
+			if (thread->timer < 0 && !thread->is_visited && !thread->needs_timer_at)
+				retry_timer(recorder, thread);
+		}
 	}
-	return now >= recorder->last_scan + SCAN_INTERVAL ? recorder_scan_if_due(recorder) : NULL;
+	recorder->next_tick = recorder->next_retry;
+	if (now >= recorder->next_review && pace_is_low(&recorder->pace))
+		TRY(review_threads(recorder, now));
+	start_due_timers(recorder, now);
+
+	uint64_t scan_interval =
+		recorder->births.has_unheard ? UNHEARD_SCAN_INTERVAL : SCAN_INTERVAL;
+	recorder->next_tick = MIN(recorder->next_tick, now + scan_interval);
+	return now >= recorder->last_check + scan_interval ? recorder_scan_if_due(recorder) : NULL;
 }
 
 static void begin(struct recorder *recorder)

@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #endif
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -77,6 +78,26 @@ static void sleepy_threads(void)
 	for (int i = 0; i < SLEEPERS; i++)
 		pthread_join(threads[i], NULL);
 	steady((long)PIECES * PIECE);
+}
+
+static void switching(void)
+{
+	for (int i = 0; i < 32 * PIECES; i++) {
+		varied(PIECE / 8);
+		usleep(1);
+	}
+	steady(4L * PIECES * PIECE);
+}
+
+/* The threads come once there is input, and until the program is killed. */
+static void switching_then_threads(void)
+{
+	while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0) {
+		between(PIECE / 50);
+		usleep(1);
+	}
+	for (;;)
+		short_threads();
 }
 
 static void short_processes(void)
@@ -165,6 +186,8 @@ static const struct {
 	{"piece", one_piece},
 	{"short-threads", short_threads},
 	{"sleepy-threads", sleepy_threads},
+	{"switching", switching},
+	{"switching-then-threads", switching_then_threads},
 	{"short-processes", short_processes},
 	{"daemon", daemonises},
 	{"background", in_background},
