@@ -35,9 +35,9 @@ def train(bench: Bench, server: Server, binary: Path, *options: str) -> Path:
     return folder
 
 
-def convert(bench: Bench, binary: Path, recordings: Path, form: str) -> Path:
-    output = recordings.with_suffix(f".{form}")
-    timed(bench.inputs.pgokit, "convert", "-b", binary, "-f", form, "-o", output,
+def convert(bench: Bench, binary: Path, recordings: Path, form: str, *options: str) -> Path:
+    output = recordings.with_suffix(f".{form}{''.join(options)}")
+    timed(bench.inputs.pgokit, "convert", "-b", binary, "-f", form, "-o", output, *options,
           *recordings.iterdir())
     return output
 
@@ -133,7 +133,7 @@ def exact_ranges(server: Server, binary: Path) -> Path:
         elif line.startswith("0x") and is_own:
             address, count = line[2:].split()
             records.append(f"F {address} {address} {count}\n")
-    folder = server.inputs.scratch / f"{server.name}.exact"
+    folder = server.inputs.scratch / f"{server.name}-exact.ranges"
     folder.mkdir()
     (folder / "ranges").write_text("".join(records))
     return folder
@@ -153,13 +153,16 @@ def instrumented(server: Server) -> Path:
 def check_gains(bench: Bench, server: Server, plain: Path, recordings: Path) -> None:
     scratch, probed = bench.inputs.scratch, server.kept("probes", PROBES)
     by_lines = convert(bench, plain, recordings, "llvm")
-    by_probes = convert(bench, probed, train(bench, server, probed, "-g"), "llvm")
+    with_chains = train(bench, server, probed, "-g")
+    by_probes = convert(bench, probed, with_chains, "llvm", "--ignore-call-chains")
+    by_contexts = convert(bench, probed, with_chains, "llvm")
     exact = convert(bench, plain, exact_ranges(server, plain), "llvm")
     builds = {
         "instrumented": instrumented(server),
         "AutoFDO": server.build(scratch / "AutoFDO", LINES, f"-fprofile-sample-use={by_lines}"),
         "exact AutoFDO": server.build(scratch / "exact", LINES, f"-fprofile-sample-use={exact}"),
-        "CSSPGO": server.build(scratch / "CSSPGO", PROBES, f"-fprofile-sample-use={by_probes}"),
+        "flat probes": server.build(scratch / "flat", PROBES, f"-fprofile-sample-use={by_probes}"),
+        "CSSPGO": server.build(scratch / "CSSPGO", PROBES, f"-fprofile-sample-use={by_contexts}"),
         "BOLT": scratch / "BOLT",
     }
     timed(LLVM / "llvm-bolt", plain, "-data", recordings.with_suffix(".bolt"), *BOLT,
@@ -170,7 +173,7 @@ def check_gains(bench: Bench, server: Server, plain: Path, recordings: Path) -> 
     for name, binary in builds.items():
         gains[name] = 1 - instructions_per_request(server, binary) / base
         print(f"  {name:13} {gains[name]:6.1%} fewer", flush=True)
-    best = max(("AutoFDO", "CSSPGO", "BOLT"), key=lambda name: gains[name])
+    best = max(("AutoFDO", "flat probes", "CSSPGO", "BOLT"), key=lambda name: gains[name])
     share = gains[best] / gains["instrumented"]
     bench.check(share >= 0.85, f"{best}: {share:.0%} of the instrumented gain (target 85%)")
 
