@@ -63,6 +63,7 @@ bool settle(struct error *error)
 struct outcome {
 	struct recording_totals totals;
 	uint64_t samples[2];
+	uint64_t descriptions; /* they decide on the event, and a pipe cannot go back for them */
 };
 
 /* Gives whether there was nothing to complain of. The input's size chooses the options. */
@@ -90,11 +91,13 @@ static bool count(struct input input, size_t size, struct outcome *outcome)
 						  .workers = 1,
 						  .follows_every_file = size % 2,
 						  .use = (enum sample_use)(size / 4 % 3),
+						  .wants_chains = true,
 						  .callers_of_points = 8};
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
 	SCOPED(survey_deinit) struct survey survey = {0};
 	bool is_read =
 		settle(recording_count(input.path, &options, &outcome->totals, &survey, &warnings));
+	outcome->descriptions = 2 * survey.event_names.count + (survey.architecture != NULL);
 	settle(advise_more_samples(error_new("too-few-samples", "made up"), &survey, 3));
 	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
 		outcome->samples[i] = both[i].samples;
@@ -126,7 +129,8 @@ void fuzz_recording(const uint8_t *data, size_t size)
 		reduce_to_counts(data, size);
 	struct outcome file = {0}, piped = {0};
 	bool file_is_clean = count(input_file(data, size), size, &file);
-	if (size <= MAX_PIPED && count(input_pipe(data, size), size, &piped) && file_is_clean)
+	if (size <= MAX_PIPED && count(input_pipe(data, size), size, &piped) && file_is_clean &&
+	    file.descriptions == piped.descriptions)
 		REQUIRE(memcmp(&file, &piped, sizeof(file)) == 0);
 }
 

@@ -59,6 +59,13 @@ def perf_data() -> Iterator[bytes]:
                          *spe.in_parts(spe_packets(), 45, cpu=0)], [spe.EVENT])
     yield perfdata.file([perfdata.kernel_mmap(2**64 - 0x100, 0x80), *history(EVENT)])
     yield perfdata.file(history(events[0]) + history(events[1]), events)
+    chained = Event(EVENT.fields | Field.CALLCHAIN)
+    waiting = chained.sample(1, 20, BRANCHES, chain=[perfdata.DEFERRED, 7])
+    yield perfdata.with_events_last(perfdata.file(
+        [*history(chained), waiting, chained.deferred(1, 21, 7, [0x401005, 0x401020]), waiting,
+         *(chained.mmap(3, 22, 0x401000, 0x1000, 0, "/memfd:toy", stamp=perfdata.words(8, n, 2**63))
+           for n in (1, 2))],
+        [chained], features=perfdata.names_feature(["cpu/event=0xc4,period=9/u"], [chained])))
     yield perfdata.pipe([*history(EVENT), *trace, listed])
     yield perfdata.file(perfdata.compressed(history(EVENT), piece_size=99))
     yield perfdata.pipe(perfdata.compressed(history(EVENT), Type.COMPRESSED2))
@@ -72,6 +79,10 @@ def perf_script() -> Iterator[bytes]:
            + perfdata.script_mapping(2, 0x7f0000, 0x1000, 0, "/copy", f"<{BUILD_ID.hex()}>")
            + "# a comment\r\n\n\t401005\n\t401020\n 0x401006/0x401010/M/-/-/0/-/SPEC_WRONG_PATH\n"
            ).encode()
+    heading = "toy     1/2     [003]     5.000001:       4000 cycles:u: "
+    yield (heading + perfdata.script_mapping(1, 0x401000, 0x1000, 0x1000, "/toy") + heading + line
+           + heading + "\n\t1005 main (/toy)\n  toy.c:3\n 0x401006(/toy)/0x40Warning:\nLost!\n\n"
+           + "1010(/toy)/P/-/-/0\n").encode()
 
 
 def bolt_preaggregated() -> Iterator[bytes]:

@@ -222,8 +222,10 @@ def test_a_short_build_id_is_no_prefix_of_a_long_one(toy):
 
 
 def test_two_builds_under_one_name(toy):
-    assert count(toy, toy.mmap(build_id=BUILD_ID), toy.mmap(pid=CHILD, build_id=OTHER_BUILD_ID),
-                 toy.sample(), toy.sample(pid=CHILD)) == 1
+    result = toy.convert(perfdata.file([
+        toy.mmap(build_id=BUILD_ID), toy.mmap(pid=CHILD, build_id=OTHER_BUILD_ID), toy.sample(),
+        toy.sample(pid=CHILD)]))
+    assert (result.profile, result.findings) == (turns(1), ["other-build"])
     listed = [build_id_entry(toy.path, id) for id in (OTHER_BUILD_ID, BUILD_ID)]
     assert toy.convert(perfdata.file(toy.records(1), build_ids=listed)).findings == [
         "ambiguous-binary"]

@@ -188,7 +188,7 @@ def test_a_recording_of_the_kernel_is_not_called_another_build(toy):
 def test_a_mapping_outside_the_code_is_given_as_the_reason(toy):
     """https://github.com/facebookarchive/BOLT/issues/65"""
     start, size, offset = toy.text()
-    data = perfdata.file([EVENT.mmap(PID, 1, start, size, offset + 64 * PAGE, toy.path),
+    data = perfdata.file([EVENT.mmap(PID, 1, start, 2 * size, offset + 64 * PAGE, toy.path),
                           toy.sample()])
     message = toy.refusal("code-mismatch", data)
     assert f"{toy.addresses['again'] + 64 * PAGE:#x}" in message and f"{offset:#x}-" in message

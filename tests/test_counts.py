@@ -113,7 +113,7 @@ def test_builds_are_kept_apart_and_names_do_not_matter(toy, tmp_path):
                           perfdata.build_id_entry("/a/copy", BUILD_ID)])
     total = reduce(tmp_path / "total", store(tmp_path / "first", first), "-", input=late,
                    text=False)
-    assert (toy.profile(total), other.profile(total)) == (turns(3), turns(1))
+    assert (toy.convert(total).profile, other.convert(total).profile) == (turns(3), turns(1))
     assert [each["name"] for each in show(total)["hottest"]] == [
         f"/a/copy ({BUILD_ID.hex()})", f"/c/toy ({OTHER_BUILD_ID.hex()})"]
 
@@ -201,7 +201,7 @@ GOOD = one_item(counts.trace(0x1006, 0x1010, None))
 
 
 @pytest.mark.parametrize(("id", "words", "data"), [
-    ("unsupported", "of version 2", counts.file(version=2)),
+    ("unsupported", "of version 3", counts.file(version=3)),
     ("damaged", "cut short", GOOD[:-3]),
     ("damaged", "cut short", GOOD[:-5]),
     ("damaged", "cut short", perfdata.zstd(GOOD)[:-2]),

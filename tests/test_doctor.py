@@ -133,9 +133,8 @@ def test_lost_samples(examine):
     told_twice = [lost(100), lost(150), perfdata.record(Type.LOST_SAMPLES, perfdata.words(250))]
     result = examine(more=told_twice)
     assert result.severities == {"lost-samples": "warning"} and "250 samples (20.0%)" in result.text
-    assert result.command("lost-samples") == "perf record -m 4096 -b -- ./toy"
-    assert (examine("perf record -b -m 64M ./toy", more=told_twice).command("lost-samples")
-            == "perf record -F 2003 -b -m 64M ./toy")
+    assert result.command("lost-samples") == "perf record -F 2003 -b -- ./toy"
+    assert "perf_event_mlock_kb" in result.text
     filtered_out = perfdata.record(Type.LOST_SAMPLES, perfdata.words(250), 1 << 15)
     assert examine(more=[filtered_out]).findings == {}
 
@@ -178,7 +177,7 @@ def test_unmapped_samples(examine, toy):
 def test_every_mistake_is_corrected_at_once(examine):
     result = examine("perf record -c 100 ./toy", replace(NO_BRANCHES, period=100), more=[lost(500)])
     assert {result.command(id) for id in ("no-branch-stacks", "period", "lost-samples")} == {
-        "perf record -b -m 4096 -c 1000003 ./toy"}
+        "perf record -b -c 1000003 ./toy"}
 
 
 def test_too_few_samples(examine):

@@ -186,6 +186,35 @@ def test_attribute_sizes(toy, container, size):
     assert toy.profile(container(toy.records(3, events[1]), events)) == turns(3)
 
 
+@pytest.mark.parametrize("wrapper", ["plain", "gzip"])
+def test_events_after_the_data(toy, wrapper):
+    data = WRAPPERS[wrapper](perfdata.with_events_last(perfdata.file(
+        [toy.mmap(path="/renamed"), *[toy.sample()] * 5000],
+        build_ids=[perfdata.build_id_entry("/renamed", BUILD_ID)])))
+    assert toy.profile(data) == toy.profile(piped=data) == turns(5000)
+
+
+@pytest.mark.parametrize("time", [None, 0, 2**64 - 1])
+def test_samples_without_times_follow_mappings_that_have_them(toy, time):
+    """As when `perf inject` decodes a trace without its timestamps."""
+    timed = Event(USUAL_FIELDS | Field.IDENTIFIER)
+    decoded = replace(timed, id=2, fields=timed.fields & ~(Field.TIME * (time is None)))
+    sample = toy.sample(time or 0, event=decoded)
+    records = [toy.mmap(10**12, event=timed), sample, sample,
+               timed.comm(PID, 2 * 10**12, is_exec=True), sample]
+    assert toy.profile(perfdata.file(records, [timed, decoded])) == turns(2)
+
+
+def test_a_list_of_processes(toy, tmp_path):
+    data = store(tmp_path / "data", perfdata.file(
+        each for pid in (1, 2, 4) for each in (toy.mmap(pid=pid), *[toy.sample(pid=pid)] * pid)))
+    assert toy.profile(data, options=("--pid", "1,4")) == turns(5)
+    assert toy.profile(data, options=("--pid", 2, "--pid", 4)) == turns(6)
+    said = pgokit("perf2bolt", toy.path, "-p", data, "--pid=1,2", "-o", tmp_path / "out").stderr
+    assert "from 3 of 7 samples" in said
+    assert "--pid takes a number" in pgokit("doctor", "--pid=1,,2", data, status=2).stderr
+
+
 def test_unknown_records_and_features_are_skipped(toy):
     """https://github.com/google/autofdo/issues/43"""
     unknown = [record(type, b"U" * size)

@@ -1,9 +1,11 @@
 """The text of `perf script`."""
 import gzip
+import random
 
 import pytest
 
 from support import perfdata
+from support.callers import spin
 from support.perfdata import EVENT, USUAL_FIELDS, Branch, Event, Field, script_line, script_mapping
 from support.tools import run
 from support.toy import BUILD_ID, OTHER_BASE, OTHER_BUILD_ID, PID, build_toy, store, turns
@@ -42,6 +44,64 @@ def test_perfs_own_text_gives_the_profile_of_its_recording(toy, tmp_path, event,
 ])
 def test_spellings(toy, change):
     assert toy.profile(change(toy.script(3000))) == turns(3000)
+
+
+COLUMNS = ["comm", "pid", "tid", "cpu", "time", "period", "event", "misc", "addr", "weight",
+           "data_src", "sym", "sym,symoff", "dso", "srcline", "iregs", "phys_addr", "insnlen"]
+
+
+@pytest.mark.parametrize("chains", [0, Field.CALLCHAIN], ids=["flat", "call chains"])
+def test_any_columns(toy, tmp_path, chains):
+    event = Event(USUAL_FIELDS | Field.CPU | Field.ADDR | Field.WEIGHT | Field.DATA_SRC
+                  | Field.PHYS_ADDR | Field.REGS_INTR | chains)
+    pid = 31337
+    data = store(tmp_path / "data", perfdata.file([
+        toy.mmap(pid=pid, event=event), toy.sample(pid=pid, event=event),
+        toy.sample(pid=pid, tid=pid + 1, event=event), event.sample(pid, 3, [])], [event]
+    ).replace(perfdata.words(perfdata.FILLER), perfdata.words(0x4242)))
+    plain = toy.convert(data, options=["--ip-samples"]).text.splitlines()[-1]
+    rng = random.Random(1)
+    for columns in *([each] for each in COLUMNS), COLUMNS, *(rng.sample(COLUMNS, 5) for _ in "123"):
+        text = run("perf", "script", "-i", data, "--show-mmap-events", "-F",
+                   ",".join(["brstack", *columns, "ip"])).stdout
+        result = toy.convert(text)
+        assert (result.profile, result.findings, result.report["samples"]) == (
+            turns(2), [], 3), text
+        # Without its file, a frame that perf prints as an offset could be anywhere.
+        if not chains or "dso" in columns:
+            assert toy.convert(text, options=["--ip-samples"]).text.splitlines()[-1] == plain, text
+
+
+def test_a_column_of_processes_keeps_them_apart(toy, tmp_path):
+    data = store(tmp_path / "data", perfdata.file([
+        toy.mmap(), toy.mmap(pid=7, path="/other"), toy.mmap(pid=8), toy.sample(tid=PID + 1),
+        *[toy.sample(pid=7)] * 2, *[toy.sample(pid=8)] * 4]))
+    text = run("perf", "script", "-i", data, "--show-mmap-events", "-F", "pid,tid,brstack").stdout
+    assert toy.profile(text) == turns(5)
+    assert toy.profile(text, options=("--pid", PID)) == turns(1)
+
+
+WARNING = "Warning:\nProcessed 12 events and lost 2 chunks!\n\nCheck IO/CPU overload!\n\n"
+
+
+@pytest.mark.parametrize(("message", "lines"), [
+    (WARNING, 3), ("Warning:\n12 out of order events recorded.\n", 2),
+    ("Failed to open /lib/a.so, continuing without symbols\n", 1)])
+def test_perfs_messages_may_come_anywhere(toy, message, lines):
+    """https://github.com/llvm/llvm-project/pull/109899"""
+    text = toy.script(2)
+    for at in 0, len(toy.script(0)), *range(len(toy.script(1)) + 21, len(text), 23), len(text):
+        result = toy.convert(text[:at] + message + text[at:])
+        assert (result.profile, result.findings) == (turns(2), ["stray-lines"]), at
+        assert f"skipped {lines} line" in result.message
+
+
+def test_a_chain_as_people_save_it(callers):
+    sample = callers.sample("inner.loop outer.inner.back main.first.back", *spin("inner"))
+    clean = callers.convert(sample, sample).text
+    for line_end in "\r\n", "  \n", "\n\n", "\n# note\n":
+        assert callers.convert(2 * sample.replace("\n", line_end)).text == clean
+    assert callers.convert(sample, sample.replace("\t", "Lost 3 chunks!\n\t")).text == clean
 
 
 def test_lines_that_end_in_cr_alone_are_refused(toy):
@@ -98,7 +158,7 @@ def test_text_without_branches(toy):
 
 
 @pytest.mark.parametrize("line", [
-    "toy 100 [001] 5.000: cycles:", " 401136 0x401136/", " 401136 0x401136/0x40zz36/P/-/-/0",
+    " 401136 0x401136/", " 401136 0x401136/0x40zz36/P/-/-/0",
     " 401136 0x10000000000000000/0x1/P/-/-/0", "0", "4294967296", "99999999999999999999999",
     "PERF_RECORD_MMAP2 7/7: [0x1000(0x1000)]: r-xp /toy", "\0",
 ])

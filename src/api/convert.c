@@ -1,12 +1,32 @@
 #include "convert/convert.h"
 
 #include "api/call.h"
+#include "convert/formats.h"
 
 enum {
 	KNOWN_FLAGS = PGOKIT_CONVERT_IGNORE_BUILD_ID | PGOKIT_CONVERT_IP_SAMPLES |
 		      PGOKIT_CONVERT_IGNORE_CALL_CHAINS | PGOKIT_CONVERT_MD5 |
 		      PGOKIT_CONVERT_SYMBOL_LIST
 };
+
+static struct error *check_options_apply(const struct convert_options *request)
+{
+	const struct {
+		const char *name;
+		bool is_given;
+	} options[] = {
+		{"ignore-call-chains", request->contexts.ignore_chains},
+		{"md5", request->md5},
+		{"symbol-list", request->symbol_list},
+		{"gcc-version", request->gcc_version},
+		{"debug-file", request->debug.file},
+		{"debug-dir", request->debug.folder},
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (options[i].is_given)
+			TRY(check_option_applies(options[i].name, request->format));
+	return NULL;
+}
 
 static struct error *run(struct convert_options *request,
 			 const struct pgokit_convert_options *given, struct convert_report *report)
@@ -29,10 +49,11 @@ static struct error *run(struct convert_options *request,
 	request->md5 = options.flags & PGOKIT_CONVERT_MD5;
 	request->symbol_list = options.flags & PGOKIT_CONVERT_SYMBOL_LIST;
 	request->workers = options.jobs;
-	request->pid = options.pid;
+	request->pids = (number_vec){.items = &options.pid, .count = options.pid != 0};
 	request->gcc_version = options.gcc_version;
 	request->debug.file = options.debug_file;
 	request->debug.folder = options.debug_dir;
+	TRY(check_options_apply(request));
 	return convert(request, report);
 }
 

@@ -109,6 +109,45 @@ struct error *stream_open(struct stream *stream, const char *path)
 	return start(stream);
 }
 
+static struct error *write_spool(int fd, const char *folder, const uint8_t *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(fd, bytes + done, size - done);
+		if (count < 0 && errno != EINTR)
+			return error_from_errno("write a temporary file in", folder);
+		done += (size_t)MAX(count, 0);
+	}
+	return NULL;
+}
+
+static struct error *fill_spool(struct stream *stream, int fd, const char *folder,
+				const byte_vec *start)
+{
+	TRY(write_spool(fd, folder, start->items, start->count));
+	for (size_t got = 1; got > 0;) {
+		uint8_t piece[BUFFER_SIZE];
+		TRY(stream_read(stream, piece, sizeof(piece), &got));
+		TRY(write_spool(fd, folder, piece, got));
+	}
+	return NULL;
+}
+
+struct error *stream_spool(struct stream *stream, const byte_vec *start)
+{
+	const char *folder = getenv("TMPDIR");
+	folder = folder && *folder ? folder : "/tmp";
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (fd < 0)
+		return error_from_errno("make a temporary file in", folder);
+	struct error *error = fill_spool(stream, fd, folder, start);
+	close(stream->fd);
+	stream->fd = fd;
+	stream->seekable = true;
+	stream->compression = COMPRESSION_NONE;
+	stream->stored_size = stream->offset;
+	return error ? error : stream_seek(stream, start->count);
+}
+
 void stream_close(struct stream *stream)
 {
 	if (stream->is_open)

@@ -37,6 +37,12 @@ static inline const char *input_name(const char *path)
 MUST_CHECK struct error *stream_open(struct stream *stream, const char *path);
 void stream_close(struct stream *stream);
 
+/*
+ * Makes the stream a seekable one without compression, by way of a file in $TMPDIR that has no
+ * name. `start` is all that was read so far.
+ */
+MUST_CHECK struct error *stream_spool(struct stream *stream, const byte_vec *start);
+
 /* Reads `size` bytes, or fewer at the end. */
 MUST_CHECK struct error *stream_read(struct stream *stream, void *out, size_t size, size_t *got);
 /* The same, onto the end of `bytes`. A false size costs no more than the file holds. */

@@ -17,6 +17,7 @@ library_sources += files(
   'dwarf/walk.c',
   'eh_frame.c',
   'elf.c',
+  'fingerprint.c',
   'frames.c',
   'instruction.c',
   'kernel.c',

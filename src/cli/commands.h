@@ -27,3 +27,6 @@ extern const struct command record_command, convert_command, doctor_command, sho
 
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const commands[];
+
+/* Refuses the options that were given and do nothing for this format of `convert`. */
+MUST_CHECK struct error *check_options_suit_format(const struct call *call, const char *format);

@@ -33,9 +33,11 @@ static const struct option options[] = {
 	 OPTION_TEXT, .offset = SETTING(output)},
 	{'j', "jobs", "N", "threads to use (default: one for each processor)",
 	 OPTION_NUMBER, SETTING(workers), 1, UINT32_MAX},
-	{0, "pid", "PID", "count only this process",
-	 OPTION_NUMBER, SETTING(pid), 1, INT32_MAX},
-	{0, "ignore-build-id", NULL, "match the binary by name though its build id differs",
+	{0, "pid", "PID", "count only this process, or these: 7,9",
+	 OPTION_NUMBERS, SETTING(pids), 1, INT32_MAX},
+	{0, "event", "EVENT", "use this event (default: the one that best tells how often code ran)",
+	 OPTION_TEXT, .offset = SETTING(event)},
+	{0, "ignore-build-id", NULL, "match the binary by name though it seems to be another build",
 	 OPTION_FLAG, .offset = SETTING(ignore_build_id)},
 	{0, "ip-samples", NULL, "count where the samples fell, for a recording without branches",
 	 OPTION_FLAG, .offset = SETTING(ip_samples)},
@@ -91,6 +93,14 @@ static struct error *parse_text_base(const struct call *call, struct settings *s
 	return NULL;
 }
 
+struct error *check_options_suit_format(const struct call *call, const char *format)
+{
+	for (const struct option *option = call->command->options; option->name; option++)
+		if (was_given(call, option->name))
+			TRY(check_option_applies(option->name, format));
+	return NULL;
+}
+
 static struct error *check(const struct call *call)
 {
 	struct settings *settings = call->settings;
@@ -111,8 +121,8 @@ static struct error *check(const struct call *call)
 	TRY(check_output(call, convert->output));
 	if (convert->recording_count == 0)
 		return usage_error(call, "no recording is given");
-	if (settings->allow_unsampled &&
-	    (converts_many(convert) || strcmp(convert->format, "gcc") != 0))
+	TRY(check_options_suit_format(call, convert->format));
+	if (settings->allow_unsampled && converts_many(convert))
 		return usage_error(call, "--allow-unsampled is for -f gcc and one binary");
 	if (convert->contexts.merge_cold && convert->contexts.no_merge_cold)
 		return usage_error(call, "--merge-cold and --no-merge-cold contradict each other");

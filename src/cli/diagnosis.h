@@ -8,8 +8,10 @@
 struct doctor_request {
 	const char *path, *binary, *format;
 	struct debug_paths debug;
-	uint64_t workers, pid;
-	bool ignore_build_id;
+	uint64_t workers;
+	number_vec pids;
+	const char *event;
+	bool ignore_build_id, ip_samples, ignore_probes, ignore_chains;
 	const char *root; /* of /proc and /sys */
 };
 

@@ -13,10 +13,18 @@ static const struct option options[] = {
 	 OPTION_TEXT, .offset = SETTING(format)},
 	{'j', "jobs", "N", "threads to use (default: one for each processor)",
 	 OPTION_NUMBER, SETTING(workers), 1, UINT32_MAX},
-	{0, "pid", "PID", "count only this process",
-	 OPTION_NUMBER, SETTING(pid), 1, INT32_MAX},
-	{0, "ignore-build-id", NULL, "match the binary by name though its build id differs",
+	{0, "pid", "PID", "count only this process, or these: 7,9",
+	 OPTION_NUMBERS, SETTING(pids), 1, INT32_MAX},
+	{0, "event", "EVENT", "use this event (default: the one that best tells how often code ran)",
+	 OPTION_TEXT, .offset = SETTING(event)},
+	{0, "ignore-build-id", NULL, "match the binary by name though it seems to be another build",
 	 OPTION_FLAG, .offset = SETTING(ignore_build_id)},
+	{0, "ip-samples", NULL, "count where the samples fell, for a recording without branches",
+	 OPTION_FLAG, .offset = SETTING(ip_samples)},
+	{0, "ignore-probes", NULL, "llvm: count by lines though the binary has pseudo probes",
+	 OPTION_FLAG, .offset = SETTING(ignore_probes)},
+	{0, "ignore-call-chains", NULL, "llvm: make a flat profile though there are call chains",
+	 OPTION_FLAG, .offset = SETTING(ignore_chains)},
 	DEBUG_PATH_OPTIONS(SETTING(debug)),
 	{0, "root", "DIR", "without a file: read DIR/proc and DIR/sys, such as a copy of them",
 	 OPTION_TEXT, .offset = SETTING(root)},
@@ -33,6 +41,8 @@ static struct error *check(const struct call *call)
 		return usage_error(call, "only one file can be examined");
 	if (!request->path && (request->binary || request->format))
 		return usage_error(call, "-b and -f need a recording or a profile");
+	if (request->format)
+		TRY(check_options_suit_format(call, request->format));
 	if (request->path && request->root)
 		return usage_error(call, "--root is for examining a machine, not a file");
 	return NULL;

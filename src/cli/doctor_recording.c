@@ -20,11 +20,17 @@ struct stage {
 static size_t list_stages(const struct convert_report *report, struct stage stages[MAX_STAGES])
 {
 	const struct sample_census *samples = &report->survey.samples;
+	bool is_plain =
+		report->is_plain || (!report->survey.needs_branches && !samples->with_branches);
 	uint64_t all = samples->all,
-		 mapped = samples->with_branches - samples->unmapped_with_branches;
+		 mapped = is_plain ? all - samples->unmapped
+				   : samples->with_branches - samples->unmapped_with_branches;
 	const struct stage known[MAX_STAGES] = {
 		{"read", "read", "samples", {all, all}},
-		{"with_branches", "with branches", "samples", {samples->with_branches, all}},
+		{"with_branches",
+		 "with branches",
+		 "samples",
+		 {samples->with_branches, is_plain ? 0 : all}},
 		{"mapped", "mapped", "samples", {mapped, report->survey.is_text ? 0 : all}},
 		{"in_binary",
 		 "in this binary",
@@ -57,6 +63,9 @@ static void put_branch_filter(struct writer *out, const struct perf_event *event
 
 static struct error *print_event(const struct survey *survey, const struct perf_event *event)
 {
+	if (survey->is_text)
+		return print_fact("event", "%s; %s samples", survey_event_name(survey, event),
+				  with_commas(event->samples).text);
 	SCOPED(writer_deinit) struct writer text = {0};
 	put_format(&text, event->attr.freq ? "%s, %s a second" : "%s, every %s",
 		   survey_event_name(survey, event), with_commas(event->attr.sample_period).text);
@@ -142,7 +151,7 @@ static struct error *print_files(const struct survey *survey)
 static const char *summarised_sites(const struct convert_report *report)
 {
 	if (!report->sufficiency.has_density)
-		return "branches";
+		return report->is_plain ? "places" : "branches";
 	return report->decoded_probes.whole ? "probes" : "lines";
 }
 
@@ -186,6 +195,7 @@ static void put_event(struct json *json, const struct survey *survey,
 		  event->branch_mode == BRANCHES_NONE ? NULL : writer_text(&filter));
 	json_bool(json, "call_chains", event->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
 	json_count(json, "samples", event->samples);
+	json_bool(json, "used", event_is_used(event));
 	json_close_object(json);
 }
 
@@ -265,12 +275,16 @@ struct error *diagnose_recording(const struct doctor_request *request, struct js
 		.recording_count = 1,
 		.debug = request->debug,
 		.workers = request->workers,
-		.pid = request->pid,
+		.pids = request->pids,
+		.event = request->event,
+		.ip_samples = request->ip_samples,
+		.ignore_probes = request->ignore_probes,
 		.ignore_build_id = request->ignore_build_id,
 		.contexts = DEFAULT_CONTEXT_OPTIONS,
 		.progress = progress_bar_update,
 		.observer = &bar,
 	};
+	options.contexts.ignore_chains = request->ignore_chains;
 	SCOPED(convert_report_deinit) struct convert_report report = {0};
 	struct error *error = examine_recording(&options, &report);
 	progress_bar_clear(&bar);

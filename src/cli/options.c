@@ -23,6 +23,37 @@ struct error *usage_error(const struct call *call, const char *format, ...)
 			 command->name, command->usage, command->name);
 }
 
+static uint64_t bit_of(const struct call *call, const struct option *option)
+{
+	return UINT64_C(1) << (option - call->command->options);
+}
+
+bool was_given(const struct call *call, const char *name)
+{
+	const struct option *option = call->command->options;
+	while (option->name && strcmp(option->name, name) != 0)
+		option++;
+	return call->given & bit_of(call, option);
+}
+
+struct error *check_takes_only(const struct call *call, const char *const *names,
+			       const char *subject)
+{
+	for (const struct option *option = call->command->options; option->name; option++) {
+		const char *const *name = names;
+		while (*name && strcmp(*name, option->name) != 0)
+			name++;
+		if (*name || !(call->given & bit_of(call, option)))
+			continue;
+		return error_fix(option->letter ? error_new("usage", "-%c (--%s) is not for %s",
+							    option->letter, option->name, subject)
+						: error_new("usage", "--%s is not for %s",
+							    option->name, subject),
+				 "leave it out");
+	}
+	return NULL;
+}
+
 struct error *check_output(const struct call *call, const char *output)
 {
 	if (!output)
@@ -60,6 +91,19 @@ static struct error *set_number(const struct call *call, const struct option *op
 		return NULL;
 	return usage_error(call, "--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			   option->name, option->minimum, option->maximum, value);
+}
+
+static struct error *add_numbers(const struct call *call, const struct option *option,
+				 const char *value, number_vec *numbers)
+{
+	SCOPED(free_pointer) char *list = strdup(value);
+	TRY_ALLOC(list);
+	for (char *rest = list; rest;) {
+		uint64_t *number = vec_add(numbers);
+		TRY_ALLOC(number);
+		TRY(set_number(call, option, strsep(&rest, ","), number));
+	}
+	return NULL;
 }
 
 static struct error *set_percent(const struct call *call, const struct option *option,
@@ -100,6 +144,8 @@ static struct error *set_option(const struct call *call, const struct option *op
 		return usage_error(call, "--%s needs a value", option->name);
 	if (option->type == OPTION_NUMBER)
 		return set_number(call, option, value, field);
+	if (option->type == OPTION_NUMBERS)
+		return add_numbers(call, option, value, field);
 	if (option->type == OPTION_PERCENT)
 		return set_percent(call, option, value, field);
 	if (option->type == OPTION_DECIMAL)
@@ -133,6 +179,7 @@ static struct error *parse(struct call *call, bool *wants_help, bool *wants_json
 			if (option->value_name && !value && word[1])
 				value = *++word;
 			TRY(set_option(call, option, value, wants_json));
+			call->given |= bit_of(call, option);
 		}
 	}
 	TRY_ALLOC(vec_push(&call->operands, NULL));
@@ -157,7 +204,7 @@ static void print_help(const struct command *command)
 static void call_deinit(struct call *call)
 {
 	for (const struct option *option = call->command->options; option->name; option++)
-		if (option->type == OPTION_WORDS)
+		if (option->type == OPTION_WORDS || option->type == OPTION_NUMBERS)
 			vec_deinit(field_of(call, option));
 	vec_deinit(&call->operands);
 }

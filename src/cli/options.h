@@ -7,6 +7,7 @@ enum option_type {
 	OPTION_FLAG,	/* sets a bool */
 	OPTION_TEXT,	/* sets a const char * */
 	OPTION_NUMBER,	/* sets a uint64_t, from `minimum` to `maximum` */
+	OPTION_NUMBERS, /* adds a list of those, with commas, to a number_vec */
 	OPTION_PERCENT, /* sets a double */
 	OPTION_DECIMAL, /* sets a double, from 0 up */
 	OPTION_WORDS,	/* adds to a word_vec, each time that it is given */
@@ -32,6 +33,7 @@ struct call {
 	char *const *words;   /* as they were given; ends with NULL */
 	VEC(char *) operands; /* the words that are not options; a NULL follows the last */
 	void *settings;
+	uint64_t given;	   /* a bit for each option that was, by its place in the table */
 	struct json *json; /* the report, which is open; NULL without --json */
 };
 
@@ -56,5 +58,9 @@ int run_command(const struct command *command, char *const *words);
 /* An error in the command line, with the command's usage as the remedy. */
 RETURNS_ERROR PRINTF_LIKE(2) struct error *usage_error(const struct call *call, const char *format,
 						       ...);
+bool was_given(const struct call *call, const char *name);
+/* Refuses, as not being for `subject`, any option but those in `names`, which ends with NULL. */
+MUST_CHECK struct error *check_takes_only(const struct call *call, const char *const *names,
+					  const char *subject);
 /* For the value of a required -o. */
 MUST_CHECK struct error *check_output(const struct call *call, const char *output);

@@ -22,7 +22,7 @@ typedef VEC(struct trace) trace_vec;
 
 /* A struct point_count, with an address for its offset, and 0 for OUTSIDE. */
 struct point {
-	uint64_t address, count;
+	uint64_t address, count, periods;
 	uint32_t context;
 };
 
@@ -39,8 +39,9 @@ struct conversion {
 	const text_vec *event_names; /* those with samples in any recording, in order */
 	const char *path, *output;
 	bool is_trial;
-	bool is_vouched_for; /* a build id says that this code lay at these offsets */
-	bool has_aggregated; /* some counts are from aggregated text */
+	bool is_vouched_for;	  /* a build id says that this code lay at these offsets */
+	bool has_aggregated;	  /* some counts are from aggregated text */
+	enum measure period_unit; /* of the points; MEASURE_NONE if their periods say nothing */
 	size_t workers;
 	struct binary binary;
 	/* The binary or its debug file, whichever has these; NULL if lacking or not needed. */
@@ -102,6 +103,8 @@ MUST_CHECK struct error *conversion_load_counts(struct conversion *conversion,
 						struct counts *counts);
 /* Gives the percentage of the points that lie within an instruction, not at its start. */
 MUST_CHECK struct error *check_points(struct conversion *conversion, double *mismatch);
+/* Of the points; 0 if they have no periods, or periods of unlike events. */
+uint64_t mean_period(const struct conversion *conversion);
 /* Replaces the points with traces: one for each basic block that has any. */
 MUST_CHECK struct error *points_to_traces(struct conversion *conversion);
 

@@ -20,13 +20,6 @@ static struct error *check_folder_options(const struct convert_options *options)
 
 static struct error *check_options(const struct convert_options *options)
 {
-	if ((options->md5 || options->symbol_list) && strcmp(options->format, "llvm") != 0)
-		return error_fix(error_new("usage", "the format %s has no MD5 names or symbol list",
-					   options->format),
-				 "use -f llvm, or leave out --md5 and --symbol-list");
-	if (options->gcc_version && strcmp(options->format, "gcc") != 0)
-		return error_fix(error_new("usage", "the format %s is not GCC's", options->format),
-				 "use -f gcc, or leave out --gcc-version");
 	if (converts_many(options))
 		return check_folder_options(options);
 	const char *inputs[] = {options->debug.file, options->debug.package};
@@ -44,7 +37,7 @@ static struct error *run(struct jobs *jobs)
 	const struct convert_options *options = jobs->pattern.options;
 	TRY(check_options(options));
 	if (makes_counts(options))
-		return reduce_recordings(options, jobs->pattern.workers, jobs->pattern.report);
+		return reduce_recordings(&jobs->pattern);
 	for (size_t i = 0; i < options->binary_count; i++)
 		TRY(jobs_add(jobs, options->binaries[i]));
 	TRY(jobs_read_recordings(jobs));
@@ -89,6 +82,8 @@ static struct error *run_trial(struct jobs *jobs)
 {
 	const struct convert_options *options = jobs->pattern.options;
 	struct convert_report *report = jobs->pattern.report;
+	if (makes_counts(options))
+		return reduce_recordings(&jobs->pattern);
 	if (options->binary_count == 0)
 		return run_without_binary(jobs);
 	struct error *error = jobs_add(jobs, options->binaries[0]);
@@ -117,7 +112,7 @@ static struct error *start(const struct convert_options *options, const char *fo
 				    .report = report,
 				    .survey = &report->survey,
 				    .event_names = &jobs.event_names,
-				    .output = options->output,
+				    .output = is_trial ? "/dev/null" : options->output,
 				    .is_trial = is_trial,
 				    .workers = options->workers ? MIN(options->workers, MAX_WORKERS)
 								: workers_available(),
@@ -135,7 +130,7 @@ struct error *convert(const struct convert_options *options, struct convert_repo
 struct error *examine_recording(const struct convert_options *options,
 				struct convert_report *report)
 {
-	const char *format = options->format && !makes_counts(options) ? options->format : "llvm";
+	const char *format = options->format ? options->format : "llvm";
 	struct error *error = start(options, format, true, report);
 	if (error_is_damage(error) && report->survey.is_text &&
 	    !survey_has_content(&report->survey))

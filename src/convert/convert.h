@@ -38,8 +38,9 @@ struct convert_options {
 	bool ip_samples;
 	const uint64_t *text_base; /* see recording_options */
 	struct debug_paths debug;
-	uint64_t workers; /* 0 for one on each processor */
-	uint64_t pid;	  /* 0 for every process */
+	uint64_t workers;  /* 0 for one on each processor */
+	number_vec pids;   /* none for every process */
+	const char *event; /* see recording_options */
 	bool ignore_build_id;
 	bool md5, symbol_list; /* for the format "llvm" */
 	uint64_t gcc_version;  /* for the format "gcc": a release, or 0 for the binary's */
@@ -73,6 +74,7 @@ struct convert_report {
 	uint64_t samples_in_binary;
 	struct sufficiency sufficiency;
 	bool has_binary; /* that examine_recording could use */
+	bool is_plain;	 /* the samples are used by their own addresses */
 	struct share real_branches;
 	struct share placed_lines; /* straight lines with a source line or a probe */
 	size_t functions; /* in the profile; 0 for a format that does not know of functions */

@@ -211,22 +211,20 @@ static struct error *add_event_name(struct jobs *jobs, const char *name)
 static struct error *add_event_names(struct jobs *jobs, const struct survey *survey)
 {
 	vec_each(event, &survey->events.list)
-		if (event->samples > 0)
+		if (event_is_used(event))
 			TRY(add_event_name(jobs, survey_event_name(survey, event)));
-	for (size_t i = 0;
-	     (survey->is_aggregated || survey->is_stored) && i < survey->event_names.count; i++)
+	for (size_t i = 0; survey->is_stored && i < survey->event_names.count; i++)
 		TRY(add_event_name(jobs, survey->event_names.items[i]));
 	return NULL;
 }
 
 /* For --all, after each recording: tells of the samples that no binary will get. */
-static struct error *warn_of_unused_samples(const struct jobs *jobs)
+static struct error *warn_of_unused_samples(const struct jobs *jobs,
+					    const struct recording_options *reading)
 {
 	struct convert_report *report = jobs->pattern.report;
 	const struct convert_options *options = jobs->pattern.options;
-	struct error *useless = explain_useless_recording(
-		&report->survey, options->ip_samples || jobs->format->wants_stacks,
-		(uint32_t)options->pid);
+	struct error *useless = explain_useless_recording(&report->survey, reading);
 	if (!useless)
 		return warn_of_missing_binaries(&report->survey, &report->warnings);
 	return options->recording_count > 1 ? warn(&report->warnings, useless) : useless;
@@ -243,12 +241,15 @@ struct error *jobs_read_recordings(struct jobs *jobs)
 		.seek_target = options->all ? seek_target : NULL,
 		.seeker = jobs,
 		.ignore_build_id = options->ignore_build_id,
-		.pid = (uint32_t)options->pid,
+		.pids = options->pids,
+		.event = options->event,
 		.workers = jobs->pattern.workers,
 		.follows_every_file = jobs->pattern.is_trial || options->all,
 		.use = options->ip_samples    ? USE_POINTS
 		       : format->wants_stacks ? USE_EITHER
 					      : USE_BRANCHES,
+		.wants_chains = !options->contexts.ignore_chains &&
+				(format->wants_stacks || (format->unwinds && !options->ip_samples)),
 		.callers_of_points = format->wants_stacks && !options->contexts.ignore_chains
 					     ? options->contexts.chain_depth
 					     : 0,
@@ -262,7 +263,7 @@ struct error *jobs_read_recordings(struct jobs *jobs)
 				    &report->survey, &report->warnings));
 		TRY(add_event_names(jobs, &report->survey));
 		if (options->all)
-			TRY(warn_of_unused_samples(jobs));
+			TRY(warn_of_unused_samples(jobs, &reading));
 	}
 	for (size_t i = 0; i < jobs->list.count; i++) {
 		struct job *job = jobs->list.items[i];
@@ -308,6 +309,8 @@ struct error *job_take_stock(struct job *job)
 		TRY(warn(&report->warnings, take_error(&target->why_empty.list.items[i])));
 	if (all_empty && target->why_empty.list.count)
 		return take_error(target->why_empty.list.items);
+	report->is_plain = target->counts.points.count > 0;
+	job->conversion.period_unit = target->period_unit;
 	job->conversion.has_aggregated = target->has_aggregated;
 	/* Nothing vouches for the way in which we lay a module out. */
 	job->conversion.is_vouched_for =
@@ -351,7 +354,7 @@ struct error *job_make_profile(struct job *job)
 	end_phase(conversion, "check branches");
 
 	SCOPED(writer_deinit) struct writer out = {0};
-	TRY(writer_open(&out, conversion->is_trial ? "/dev/null" : conversion->output));
+	TRY(writer_open(&out, conversion->output));
 	TRY(job->format->convert(conversion, &out));
 	/* Density is a measure of counted branches. */
 	if (is_plain)

@@ -55,6 +55,23 @@ struct error *check_points(struct conversion *conversion, double *mismatch)
 	return NULL;
 }
 
+uint64_t mean_period(const struct conversion *conversion)
+{
+	uint64_t samples = 0, periods = 0;
+	vec_each(point, &conversion->points) {
+		samples = saturating_add(samples, point->count);
+		periods = saturating_add(periods, point->periods);
+	}
+	return samples && conversion->period_unit != MEASURE_NONE ? periods / samples : 0;
+}
+
+/* The point's samples by their periods, times SCALE. */
+static uint64_t weight_of(const struct point *point, uint64_t mean)
+{
+	return mean ? (uint64_t)(((__uint128_t)point->periods * SCALE + mean - 1) / mean)
+		    : point->count * SCALE;
+}
+
 static struct error *add_line(struct conversion *conversion, uint64_t start, uint64_t end,
 			      uint64_t count, bool is_entry)
 {
@@ -68,11 +85,11 @@ static struct error *add_line(struct conversion *conversion, uint64_t start, uin
 /* A line stops at a call, though the block goes on. How often the first block ran says how often
  * the function was entered. */
 static struct error *add_block(struct conversion *conversion, const struct code *code, size_t first,
-			       size_t last, uint64_t samples)
+			       size_t last, uint64_t weight)
 {
 	const struct instruction *all = code->instructions.items;
 	size_t length = last - first + 1;
-	uint64_t count = (samples * SCALE + length - 1) / length;
+	uint64_t count = (weight + length - 1) / length;
 	for (size_t start = first, i = first; i <= last; i++) {
 		if (i < last && falls_through(all[i].kind))
 			continue;
@@ -83,19 +100,19 @@ static struct error *add_block(struct conversion *conversion, const struct code 
 }
 
 static struct error *add_blocks(struct conversion *conversion, const struct blocks *blocks,
-				struct group group)
+				struct group group, uint64_t mean)
 {
 	const struct instruction *all = blocks->code.instructions.items;
 	size_t total = blocks->code.instructions.count, next_point = 0;
 	for (size_t first = 0, i = 0; i < total; i++) {
 		if (i + 1 < total && !blocks->starts.items[i + 1] && !is_direct_jump(all[i].kind))
 			continue;
-		uint64_t samples = 0;
+		uint64_t weight = 0;
 		while (next_point < group.count &&
 		       group.points[next_point].address < all[i].address + all[i].size)
-			samples += group.points[next_point++].count;
-		if (samples > 0)
-			TRY(add_block(conversion, &blocks->code, first, i, samples));
+			weight += weight_of(&group.points[next_point++], mean);
+		if (weight > 0)
+			TRY(add_block(conversion, &blocks->code, first, i, weight));
 		first = i + 1;
 	}
 	return NULL;
@@ -107,13 +124,14 @@ struct error *points_to_traces(struct conversion *conversion)
 	TRY(load_functions(conversion, &symbols));
 	SCOPED(blocks_deinit) struct blocks blocks;
 	blocks_init(&blocks, &conversion->binary.elf, &symbols);
+	uint64_t mean = mean_period(conversion);
 	for (struct group group = {0}; next_group(conversion, &symbols, &group);) {
 		const struct point *point = group.points;
 		if (group.function)
 			TRY(blocks_find(&blocks, group.function, NULL, 0));
-		TRY(group.function ? add_blocks(conversion, &blocks, group)
+		TRY(group.function ? add_blocks(conversion, &blocks, group, mean)
 				   : add_line(conversion, point->address, point->address,
-					      point->count * SCALE / USUAL_BLOCK_LENGTH, false));
+					      weight_of(point, mean) / USUAL_BLOCK_LENGTH, false));
 	}
 	vec_deinit(&conversion->points);
 	return NULL;

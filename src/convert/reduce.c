@@ -9,10 +9,13 @@ static struct error *read_recordings(const struct convert_options *options, size
 	struct recording_options reading = {
 		.targets = &no_targets,
 		.store = store,
-		.pid = (uint32_t)options->pid,
+		.pids = options->pids,
+		.event = options->event,
 		.workers = workers,
 		.follows_every_file = true,
 		.use = USE_EITHER,
+		.prefers_branches = !options->ip_samples,
+		.wants_chains = !options->contexts.ignore_chains,
 		.callers_of_points = options->contexts.ignore_chains ? 0 : MAX_CHAIN_DEPTH,
 		.progress = options->progress,
 		.observer = options->observer,
@@ -20,11 +23,9 @@ static struct error *read_recordings(const struct convert_options *options, size
 	for (size_t i = 0; i < options->recording_count; i++) {
 		TRY(recording_count(options->recordings[i], &reading, &report->totals,
 				    &report->survey, &report->warnings));
-		struct error *lack =
-			report->survey.is_stored
-				? NULL
-				: explain_useless_recording(&report->survey, options->ip_samples,
-							    reading.pid);
+		struct error *lack = report->survey.is_stored
+					     ? NULL
+					     : explain_useless_recording(&report->survey, &reading);
 		if (lack && store->binaries.count == 0 && i + 1 == options->recording_count)
 			return lack;
 		if (lack)
@@ -71,11 +72,12 @@ static struct error *keep_named_binaries(const struct convert_options *options,
 	return NULL;
 }
 
-struct error *reduce_recordings(const struct convert_options *options, size_t workers,
-				struct convert_report *report)
+struct error *reduce_recordings(const struct conversion *conversion)
 {
+	const struct convert_options *options = conversion->options;
+	struct convert_report *report = conversion->report;
 	SCOPED(store_deinit) struct counts_store store = {0};
-	TRY(read_recordings(options, workers, &store, report));
+	TRY(read_recordings(options, conversion->workers, &store, report));
 	if (options->binary_count > 0 && !options->all)
 		TRY(keep_named_binaries(options, &store));
 	vec_each(binary, &store.binaries) {
@@ -87,7 +89,7 @@ struct error *reduce_recordings(const struct convert_options *options, size_t wo
 	phases_end(&report->phases, "read recordings");
 
 	SCOPED(writer_deinit) struct writer out = {0};
-	TRY(writer_open(&out, options->output));
+	TRY(writer_open(&out, conversion->output));
 	TRY(counts_file_write(&store, &out));
 	TRY(writer_commit(&out));
 	phases_end(&report->phases, "write");

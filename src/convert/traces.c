@@ -41,7 +41,7 @@ static struct error *find_points(struct conversion *conversion, const struct cou
 	const struct elf *elf = &conversion->binary.elf;
 	vec_each(counted, &counts->points) {
 		struct point point = {address_of(elf, counted->key.place), counted->count,
-				      counted->key.context};
+				      counted->periods, counted->key.context};
 		if (point.address || point.context != NO_CALLERS)
 			TRY_ALLOC(vec_push(&conversion->points, point));
 	}

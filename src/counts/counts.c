@@ -53,6 +53,7 @@ struct error *counts_merge_point(struct counts *counts, struct point_count point
 	TRY_ALLOC(sum);
 	sum->count = saturating_add(sum->count, point.count);
 	sum->in_first_half = saturating_add(sum->in_first_half, point.in_first_half);
+	sum->periods = saturating_add(sum->periods, point.periods);
 	return NULL;
 }
 
@@ -61,8 +62,9 @@ struct error *counts_add_point(struct counts *counts, const struct sample *sampl
 	struct point_key key = {sample->chain[0], NO_CALLERS};
 	for (size_t i = sample->chain_length; i-- > 1;)
 		TRY(counts_enter(counts, key.context, sample->chain[i], &key.context));
-	return counts_merge_point(
-		counts, (struct point_count){key, sample->weight, sample->weight_in_first_half});
+	return counts_merge_point(counts, (struct point_count){key, sample->weight,
+							       sample->weight_in_first_half,
+							       sample->periods});
 }
 
 struct error *counts_enter(struct counts *counts, uint32_t parent, uint32_t call, uint32_t *context)

@@ -40,6 +40,7 @@ struct sample {
 	uint64_t weight;
 	/* Samples are dealt into two halves at random, to measure how much is chance. */
 	uint64_t weight_in_first_half;
+	uint64_t periods; /* of a plain one: the events that it stands for, or 0 if not known */
 };
 
 /* A taken branch, and the straight line that ran after it: from `to` to the branch at `end`. */
@@ -58,7 +59,7 @@ struct point_count {
 	struct point_key {
 		uint32_t place, context;
 	} key;
-	uint64_t count, in_first_half;
+	uint64_t count, in_first_half, periods;
 };
 
 /* A node in the trie of contexts. Its number is its index plus 1, and above its parent's. */

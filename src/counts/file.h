@@ -6,7 +6,8 @@
 
 #define COUNTS_FORMAT "counts"
 #define COUNTS_MAGIC "PGOKCNTS"
-enum { COUNTS_VERSION = 1 };
+/* The second is written only if the samples of some binary differ in their periods. */
+enum { COUNTS_WITH_ONE_PERIOD = 1, COUNTS_WITH_PERIODS };
 
 enum counts_block {
 	BLOCK_TOTALS = 'T',

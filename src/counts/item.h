@@ -20,8 +20,18 @@ enum item_kind {
 };
 
 struct item_figures {
-	uint64_t count, in_first_half, mispredicted;
+	uint64_t count, in_first_half;
+	union {
+		uint64_t mispredicted; /* of a trace */
+		uint64_t periods;      /* of a point: their sum */
+	};
 };
+
+static inline bool item_is_point(struct cursor key)
+{
+	uint64_t kind = cursor_uleb(&key);
+	return kind == ITEM_POINT || kind == ITEM_POINT_WITH_BRANCHES;
+}
 
 /* A zeroed one is ready for item_decode, which reuses its memory. */
 struct item {

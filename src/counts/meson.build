@@ -1,6 +1,7 @@
 library_sources += files(
   'counts.c',
   'item.c',
+  'measure.c',
   'read.c',
   'store.c',
   'write.c',

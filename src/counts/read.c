@@ -5,6 +5,8 @@ struct reader {
 	const struct counts_visitor *visitor;
 	byte_vec bytes;
 	struct item item;
+	uint32_t version;
+	uint64_t clock_period, period; /* of the totals, and of the last binary */
 	bool has_totals, has_binary, wants_items;
 };
 
@@ -38,13 +40,13 @@ static struct error *read_version(struct reader *reader)
 	if (!is_counts_file(in.at, cursor_left(&in)))
 		return error_damaged(0, "this is no counts file");
 	cursor_skip(&in, strlen(COUNTS_MAGIC));
-	uint32_t version = cursor_u32(&in);
-	if (version == COUNTS_VERSION)
+	uint32_t version = reader->version = cursor_u32(&in);
+	if (version == COUNTS_WITH_ONE_PERIOD || version == COUNTS_WITH_PERIODS)
 		return NULL;
 	return error_fix(error_new("unsupported",
 				   "these counts are of version %" PRIu32
-				   ", and this pgokit reads version %d",
-				   version, COUNTS_VERSION),
+				   ", and this pgokit reads up to version %d",
+				   version, COUNTS_WITH_PERIODS),
 			 "use the release of pgokit that wrote them, or a later one");
 }
 
@@ -58,6 +60,7 @@ static struct error *read_totals(struct reader *reader, struct cursor *in)
 		*fields[i] = cursor_uleb(in);
 	TRY(cursor_error(in, "the block of totals"));
 	reader->has_totals = true;
+	reader->clock_period = totals.clock_period;
 	return reader->visitor->totals(reader->visitor->self, &totals);
 }
 
@@ -76,9 +79,19 @@ static struct error *read_binary(struct reader *reader, struct cursor *in)
 	uint64_t base = cursor_uleb(in);
 	heading.own_samples = cursor_uleb(in);
 	heading.traced_samples = cursor_uleb(in);
+	uint64_t unit = reader->clock_period ? MEASURE_TIME : MEASURE_NONE;
+	reader->period = reader->clock_period;
+	if (cursor_left(in) > 0) {
+		unit = cursor_uleb(in);
+		reader->period = cursor_uleb(in);
+		heading.window.offset = cursor_uleb(in);
+		heading.window.size = cursor_uleb(in);
+	}
 	TRY(cursor_error(in, "a binary's heading"));
-	if (base >= PLACE_BASES || cursor_left(&id) > MAX_BUILD_ID_SIZE)
-		return error_damaged(offset, "a binary has an impossible build id or base");
+	if (base >= PLACE_BASES || unit >= MEASURES || cursor_left(&id) > MAX_BUILD_ID_SIZE)
+		return error_damaged(offset,
+				     "a binary has an impossible build id or base, or unit");
+	heading.period_unit = (enum measure)unit;
 	heading.base = (enum place_base)base;
 	heading.build_id = build_id_from(id.at, cursor_left(&id));
 	reader->has_binary = reader->wants_items = true;
@@ -92,10 +105,13 @@ static struct error *read_item(struct reader *reader, struct cursor *in)
 	figures.in_first_half = cursor_uleb(in);
 	figures.mispredicted = cursor_uleb(in);
 	TRY(cursor_error(in, "an item"));
-	if (figures.count == 0 ||
-	    MAX(figures.in_first_half, figures.mispredicted) > figures.count ||
+	bool is_point = item_is_point(key);
+	if (figures.count == 0 || figures.in_first_half > figures.count ||
+	    (!is_point && figures.mispredicted > figures.count) ||
 	    cursor_left(&key) > MAX_ITEM_KEY_SIZE)
 		return error_damaged(cursor_offset(&key), "an item has impossible counts or size");
+	if (is_point && (reader->period || reader->version == COUNTS_WITH_ONE_PERIOD))
+		figures.periods = saturating_multiply(figures.count, reader->period);
 	TRY(item_decode(&reader->item, key));
 	return reader->visitor->item(reader->visitor->self, key, &reader->item, figures);
 }

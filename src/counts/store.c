@@ -72,13 +72,17 @@ struct error *store_add_binary(struct counts_store *store, const struct binary_h
 	const char *path = intern(&store->texts, heading->path);
 	struct stored_binary_key key = {
 		intern(&store->texts, build_id_text(&heading->build_id).text),
-		heading->build_id.size ? NULL : path, heading->base};
+		heading->build_id.size ? NULL : path, heading->base, heading->window.offset};
 	struct stored_binary *binary =
 		path && key.build_id ? map_insert(&store->binaries, &key) : NULL;
 	TRY_ALLOC(binary);
 
-	/* Of the paths that one build has, the first in the alphabet. */
 	struct binary_heading *sum = &binary->heading;
+	sum->period_unit = sum->path ? common_measure(sum->period_unit, heading->period_unit)
+				     : heading->period_unit;
+	sum->window = (struct code_window){heading->window.offset,
+					   MAX(sum->window.size, heading->window.size)};
+	/* Of the paths that one build has, the first in the alphabet. */
 	if (!sum->path || strcmp(path, sum->path) < 0)
 		sum->path = path;
 	sum->build_id = heading->build_id;
@@ -89,8 +93,28 @@ struct error *store_add_binary(struct counts_store *store, const struct binary_h
 	return NULL;
 }
 
+static bool is_of_incidents(const struct counts_store *store)
+{
+	vec_each(event, &store->events)
+		if (measure_of_name(event->key) != MEASURE_INCIDENTS)
+			return false;
+	return store->events.count > 0;
+}
+
+struct error *store_check_is_alike(const struct counts_store *store, bool of_incidents)
+{
+	if (store->totals.samples == 0 || is_of_incidents(store) == of_incidents)
+		return NULL;
+	return error_fix(error_new("unlike-profiles",
+				   "counts of an event such as a miss or a fault cannot "
+				   "be added to counts of how often code ran"),
+			 "keep a counts file for each event");
+}
+
 struct error *store_absorb(struct counts_store *store, struct counts_store *more)
 {
+	if (more->totals.samples > 0)
+		TRY(store_check_is_alike(store, is_of_incidents(more)));
 	store_add_totals(store, &more->totals);
 	vec_each(event, &more->events)
 		TRY(store_add_event(store, event->key));

@@ -4,6 +4,7 @@
 #include "base/build_id.h"
 #include "base/string_pool.h"
 #include "counts/item.h"
+#include "counts/measure.h"
 
 struct stored_item {
 	const char *key; /* interned */
@@ -39,18 +40,25 @@ enum place_base {
 	PLACE_BASES,
 };
 
+/* The part of a file that was mapped as its code. The size is 0 if that is not known. */
+struct code_window {
+	uint64_t offset, size;
+};
+
 struct binary_heading {
 	const char *path;
 	struct build_id build_id;
 	enum place_base base;
 	uint64_t own_samples;	 /* those that were taken in it */
 	uint64_t traced_samples; /* those that its ITEM_TRACE items come from */
+	enum measure period_unit;
+	struct code_window window;
 };
 
 struct stored_binary {
 	struct stored_binary_key {
 		const char *build_id, *path; /* interned; the path only if there is no id */
-		uint64_t base;
+		uint64_t base, code_offset;
 	} key;
 	struct binary_heading heading;
 	struct item_table table;
@@ -59,7 +67,7 @@ struct stored_binary {
 /* Of all of the recordings. */
 struct counts_totals {
 	uint64_t recordings, samples, with_branches, in_kernel, branch_entries;
-	uint64_t clock_period; /* in nanoseconds, if there is one recording, of one clock */
+	uint64_t clock_period; /* in nanoseconds, or 0: for the headings that name no period */
 };
 
 /* A zeroed one is empty. Its content does not depend on the order in which it was added. */
@@ -76,6 +84,8 @@ MUST_CHECK struct error *store_add_event(struct counts_store *store, const char 
 MUST_CHECK struct error *store_add_binary(struct counts_store *store,
 					  const struct binary_heading *heading,
 					  struct item_table **table);
+/* Refuses to go on if only one of the store and what is to be added is of MEASURE_INCIDENTS. */
+MUST_CHECK struct error *store_check_is_alike(const struct counts_store *store, bool of_incidents);
 /* Adds `more`, which is then only fit to be freed. */
 MUST_CHECK struct error *store_absorb(struct counts_store *store, struct counts_store *more);
 void store_deinit(struct counts_store *store);

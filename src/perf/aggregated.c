@@ -1,5 +1,7 @@
 #include "perf/aggregated.h"
 
+#include "perf/census.h"
+
 const char *first_telling_line(const struct stream *stream, bool (*is_neutral)(const char *line))
 {
 	const char *at = (const char *)stream->head;
@@ -20,9 +22,10 @@ struct error *unnamed_target(const struct reading *reading, struct recording_tar
 }
 
 static struct error *admit(struct reading *reading, const struct recording_target *target,
-			   uint64_t count, struct counts **counts)
+			   uint64_t count, bool is_point, struct counts **counts)
 {
-	struct target_tally *tally = tally_of(&reading->tally, target);
+	struct target_tally *tally =
+		tally_of_event(&reading->tally, reading->event, is_point, target);
 	TRY_ALLOC(tally);
 	tally->samples = saturating_add(tally->samples, count);
 	*counts = &tally->counts;
@@ -32,27 +35,24 @@ static struct error *admit(struct reading *reading, const struct recording_targe
 struct error *aggregated_add_trace(struct reading *reading, const struct recording_target *target,
 				   struct trace_count trace)
 {
-	struct sample_census *census = &reading->survey->samples;
 	if (reading->options->use == USE_POINTS || trace.count == 0)
 		return NULL;
-	census->all = saturating_add(census->all, trace.count);
-	census->with_branches = saturating_add(census->with_branches, trace.count);
+	census_count_text(reading->survey, reading->event, trace.count, true, 0);
 	if (!target || (trace.key.from > MAX_CODE_OFFSET && trace.key.to == OUTSIDE))
 		return NULL;
 	struct counts *counts;
-	TRY(admit(reading, target, trace.count, &counts));
+	TRY(admit(reading, target, trace.count, false, &counts));
 	return counts_merge_trace(counts, trace);
 }
 
 struct error *aggregated_add_point(struct reading *reading, const struct recording_target *target,
 				   uint32_t place, uint64_t count)
 {
-	struct sample_census *census = &reading->survey->samples;
-	census->all = saturating_add(census->all, count);
+	census_count_text(reading->survey, reading->event, count, false, 0);
 	if (!target || reading->options->use == USE_BRANCHES || place == OUTSIDE || count == 0)
 		return NULL;
 	struct counts *counts;
-	TRY(admit(reading, target, count, &counts));
+	TRY(admit(reading, target, count, true, &counts));
 	return counts_merge_point(counts,
 				  (struct point_count){{place, NO_CALLERS}, .count = count});
 }

@@ -138,11 +138,8 @@ static struct error *read_line(struct reading *reading, const struct lines *line
 	scan_blanks(&line);
 	if (!*line || is_comment(line))
 		return NULL;
-	if (scan_text(&line, "E ")) {
-		const char *name = intern(&reading->survey->texts, line);
-		TRY_ALLOC(name && vec_push(&reading->survey->event_names, name));
-		return NULL;
-	}
+	if (scan_text(&line, "E "))
+		return survey_find_event(reading->survey, line, &reading->event);
 
 	struct entry entry;
 	TRY(read_entry(reading, lines, line, &entry));

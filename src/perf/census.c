@@ -14,6 +14,21 @@ void census_count_sample(struct sample_census *census, bool has_time,
 	census->last_time = MAX(census->last_time, sample->time);
 }
 
+void census_count_text(struct survey *survey, uint32_t event, uint64_t count, bool has_branches,
+		       uint64_t period)
+{
+	uint64_t with_branches = has_branches ? count : 0;
+	survey->samples.all = saturating_add(survey->samples.all, count);
+	survey->samples.with_branches =
+		saturating_add(survey->samples.with_branches, with_branches);
+	if (event >= survey->events.list.count)
+		return;
+	struct perf_event *own = &survey->events.list.items[event];
+	own->samples = saturating_add(own->samples, count);
+	own->with_branches = saturating_add(own->with_branches, with_branches);
+	own->lacks_periods |= period == 0;
+}
+
 void census_count_gap(struct sample_census *census, const struct record *record)
 {
 	struct cursor in = record->body;
@@ -28,6 +43,16 @@ void census_count_gap(struct sample_census *census, const struct record *record)
 	} else if (!(record->misc & PERF_MISC_FILTERED_OUT)) {
 		census->lost_samples = saturating_add(census->lost_samples, cursor_u64(&in));
 	}
+}
+
+void census_credit_other_build(struct reading *reading, const struct perf_sample *sample,
+			       uint64_t weight)
+{
+	const struct address_space *space =
+		is_kernel_address(sample->ip) ? sample->kernel_space : sample->space;
+	struct mapped_file *file = address_spaces_file(&reading->spaces, space, sample->ip);
+	if (file && file->other_build)
+		file->samples += weight;
 }
 
 static void credit_kernel(struct reading *reading, const struct perf_sample *sample)

@@ -6,7 +6,13 @@
 
 void census_count_sample(struct sample_census *census, bool has_time,
 			 const struct perf_sample *sample);
+/* For so many samples of text, which need not name its events. */
+void census_count_text(struct survey *survey, uint32_t event, uint64_t count, bool has_branches,
+		       uint64_t period);
 /* For a record of lost samples, of throttling, or of a trace buffer (AUX). */
 void census_count_gap(struct sample_census *census, const struct record *record);
+/* Where not every file is followed. */
+void census_credit_other_build(struct reading *reading, const struct perf_sample *sample,
+			       uint64_t weight);
 /* For a sample whose address spaces are known, where every file is followed. */
 void census_credit_file(struct reading *reading, const struct perf_sample *sample);

@@ -1,6 +1,7 @@
 #include "perf/command_line.h"
 
 #include "base/clock.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ static const struct known_option known_options[] = {
 	{0, "frequency", VALUE, RECORD_RATE},        {'b', "branch-any", FLAG, RECORD_BRANCHES},
 	{'j', "branch-filter", VALUE, RECORD_BRANCHES},
 	{'g', "call-chains", FLAG, RECORD_CALL_GRAPH},
-	{0, "call-graph", VALUE, RECORD_CALL_GRAPH}, {'m', "mmap-pages", VALUE, RECORD_BUFFER},
+	{0, "call-graph", VALUE, RECORD_CALL_GRAPH}, {'m', "mmap-pages", VALUE, 0},
 	{'a', "all-cpus", FLAG, RECORD_ALL_CPUS},    {0, "synth", VALUE, RECORD_MAPPINGS},
 	{0, "proc-map-timeout", VALUE, RECORD_MAPPINGS},
 	{'p', "pid", VALUE, RECORD_PROCESS},
@@ -36,7 +37,7 @@ static const struct known_option known_options[] = {
 	{0, "switch-output-event", VALUE, 0},   {0, "switch-max-files", VALUE, 0},
 	{0, "num-thread-synthesize", VALUE, 0}, {0, "off-cpu-thresh", VALUE, 0},
 	{0, "clang-path", VALUE, 0}, {0, "clang-opt", VALUE, 0}, {0, "duration", VALUE, 0},
-	{0, "method", VALUE, 0},     {0, "root", VALUE, 0},
+	{0, "method", VALUE, RECORD_METHOD}, {0, "root", VALUE, 0},
 	{0, "app", VALUE, 0},        {0, "symfs", VALUE, 0},     {0, "addr-filter", VALUE, 0},
 	{'I', "intr-regs", OPTIONAL_VALUE, 0},  {'S', "snapshot", OPTIONAL_VALUE, 0},
 	{'z', "compression-level", OPTIONAL_VALUE, 0}, {0, "switch-output", OPTIONAL_VALUE, 0},
@@ -65,6 +66,11 @@ bool is_simpleperf(const text_vec *command)
 	return command->count > 0 && strstr(file_name(command->items[0]), "simpleperf");
 }
 
+bool is_pgokit(const text_vec *command)
+{
+	return command->count > 0 && strcmp(file_name(command->items[0]), "pgokit") == 0;
+}
+
 static struct walk walk_options(const text_vec *command)
 {
 	struct walk walk = {.command = command};
@@ -74,6 +80,11 @@ static struct walk walk_options(const text_vec *command)
 	walk.next = walk.start ? walk.start : command->count;
 	walk.is_simpleperf = is_simpleperf(command);
 	return walk;
+}
+
+bool is_record_command(const text_vec *command)
+{
+	return walk_options(command).start > 0;
 }
 
 static const struct known_option *find_letter(const struct walk *walk, char letter)
@@ -180,18 +191,38 @@ void put_command(struct writer *out, const text_vec *command)
 	put_words(out, command, 0, command->count);
 }
 
-static void put_option(struct writer *out, const struct walk *walk)
+/* An event's own rate, as in cycles/period=100/, would overrule the one that is advised. */
+static void put_without_rate(struct writer *out, const char *events)
 {
+	SCOPED(writer_deinit) struct writer rest = {0};
+	for (const char *at = events; *at;) {
+		bool starts_term = at > events && strchr("/,", at[-1]);
+		if (!starts_term || !(scan_text(&at, "period=") || scan_text(&at, "freq="))) {
+			put_char(&rest, *at++);
+			continue;
+		}
+		at += strcspn(at, ",/");
+		if (!scan_text(&at, ",") && rest.buffer.count > 0 && vec_last(&rest.buffer) == ',')
+			rest.buffer.count--;
+	}
+	put_shell_word(out, writer_text(&rest));
+	out->failure = out->failure ? out->failure : rest.failure;
+}
+
+static void put_option(struct writer *out, const struct walk *walk, unsigned dropped)
+{
+	bool drops_rate = (walk->role & RECORD_EVENT) && (dropped & RECORD_RATE);
+	void (*put)(struct writer *, const char *) = drops_rate ? put_without_rate : put_shell_word;
 	put_char(out, ' ');
 	if (walk->letter) {
 		put_char(out, '-');
 		put_shell_word(out, (char[]){walk->letter, '\0'});
 	}
 	if (walk->word)
-		put_shell_word(out, walk->word);
+		put(out, walk->word);
 	if (walk->value) {
 		put_char(out, ' ');
-		put_shell_word(out, walk->value);
+		put(out, walk->value);
 	}
 }
 
@@ -202,7 +233,11 @@ void put_edited_command(struct writer *out, const text_vec *command,
 	if (walk.start)
 		put_words(out, command, 0, walk.start);
 	else
-		put_text(out, "perf record");
+		put_text(out, edit->is_software ? "pgokit record --software" : "perf record");
+	if (edit->event) {
+		put_text(out, " -e ");
+		(edit->dropped & RECORD_RATE ? put_without_rate : put_shell_word)(out, edit->event);
+	}
 	put_text(out, edit->added);
 	/* Before any event, so that it holds for all of them. */
 	if (edit->period)
@@ -212,7 +247,7 @@ void put_edited_command(struct writer *out, const text_vec *command,
 
 	while (next_option(&walk))
 		if (!(walk.role & edit->dropped))
-			put_option(out, &walk);
+			put_option(out, &walk, edit->dropped);
 	put_words(out, command, walk.next, command->count);
 	if (!walk.start)
 		put_text(out, " -- COMMAND");
@@ -223,7 +258,11 @@ void put_software_command(struct writer *out, const text_vec *command)
 	put_text(out, "pgokit record --software");
 	for (struct walk walk = walk_options(command); next_option(&walk);)
 		if (walk.role & RECORD_PROCESS) {
-			put_option(out, &walk);
+			/* perf takes a list, and pgokit one process. */
+			const char *pids = walk.value ? walk.value : walk.word;
+			pids = pids ? strpbrk(pids, "0123456789") : NULL;
+			put_format(out, " -p %.*s", pids ? (int)strspn(pids, "0123456789") : 3,
+				   pids ? pids : "PID");
 			return;
 		}
 	const char *workload = command_workload(command);

@@ -1,5 +1,9 @@
 #include "perf/events.h"
 
+#include "base/clock.h"
+
+#include <stdio.h>
+
 enum {
 	READ_FORMAT_LOST = 1 << 4,
 	KNOWN_READ_FORMATS = (READ_FORMAT_LOST << 1) - 1,
@@ -28,6 +32,7 @@ struct error *perf_events_add(struct perf_events *events, struct cursor attr, st
 	TRY_ALLOC(event);
 	memcpy(&event->attr, attr.at, MIN(cursor_left(&attr), sizeof(event->attr)));
 	event->branch_mode = branch_mode(&event->attr);
+	(void)snprintf(event->code, sizeof(event->code), "r%llx", event->attr.config);
 	if ((event->attr.sample_type & PERF_SAMPLE_READ) &&
 	    event->attr.read_format > KNOWN_READ_FORMATS)
 		return error_fix(error_new("unsupported-recording",
@@ -75,6 +80,15 @@ static struct perf_event *event_of_sample(const struct perf_events *events, stru
 	return event_with_id(events, cursor_u64(&body));
 }
 
+uint64_t event_period(const struct perf_event *event)
+{
+	if (!event->attr.freq)
+		return event->attr.sample_period;
+	return is_clock_event(event) && event->attr.sample_freq
+		       ? NANOSECONDS_PER_SECOND / event->attr.sample_freq
+		       : 0;
+}
+
 static void skip_counter_values(struct cursor *in, uint64_t format)
 {
 	uint64_t counters = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
@@ -99,10 +113,13 @@ struct error *perf_parse_sample(struct perf_events *events, struct cursor body,
 		sample->ip = cursor_u64(&body);
 	if (type & PERF_SAMPLE_TID)
 		sample->pid = (uint32_t)cursor_u64(&body);
-	if (type & PERF_SAMPLE_TIME)
-		sample->time = cursor_u64(&body);
+	/* Decoders of traces write all ones, or zero, for a time that they do not know. */
+	uint64_t time = type & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
+	sample->time = time == UINT64_MAX ? 0 : time;
 	cursor_skip(&body, size_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-						 PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD));
+						 PERF_SAMPLE_CPU));
+	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : event_period(*event);
+	sample->event = (uint32_t)(*event - events->list.items);
 	if (type & PERF_SAMPLE_READ)
 		skip_counter_values(&body, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN) {

@@ -15,8 +15,16 @@ enum branch_mode {
 struct perf_event {
 	struct perf_event_attr attr;
 	enum branch_mode branch_mode;
-	uint64_t samples;
+	char code[sizeof("r") + 16]; /* as perf spells a raw event, for one that has no name */
+	uint64_t samples, with_branches;
+	bool lacks_periods;
+	bool gives_branches, gives_points; /* see choice.h */
 };
+
+static inline bool event_is_used(const struct perf_event *event)
+{
+	return event->gives_branches || event->gives_points;
+}
 
 static inline bool is_clock_event(const struct perf_event *event)
 {
@@ -47,7 +55,8 @@ struct perf_sample {
 	const uint8_t *chain;	 /* uint64_t, leaf first */
 	uint32_t branch_count, chain_length;
 	uint64_t ip, time;
-	uint32_t pid;
+	uint64_t period;     /* 0 if not known */
+	uint32_t pid, event; /* the latter by its index */
 	bool in_kernel, is_idle;
 	bool is_from_stop; /* of `pgokit record`, with the others of the same time */
 	bool is_from_spe;  /* then `spe` stands in for `branches` */
@@ -60,7 +69,9 @@ MUST_CHECK struct error *perf_events_add(struct perf_events *events, struct curs
 					 struct cursor ids);
 void perf_events_deinit(struct perf_events *events);
 
-/* Leaves the time as it is if the sample has none. */
+/* The events from one sample to the next, or 0 if the kernel varies that. */
+uint64_t event_period(const struct perf_event *event);
+/* Leaves the time 0 if the sample has none. */
 MUST_CHECK struct error *perf_parse_sample(struct perf_events *events, struct cursor body,
 					   struct perf_event **event, struct perf_sample *sample);
 /* Finds the time at the end of a kernel record other than a sample, if it has one. */

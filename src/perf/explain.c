@@ -1,9 +1,13 @@
 /* Why a recording has nothing for the target, and what to do about it. */
 #include "base/writer.h"
+#include "perf/choice.h"
 #include "perf/mistakes.h"
 #include "perf/reading.h"
 
 enum { MAX_FILES_LISTED = 5 };
+
+/* A percentage of a binary's samples. */
+static const double other_builds_worth_a_warning = 1;
 
 /* Shares are known only if the recording could be read again for a census. */
 static void list_files(struct writer *out, const struct survey *survey)
@@ -33,11 +37,61 @@ static struct error *explain_hidden_kernel(const struct reading *reading,
 			 "record as root, after `sysctl kernel.kptr_restrict=0`");
 }
 
+static void put_difference(struct writer *out, const struct mapped_file *file)
+{
+	const struct recording_target *target = file->other_build;
+	put_text(out, file->path);
+	if (file->difference == DIFFERS_IN_BUILD_ID)
+		put_format(out, " with build id %s, but %s has build id %s",
+			   build_id_text(&file->build_id).text, target->path,
+			   build_id_text(&target->build_id).text);
+	else if (file->difference == DIFFERS_IN_CODE)
+		put_format(out, " with other code than %s has", target->path);
+	else
+		put_format(out, " before that file was %s",
+			   file->difference == DIFFERS_IN_INODE ? "replaced" : "last changed");
+}
+
+static struct error *explain_other_build(const struct reading *reading,
+					 const struct mapped_file *file)
+{
+	SCOPED(writer_deinit) struct writer difference = {0};
+	put_difference(&difference, file);
+	return error_fix(error_new("build-id-mismatch", "%s recorded %s%s", reading->name,
+				   writer_text(&difference),
+				   file->difference == DIFFERS_IN_BUILD_ID ||
+						   file->difference == DIFFERS_IN_CODE
+					   ? ""
+					   : ", and no build id says that it is the same build"),
+			 "give the binary that was recorded, or record this one; if their "
+			 "code is the same, add --ignore-build-id");
+}
+
+static struct error *explain_unknown_binary(const struct reading *reading,
+					    const struct recording_target *target,
+					    const char *files)
+{
+	struct error *error = error_new("binary-not-sampled",
+					"%s has no file with the build id or the name of %s%s",
+					reading->name, target->path, files);
+	vec_each(file, &reading->survey->files)
+		if (memfd_name(file->path))
+			return error_fix(
+				error,
+				"if it ran from the memfd '%s', give a copy of it under that name, "
+				"or link with --build-id and record with --buildid-mmap",
+				memfd_name(file->path));
+	return error_fix(
+		error,
+		"give the binary that was recorded; one without a build id must keep its name");
+}
+
 struct error *explain_empty_recording(const struct reading *reading,
 				      const struct recording_target *target)
 {
 	if (usable_samples(reading) == 0)
 		return explain_lack_of_branches(reading->survey);
+	TRY(explain_lack_of_event(reading->survey, reading->options->event));
 
 	const struct mapped_file *match = NULL, *other_build = NULL;
 	bool maps_kernel = false;
@@ -46,22 +100,15 @@ struct error *explain_empty_recording(const struct reading *reading,
 		maps_kernel |= file->is_in_kernel;
 		if (file->is_mapped && file->target == target)
 			match = file;
-		else if (file->is_mapped && target_has_name(target, file->path))
+		else if (file->is_mapped && file->other_build == target)
 			other_build = file;
 	}
 	if (target->kind != IMAGE_PROGRAM &&
 	    (match ? match->is_hidden : !maps_kernel && reading->survey->samples.in_kernel > 0))
 		return explain_hidden_kernel(reading, target);
-	if (!match && other_build)
-		return error_fix(
-			error_new("build-id-mismatch",
-				  "%s recorded %s with build id %s, but %s has build id %s",
-				  reading->name, other_build->path,
-				  build_id_text(&other_build->build_id).text, target->path,
-				  build_id_text(&target->build_id).text),
-			"give the binary that was recorded, or record this one; if their "
-			"code is the same, add --ignore-build-id");
-	TRY(explain_lack_of_process(reading->survey, reading->options->pid));
+	if (other_build && (!match || other_build->samples > 0))
+		return explain_other_build(reading, other_build);
+	TRY(explain_lack_of_process(reading->survey, &reading->options->pids));
 
 	if (!target->path)
 		return error_fix(
@@ -85,11 +132,37 @@ struct error *explain_empty_recording(const struct reading *reading,
 					   reading->name, target->path, writer_text(&list)),
 				 "convert for the binary that does the work, or record a workload "
 				 "that spends time in this one");
-	return error_fix(
-		error_new("binary-not-sampled",
-			  "%s has no file with the build id or the name of %s%s", reading->name,
-			  target->path, writer_text(&list)),
-		"give the binary that was recorded; one without a build id must keep its name");
+	return explain_unknown_binary(reading, target, writer_text(&list));
+}
+
+struct error *warn_of_other_builds(struct reading *reading, const struct recording_target *target,
+				   uint64_t own)
+{
+	const struct mapped_file *busiest = NULL;
+	uint64_t others = 0;
+	for (size_t i = 0; reading->files.has_other_builds && i < reading->files.entries.count;
+	     i++) {
+		const struct mapped_file *file = reading->files.entries.items[i].file;
+		if (file->other_build != target || file->samples == 0)
+			continue;
+		others = saturating_add(others, file->samples);
+		busiest = busiest && busiest->samples >= file->samples ? busiest : file;
+	}
+	if (!busiest)
+		return NULL;
+	SCOPED(writer_deinit) struct writer difference = {0};
+	put_difference(&difference, busiest);
+	double share = percent(others, saturating_add(others, own));
+	return warn(reading->warnings,
+		    error_fix(note_if(share < other_builds_worth_a_warning,
+				      error_new("other-build",
+						"%s: %" PRIu64
+						" samples of %s (%.1f%%) are of another build, and "
+						"are left out: it recorded %s",
+						reading->name, others, file_name(target->path),
+						share, writer_text(&difference))),
+			      "convert those with their own binary; if the code is the same, add "
+			      "--ignore-build-id"));
 }
 
 struct error *warn_of_doubtful_matches(struct reading *reading, struct recording_target *target)
@@ -106,6 +179,15 @@ struct error *warn_of_doubtful_matches(struct reading *reading, struct recording
 						     "another build may be mixed in",
 						     reading->name, file->path),
 					   "pick one process with --pid")));
+		if (file != file->first_version && file->first_version->target &&
+		    (file->first_version->target == target || target->is_stand_in))
+			TRY(warn(reading->warnings,
+				 error_fix(error_new("ambiguous-binary",
+						     "%s: %s was replaced while it was recorded, "
+						     "so samples of another build may be mixed in",
+						     reading->name, file->path),
+					   "pick processes with --pid, or link with --build-id and "
+					   "record with --buildid-mmap")));
 		if (file->match != MATCH_BY_NAME)
 			continue;
 
@@ -120,6 +202,8 @@ struct error *warn_of_doubtful_matches(struct reading *reading, struct recording
 						     target->path),
 					   "give the binary that was recorded, unless their code "
 					   "is the same")));
+		if (file->is_anonymous)
+			continue;
 		if (earlier_by_name && earlier_by_name->path != file->path)
 			TRY(warn(
 				reading->warnings,

@@ -105,6 +105,9 @@ struct error *perf_read_header(struct reading *reading, struct perf_layout *layo
 		return error_damaged(offsetof(struct perf_file_header, size),
 				     "the header's size or the data's offset is too small");
 	*layout = file_layout(&header);
+	/* `perf inject` may put the events last, and no sample can be read without them. */
+	if (header.attrs.offset > header.data.offset && !stream->seekable)
+		TRY(stream_spool(stream, &start));
 
 	TRY(stream_append(stream, MIN(header.data.offset - sizeof(header), MAX_TABLE_SIZE),
 			  &start));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "perf/choice.h"
 #include "perf/command_line.h"
 
 /* Percentages of samples. Less loss or throttling is only noted; one pause can drop hundreds. */
@@ -23,6 +24,14 @@ static const struct perf_event *main_event(const struct survey *survey)
 	static const enum branch_mode modes[] = {BRANCHES_ALL, BRANCHES_CALL_STACK,
 						 BRANCHES_FILTERED, BRANCHES_NONE};
 	const struct perf_event *event = NULL;
+	if (survey->is_text)
+		return NULL;
+	vec_each(used, &survey->events.list)
+		if (event_is_used(used) && (!event || used->gives_branches > event->gives_branches))
+			event = used;
+	if (event && (event->gives_branches || !survey->needs_branches))
+		return event;
+	event = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(modes) && !event; i++)
 		event = survey_busiest_event(survey, modes[i]);
 	return event || !survey->events.list.count ? event : survey->events.list.items;
@@ -77,8 +86,12 @@ static void correct_branches(const struct survey *survey, const struct perf_even
 			     struct command_edit *edit)
 {
 	uint64_t levels = event ? event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL : 0;
-	if (survey->samples.with_branches > 0)
+	if (survey->samples.with_branches > 0 || !survey->needs_branches)
 		return;
+	if (is_pgokit(&survey->command)) {
+		edit->dropped |= RECORD_METHOD;
+		return;
+	}
 	if (event && event->branch_mode == BRANCHES_FILTERED)
 		edit_replace(edit, RECORD_BRANCHES,
 			     levels == PERF_SAMPLE_BRANCH_USER	   ? "-j any,u"
@@ -89,17 +102,14 @@ static void correct_branches(const struct survey *survey, const struct perf_even
 	if (event && event->branch_mode == BRANCHES_CALL_STACK)
 		edit->dropped |= RECORD_CALL_GRAPH;
 	if (event && counts_nothing_that_runs(event) &&
-	    command_has_option(&survey->command, RECORD_EVENT))
+	    (command_has_option(&survey->command, RECORD_EVENT) ||
+	     !is_record_command(&survey->command)))
 		edit->dropped |= RECORD_EVENT | RECORD_RATE;
 }
 
 static void correct_rate(const struct survey *survey, const struct perf_event *event,
 			 struct command_edit *edit)
 {
-	bool has_own_buffer = command_has_option(&survey->command, RECORD_BUFFER);
-	bool overflowed = survey->samples.lost_records > 0;
-	if (overflowed && !has_own_buffer)
-		edit_replace(edit, 0, "-m 4096");
 	if (!event || (edit->dropped & RECORD_EVENT))
 		return;
 
@@ -107,10 +117,37 @@ static void correct_rate(const struct survey *survey, const struct perf_event *e
 	if (is_tiny(period) ||
 	    (period > 0 && period < SHORTEST_ADVISED_PERIOD && survey->samples.throttles > 0))
 		edit_rate(edit, event, (double)period / (double)USUAL_PERIOD);
-	else if (survey->samples.throttles > 0 || (lost(survey) && (has_own_buffer || !overflowed)))
+	else if (survey->samples.throttles > 0 || lost(survey))
 		edit_rate(edit, event, 0.5);
 	else if (is_round(period))
 		edit_rate(edit, event, 1);
+}
+
+/* The kernel gives a clock no branch stacks. */
+static bool is_from_software_recorder(const struct survey *survey)
+{
+	const struct perf_event *event = main_event(survey);
+	return event && is_clock_event(event) &&
+	       (event->branch_mode == BRANCHES_ALL || is_pgokit(&survey->command));
+}
+
+/* For a recording that does not hold its command: what its event shows of that. */
+static void infer_command(const struct survey *survey, const struct perf_event *event,
+			  struct command_edit *edit)
+{
+	edit->is_software = is_from_software_recorder(survey);
+	if (!event || is_decoded_trace(survey, event))
+		return;
+	const char *name = survey_event_name(survey, event);
+	if (!edit->is_software && !(edit->dropped & RECORD_EVENT) && strcmp(name, "cycles") != 0 &&
+	    !strchr(name, ' '))
+		edit->event = name;
+	if (!edit->is_software && event->branch_mode == BRANCHES_ALL &&
+	    !(edit->dropped & RECORD_BRANCHES))
+		edit_replace(edit, 0, "-b");
+	if ((event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+	    !(edit->dropped & RECORD_CALL_GRAPH))
+		edit_replace(edit, 0, "-g");
 }
 
 static struct command_edit correct_all(const struct survey *survey)
@@ -119,13 +156,16 @@ static struct command_edit correct_all(const struct survey *survey)
 	const struct perf_event *event = main_event(survey);
 	correct_branches(survey, event, &edit);
 	correct_rate(survey, event, &edit);
+	if (!is_record_command(&survey->command))
+		infer_command(survey, event, &edit);
 
 	const char *workload = command_workload(&survey->command);
 	if (has_share(survey, survey->samples.idle, mostly_idle) &&
 	    command_has_option(&survey->command, RECORD_ALL_CPUS))
 		edit_replace(&edit, RECORD_ALL_CPUS,
 			     workload && strcmp(workload, "sleep") != 0 ? "" : "-p PID");
-	if (has_share(survey, survey->samples.unmapped, much_unmapped))
+	if (has_share(survey, survey->samples.unmapped, much_unmapped) &&
+	    !is_pgokit(&survey->command) && !is_simpleperf(&survey->command))
 		edit_replace(&edit, RECORD_MAPPINGS, "--proc-map-timeout 10000");
 	return edit;
 }
@@ -169,6 +209,8 @@ static const char *why_no_stacks(const struct survey *survey, const struct perf_
 		return ": perf script needs -F ip,brstack, and perf record -b";
 	if (event && event->branch_mode == BRANCHES_ALL)
 		return ": they were asked for, but the processor or the hypervisor gave none";
+	if (is_pgokit(&survey->command))
+		return ": the method 'plain' records none";
 	if (event && is_clock_event(event) && !command_has_option(&survey->command, RECORD_EVENT))
 		return ": its event is a software one, which is what perf falls back to without "
 		       "hardware counters";
@@ -183,10 +225,12 @@ static struct error *explain_lack_of_stacks(const struct survey *survey)
 	SCOPED(writer_deinit) struct writer fix = {0};
 	put_text(&fix, "record branches:\n");
 	put_edited_command(&fix, &survey->command, &edit);
-	put_text(&fix,
-		 "\n`pgokit doctor` there says if the machine can. If not, as in most virtual "
-		 "machines:\n");
-	put_software_command(&fix, &survey->command);
+	if (!is_pgokit(&survey->command)) {
+		put_text(&fix, "\n`pgokit doctor` there says if the machine can. If not, as in "
+			       "most virtual "
+			       "machines:\n");
+		put_software_command(&fix, &survey->command);
+	}
 	put_text(&fix, "\nOr give convert --ip-samples, for a coarser profile from these samples.");
 	return error_fix_from(error_new("no-branch-stacks", "%s has samples but no branch stacks%s",
 					survey->name, why_no_stacks(survey, main_event(survey))),
@@ -235,21 +279,23 @@ struct error *explain_lack_of_branches(const struct survey *survey)
 	return explain_lack_of_stacks(survey);
 }
 
-struct error *explain_lack_of_process(const struct survey *survey, uint32_t pid)
+struct error *explain_lack_of_process(const struct survey *survey, const number_vec *pids)
 {
-	if (!pid || survey->samples.of_other_processes < survey->samples.all)
+	if (pids->count == 0 || survey->samples.of_other_processes < survey->samples.all)
 		return NULL;
-	return error_fix(error_new("binary-not-sampled", "%s has no samples of process %" PRIu32,
-				   survey->name, pid),
+	return error_fix(error_new("binary-not-sampled",
+				   "%s has no samples of process %" PRIu64 "%s", survey->name,
+				   pids->items[0], pids->count > 1 ? ", nor of the others" : ""),
 			 "check --pid, or leave it out");
 }
 
-struct error *explain_useless_recording(const struct survey *survey, bool takes_points,
-					uint32_t pid)
+struct error *explain_useless_recording(const struct survey *survey,
+					const struct recording_options *options)
 {
-	if ((takes_points ? survey->samples.all : survey->samples.with_branches) == 0)
+	if ((survey->needs_branches ? survey->samples.with_branches : survey->samples.all) == 0)
 		return explain_lack_of_branches(survey);
-	return explain_lack_of_process(survey, pid);
+	TRY(explain_lack_of_event(survey, options->event));
+	return explain_lack_of_process(survey, &options->pids);
 }
 
 struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t period)
@@ -263,19 +309,10 @@ struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t pe
 			 share, (double)missed * (double)period / NANOSECONDS_PER_SECOND);
 }
 
-/* The kernel gives a clock no branch stacks. */
-static bool is_from_software_recorder(const struct survey *survey)
-{
-	const struct perf_event *event = main_event(survey);
-	return event && is_clock_event(event) &&
-	       (event->branch_mode == BRANCHES_ALL ||
-		(survey->command.count > 0 && strcmp(survey->command.items[0], "pgokit") == 0));
-}
-
 static struct error *warn_of_missed_time(const struct survey *survey, struct warnings *warnings)
 {
-	struct error *finding =
-		missed_time_finding(survey->samples.all, lost(survey), survey_clock_period(survey));
+	struct error *finding = missed_time_finding(survey->samples.all, lost(survey),
+						    event_period(main_event(survey)));
 	if (!finding)
 		return NULL;
 	return warn(warnings,
@@ -298,7 +335,9 @@ static struct error *warn_of_gaps(const struct survey *survey, struct warnings *
 						  " samples (%.1f%%) were lost, which "
 						  "happens most when the program is busiest",
 						  survey->name, lost(survey), share)),
-				survey, "use a larger buffer or a lower rate, or a faster disk")));
+				survey,
+				"use a faster disk, a larger buffer (-m, which takes root or a "
+				"higher kernel.perf_event_mlock_kb), or a lower rate")));
 	if (samples->throttles == 0)
 		return NULL;
 	return warn(warnings,
@@ -344,7 +383,23 @@ static struct error *warn_of_spe(const struct survey *survey, struct warnings *w
 					" time%s, as an SPE buffer was full",
 					survey->name, samples->full_trace_buffers,
 					plural(samples->full_trace_buffers)),
-			      "use a longer period (-c), or a larger buffer, as with -m ,16M"));
+			      "use a longer period (-c) or, as root, a larger buffer (-m ,16M)"));
+}
+
+static struct error *warn_of_deferred_chains(const struct survey *survey, struct warnings *warnings)
+{
+	uint64_t count = survey->samples.without_deferred_chain;
+	if (count == 0)
+		return NULL;
+	return warn(warnings,
+		    error_fix(note_if(!has_share(survey, count, harmful_loss),
+				      error_new("deferred-chains",
+						"%s: %" PRIu64
+						" samples (%.1f%%) lack the deferred part of their "
+						"call chain, and have no callers in the program",
+						survey->name, count,
+						percent(count, survey->samples.all))),
+			      "record with --call-graph fp, without defer"));
 }
 
 struct error *warn_of_mistakes(const struct survey *survey, struct warnings *warnings)
@@ -353,6 +408,7 @@ struct error *warn_of_mistakes(const struct survey *survey, struct warnings *war
 	TRY(warn_of_gaps(survey, warnings));
 	TRY(warn_of_period(survey, warnings));
 	TRY(warn_of_spe(survey, warnings));
+	TRY(warn_of_deferred_chains(survey, warnings));
 	if (has_share(survey, samples->idle, mostly_idle))
 		TRY(warn(warnings,
 			 advise(error_new("mostly-idle",

@@ -6,13 +6,16 @@
 
 #include "perf/survey.h"
 
+struct recording_options;
+
 /* For a recording without usable branch stacks. */
 RETURNS_ERROR struct error *explain_lack_of_branches(const struct survey *survey);
-/* NULL if `pid` is 0, or has samples. */
-MUST_CHECK struct error *explain_lack_of_process(const struct survey *survey, uint32_t pid);
+/* NULL if there are no `pids`, or one has samples. */
+MUST_CHECK struct error *explain_lack_of_process(const struct survey *survey,
+						 const number_vec *pids);
 /* Why the recording could have nothing for any binary, or NULL. */
-MUST_CHECK struct error *explain_useless_recording(const struct survey *survey, bool takes_points,
-						   uint32_t pid);
+MUST_CHECK struct error *explain_useless_recording(const struct survey *survey,
+						   const struct recording_options *options);
 /* For `pgokit record`, which `missed` some samples that were due. NULL if too few to matter. */
 struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t period);
 /* Lost samples, throttling, a bad period, an idle machine, and missing mappings. */

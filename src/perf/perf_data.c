@@ -10,6 +10,7 @@
 #include "base/workers.h"
 #include "perf/census.h"
 #include "perf/data_files.h"
+#include "perf/deferred.h"
 #include "perf/features.h"
 #include "perf/header.h"
 #include "perf/sideband.h"
@@ -30,6 +31,7 @@ struct pass {
 	bool at_end, abandoned, cut_short;
 	uint64_t latest_time;
 	struct spe spe;
+	struct deferred_chains deferred;
 	struct tally tallies[MAX_COUNTING_WORKERS];
 };
 
@@ -37,19 +39,32 @@ static void pass_deinit(struct pass *pass)
 {
 	records_deinit(&pass->records);
 	spe_deinit(&pass->spe);
+	deferred_deinit(&pass->deferred);
 	data_files_deinit(&pass->data_files);
 	for (size_t i = 0; i < ARRAY_SIZE(pass->tallies); i++)
 		tally_deinit(&pass->tallies[i]);
+}
+
+static struct error *hold_sample(struct pass *pass, const struct perf_sample *sample,
+				 struct record_block *block)
+{
+	if (pass->reading->options->wants_chains && is_deferred(sample))
+		return deferred_add_sample(&pass->deferred, sample, block);
+	TRY_ALLOC(vec_push(&block->samples, *sample));
+	return NULL;
 }
 
 static struct error *read_sample(struct pass *pass, const struct record *record)
 {
 	struct reading *reading = pass->reading;
 	struct sample_census *census = &reading->survey->samples;
-	/* Records without a time are in order already. */
-	struct perf_sample sample = {.time = pass->latest_time + 1};
+	struct perf_sample sample = {0};
 	struct perf_event *event;
 	TRY(perf_parse_sample(&reading->survey->events, record->body, &event, &sample));
+	/* Records without a time are in order already. */
+	bool has_time = sample.time != 0;
+	if (!has_time)
+		sample.time = pass->latest_time + 1;
 	pass->latest_time = MAX(pass->latest_time, sample.time);
 	if (spe_made_event(event) &&
 	    !spe_adopt_sample(&pass->spe, &reading->survey->events, event, &sample))
@@ -64,18 +79,20 @@ static struct error *read_sample(struct pass *pass, const struct record *record)
 	sample.is_idle =
 		sample.in_kernel && (event->attr.sample_type & PERF_SAMPLE_TID) && sample.pid == 0;
 	event->samples++;
+	event->lacks_periods |= sample.period == 0;
 	reading->branch_entries += sample.branch_count;
-	census_count_sample(census, event->attr.sample_type & PERF_SAMPLE_TIME, &sample);
+	census_count_sample(census, has_time, &sample);
 	if (event->branch_mode != BRANCHES_ALL)
 		sample.branch_count = 0;
 	census->with_branches += sample.branch_count > 0;
+	event->with_branches += sample.branch_count > 0;
 
-	if (reading->options->pid && sample.pid != reading->options->pid)
+	if (!wants_process(reading->options, sample.pid))
 		census->of_other_processes++;
 	else if (pass->counts_samples && !is_guest &&
 		 (sample.branch_count || reading->spaces.census ||
 		  reading->options->use != USE_BRANCHES))
-		TRY_ALLOC(vec_push(&record->block->samples, sample));
+		TRY(hold_sample(pass, &sample, record->block));
 	return NULL;
 }
 
@@ -86,8 +103,8 @@ static struct error *read_sideband(struct pass *pass, const struct record *recor
 	bool has_time = perf_record_time(&reading->survey->events, record->body, &time);
 	if (!has_time)
 		time = ++pass->latest_time;
+	pass->latest_time = MAX(pass->latest_time, time);
 	if (pass->records.gives_traces) {
-		pass->latest_time = MAX(pass->latest_time, time);
 		pass->spe.lacks_times |= !has_time;
 		TRY(spe_threads_note(&pass->spe.threads, &reading->survey->events, record, time));
 	}
@@ -137,6 +154,10 @@ static struct error *read_record(struct pass *pass, const struct record *record)
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		return read_sample(pass, record);
+	case PERF_RECORD_DEFERRED_CHAIN:
+		return pass->counts_samples && reading->options->wants_chains
+			       ? deferred_add_frames(&pass->deferred, record->body, record->block)
+			       : NULL;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 	case PERF_RECORD_COMM:
@@ -194,6 +215,9 @@ static struct error *end_file(struct pass *pass)
 	if (goes_on)
 		records_start(&pass->records, &pass->data_files.stream, RECORDS_UNTIL_END_OF_FILE);
 	pass->at_end = !goes_on;
+	if (pass->at_end && pass->records.spent_count > 0)
+		TRY(deferred_finish(&pass->deferred, pass->records.newest_spent));
+	pass->reading->survey->samples.without_deferred_chain = pass->deferred.incomplete;
 	return NULL;
 }
 
@@ -233,7 +257,6 @@ static bool mappings_came_late(const struct reading *reading)
 static void find_processes(struct pass *pass, struct record_block *block)
 {
 	struct sample_census *census = &pass->reading->survey->samples;
-	uint32_t wanted = pass->reading->options->pid;
 	size_t kept = 0;
 	vec_each(sample, &block->samples) {
 		if (sample->spe.needs_process) {
@@ -241,7 +264,7 @@ static void find_processes(struct pass *pass, struct record_block *block)
 			sample->is_idle = sample->in_kernel && sample->pid == 0;
 			census->idle += sample->is_idle;
 		}
-		if (wanted && sample->pid != wanted)
+		if (!wants_process(pass->reading->options, sample->pid))
 			census->of_other_processes++;
 		else
 			block->samples.items[kept++] = *sample;
@@ -267,6 +290,8 @@ static struct error *place_samples(struct pass *pass, struct record_block *block
 			address_spaces_at(&reading->spaces, PERF_KERNEL_PID, sample->time);
 		if (reading->spaces.census)
 			census_credit_file(reading, sample);
+		else if (reading->files.has_other_builds)
+			census_credit_other_build(reading, sample, 1);
 	}
 	if (pass->gathers_mappings && reading->stream.seekable && mappings_came_late(reading))
 		pass->abandoned = true;
@@ -335,7 +360,7 @@ static void start_afresh(struct pass *pass)
 	if (pass->layout->is_pipe_mode)
 		perf_events_deinit(&reading->survey->events);
 	vec_each(event, &reading->survey->events.list)
-		event->samples = 0;
+		event->samples = event->with_branches = 0;
 }
 
 static struct error *run_pass(struct pass *pass)
@@ -408,11 +433,10 @@ static struct error *read_pipe(struct perf_data *data)
 
 	static const char fix[] = "save the recording to a file, and convert that";
 	if (reading->files.judged_too_early)
-		return error_fix(
-			error_new("late-build-id",
-				  "the build ids come after the samples, and show that the "
-				  "binary was renamed or is not the recorded one"),
-			fix);
+		return error_fix(error_new("late-build-id",
+					   "only after its samples does it show that the binary "
+					   "was renamed, or that some are of another build"),
+				 fix);
 	if (reading->spaces.late_changes == 0)
 		return NULL;
 	return warn(

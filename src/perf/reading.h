@@ -14,6 +14,7 @@ struct reading {
 	struct tally tally;
 	struct survey *survey;
 	uint64_t branch_entries;
+	uint32_t event; /* in aggregated text: that of the counts that follow */
 };
 
 static inline uint64_t usable_samples(const struct reading *reading)
@@ -31,6 +32,9 @@ MUST_CHECK struct error *store_reading(struct reading *reading);
 MUST_CHECK struct error *survey_list_files(struct reading *reading);
 RETURNS_ERROR struct error *explain_empty_recording(const struct reading *reading,
 						    const struct recording_target *target);
+/* Tells of the samples of other builds of the target, beside the `own` ones. */
+MUST_CHECK struct error *warn_of_other_builds(struct reading *reading,
+					      const struct recording_target *target, uint64_t own);
 /* Warns of whatever casts doubt on the choice of the target's mappings. */
 MUST_CHECK struct error *warn_of_doubtful_matches(struct reading *reading,
 						  struct recording_target *target);

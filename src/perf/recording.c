@@ -1,6 +1,7 @@
 #include "base/folder.h"
 #include "counts/file.h"
 #include "perf/aggregated.h"
+#include "perf/choice.h"
 #include "perf/mistakes.h"
 #include "perf/reading.h"
 
@@ -64,6 +65,9 @@ static struct error *read_path(struct reading *reading, const char *path,
 	struct error *error = stream_open(&reading->stream, folder ? header_path : path);
 	reading->name = folder ? path : reading->stream.name;
 	if (!error) {
+		struct stat status;
+		if (reading->stream.seekable && fstat(reading->stream.fd, &status) == 0)
+			reading->files.recorded = status.st_mtim;
 		TRY_ALLOC(reading->survey->name = intern(&reading->survey->texts, reading->name));
 		error = read_by_content(reading, folder);
 	}
@@ -71,14 +75,43 @@ static struct error *read_path(struct reading *reading, const char *path,
 	return error_in_file(error, reading->name);
 }
 
+/* Of several recordings, those of incidents count only if the target has no others. */
+static struct error *drop_incidents(struct reading *reading, struct recording_target *target,
+				    struct target_tally *tally)
+{
+	if (target->samples == 0 || target->is_of_incidents == reading->survey->is_of_incidents)
+		return NULL;
+	uint64_t *samples = target->is_of_incidents ? &target->samples : &tally->samples,
+		 count = *samples;
+	counts_deinit(target->is_of_incidents ? &target->counts : &tally->counts);
+	*samples = 0;
+	return warn(
+		reading->warnings,
+		error_fix(
+			error_new(
+				"unlike-events",
+				"%" PRIu64
+				" samples of %s are left out: they are of an event such as a miss "
+				"or a fault, and other recordings tell how often its code ran",
+				count, target->path),
+			"convert each event's recordings on their own"));
+}
+
 static struct error *credit_target(struct reading *reading, struct recording_target *target)
 {
 	struct target_tally *tally = tally_of(&reading->tally, target);
 	TRY_ALLOC(tally);
+	if (tally->samples == 0 && !target->was_sought)
+		return warn(&target->why_empty, explain_empty_recording(reading, target));
+	TRY(warn_of_other_builds(reading, target, tally->samples));
+	if (tally->samples > 0)
+		TRY(drop_incidents(reading, target, tally));
 	if (tally->samples == 0)
-		return target->was_sought
-			       ? NULL
-			       : warn(&target->why_empty, explain_empty_recording(reading, target));
+		return NULL;
+	enum measure unit = reading->survey->is_stored ? tally->stored_period_unit
+						       : reading->survey->period_unit;
+	target->period_unit = target->samples ? common_measure(target->period_unit, unit) : unit;
+	target->is_of_incidents = reading->survey->is_of_incidents;
 	target->samples = saturating_add(target->samples, tally->samples);
 	target->has_aggregated |= reading->survey->is_aggregated;
 	TRY(warn_of_doubtful_matches(reading, target));
@@ -97,7 +130,9 @@ struct error *recording_count(const char *path, const struct recording_options *
 				  .tally.options = options,
 				  .survey = survey};
 	survey_deinit(survey);
+	survey->needs_branches = options->use == USE_BRANCHES || options->prefers_branches;
 	TRY(read_path(&reading, path, header_path));
+	TRY(choose_events(&reading));
 	TRY(survey_list_files(&reading));
 	TRY(warn_of_mistakes(survey, warnings));
 

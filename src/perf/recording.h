@@ -25,11 +25,14 @@ struct recording_options {
 	 * call chains are among them if there are `callers_of_points`. */
 	struct counts_store *store;
 	bool ignore_build_id;
-	uint32_t pid; /* 0 for every process */
+	number_vec pids;   /* none for every process */
+	const char *event; /* NULL for the one that best tells how often code ran */
 	size_t workers;
 	bool follows_every_file; /* for the survey, even if the target has samples */
 
 	enum sample_use use;
+	bool prefers_branches;	  /* with USE_EITHER: to go without them is a mistake */
+	bool wants_chains;	  /* for points or for branches */
 	size_t callers_of_points; /* how many to keep */
 	/* For a target that has an unwinder, this counts the branches of samples with a call chain,
 	 * on several threads at once. */
@@ -47,6 +50,14 @@ static inline struct recording_target *lone_target(const struct recording_option
 {
 	return !options->seek_target && options->targets->count == 1 ? options->targets->items[0]
 								     : NULL;
+}
+
+static inline bool wants_process(const struct recording_options *options, uint32_t pid)
+{
+	vec_each(wanted, &options->pids)
+		if (*wanted == pid)
+			return true;
+	return options->pids.count == 0;
 }
 
 struct recording_totals {

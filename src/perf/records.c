@@ -18,6 +18,7 @@ void records_start(struct records *records, struct stream *stream, uint64_t end)
 void records_recycle(struct records *records, struct record_block *block)
 {
 	block->samples.count = 0;
+	arena_deinit(&block->arena);
 	block->next = records->spare;
 	records->spare = block;
 }
@@ -84,6 +85,7 @@ static struct error *make_room(struct records *records, struct record_source *so
 		block = malloc(sizeof(*block));
 		TRY_ALLOC(block);
 		block->samples.raw = (struct vec){0};
+		block->arena = (struct arena){0};
 	}
 	size_t left = cursor_left(&source->unread);
 	memcpy(block->bytes, source->unread.at, left);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/stream.h"
 #include "perf/events.h"
 
@@ -13,7 +14,8 @@
 struct record_block {
 	struct record_block *next;
 	uint64_t round; /* the number of rounds that had finished before its last record */
-	VEC(struct perf_sample) samples; /* for the caller's use */
+	VEC(struct perf_sample) samples; /* for the caller's use, */
+	struct arena arena;		 /* as is this */
 	uint8_t bytes[RECORD_BLOCK_SIZE];
 };
 

@@ -6,9 +6,10 @@ static struct error *keep_traces(struct target_tally *tally)
 	SCOPED(writer_deinit) struct writer key = {0};
 	vec_each(trace, &tally->counts.traces) {
 		item_encode_trace(&key, trace->key);
-		TRY(item_table_add_encoded(&tally->kept, &key,
-					   (struct item_figures){trace->count, trace->in_first_half,
-								 trace->mispredicted}));
+		TRY(item_table_add_encoded(
+			&tally->kept, &key,
+			(struct item_figures){trace->count, trace->in_first_half,
+					      .mispredicted = trace->mispredicted}));
 	}
 	counts_deinit(&tally->counts);
 	return NULL;
@@ -22,11 +23,30 @@ static struct error *store_file(struct reading *reading, const struct mapped_fil
 	if (tally->kept.items.count == 0)
 		return NULL;
 	TRY(warn_of_doubtful_matches(reading, file->target));
-	struct binary_heading heading = {file->path, file->build_id, file->base, tally->own_samples,
-					 tally->samples};
+	struct binary_heading heading = {
+		file->path,	    file->build_id, file->base,
+		tally->own_samples, tally->samples, .period_unit = reading->survey->period_unit};
+	if (!file->is_in_kernel && !file->has_rival_windows)
+		heading.window = file->window;
 	struct item_table *table;
 	TRY(store_add_binary(reading->options->store, &heading, &table));
 	return item_table_absorb(table, &tally->kept);
+}
+
+/* It may be a program, or the output of a JIT compiler. */
+static struct error *note_memfd(struct reading *reading, const struct mapped_file *file)
+{
+	if (!memfd_name(file->path) || file->samples == 0)
+		return NULL;
+	return warn(reading->warnings,
+		    error_fix(with_severity(SEVERITY_NOTE,
+					    error_new("binary-not-found",
+						      "%s: %" PRIu64
+						      " samples are in %s, which has no build id "
+						      "and is not kept as a binary",
+						      reading->name, file->samples, file->path)),
+			      "if that is a program, link it with --build-id and record with "
+			      "--buildid-mmap"));
 }
 
 struct error *store_reading(struct reading *reading)
@@ -34,14 +54,17 @@ struct error *store_reading(struct reading *reading)
 	struct counts_store *store = reading->options->store;
 	const struct survey *survey = reading->survey;
 	const struct sample_census *samples = &survey->samples;
-	store_add_totals(store, &(struct counts_totals){1, samples->all, samples->with_branches,
-							samples->in_kernel, reading->branch_entries,
-							survey_clock_period(survey)});
+	if (samples->all > 0)
+		TRY(error_in_file(store_check_is_alike(store, survey->is_of_incidents),
+				  reading->name));
+	store_add_totals(store,
+			 &(struct counts_totals){1, samples->all, samples->with_branches,
+						 samples->in_kernel, reading->branch_entries, 0});
 	vec_each(event, &survey->events.list)
-		if (event->samples > 0)
+		if (event_is_used(event))
 			TRY(store_add_event(store, survey_event_name(survey, event)));
 	vec_each(entry, &reading->files.entries)
-		if (entry->file->target)
-			TRY(store_file(reading, entry->file));
+		TRY(entry->file->target ? store_file(reading, entry->file)
+					: note_memfd(reading, entry->file));
 	return NULL;
 }

@@ -7,6 +7,7 @@ struct replay {
 	const struct recording_target *target;
 	struct target_tally *tally;
 	enum place_base base;
+	uint64_t shift; /* from the recorded file to the target's */
 	uint64_t total; /* of the counts that the items stand for */
 };
 
@@ -17,7 +18,6 @@ static struct error *read_totals(void *self, const struct counts_totals *totals)
 	survey->samples.all = totals->samples;
 	survey->samples.with_branches = totals->with_branches;
 	survey->samples.in_kernel = totals->in_kernel;
-	survey->stored_clock_period = totals->clock_period;
 	reading->branch_entries = totals->branch_entries;
 	return NULL;
 }
@@ -49,7 +49,12 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 		return NULL;
 	replay->target = file->target;
 	replay->base = heading->base;
+	replay->shift =
+		target_offset_of_window(file->target, heading->window) - heading->window.offset;
 	TRY_ALLOC(replay->tally = tally_of(&reading->tally, file->target));
+	enum measure *unit = &replay->tally->stored_period_unit;
+	*unit = replay->tally->samples ? common_measure(*unit, heading->period_unit)
+				       : heading->period_unit;
 	if (reading->options->use != USE_POINTS)
 		replay->tally->samples =
 			saturating_add(replay->tally->samples, heading->traced_samples);
@@ -58,8 +63,13 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 
 static void locate(const struct replay *replay, uint32_t *place)
 {
-	if (replay->base == FROM_FILE_START || *place > MAX_CODE_OFFSET)
+	if (*place > MAX_CODE_OFFSET)
 		return;
+	if (replay->base == FROM_FILE_START) {
+		uint64_t offset = *place + replay->shift;
+		*place = offset <= MAX_CODE_OFFSET ? (uint32_t)offset : OUTSIDE;
+		return;
+	}
 	const struct recording_target *target = replay->target;
 	uint64_t address = *place + (replay->base == FROM_KERNEL_STEXT ? target->anchors.stext
 								       : target->anchors.text);
@@ -80,8 +90,17 @@ static struct error *replay_trace(struct replay *replay, struct trace_key key,
 						       figures.in_first_half});
 }
 
-static struct error *replay_branches(struct replay *replay, const struct sample *sample)
+static struct error *replay_branches(struct replay *replay, struct item *item,
+				     const struct sample *sample)
 {
+	if (replay->shift) {
+		vec_each(place, &item->chain)
+			locate(replay, place);
+		vec_each(branch, &item->branches) {
+			locate(replay, &branch->from);
+			locate(replay, &branch->to);
+		}
+	}
 	struct target_tally *tally = replay->tally;
 	void *unwinder = replay->target->unwinder;
 	tally->samples = saturating_add(tally->samples, sample->weight);
@@ -121,12 +140,13 @@ static struct error *read_item(void *self, struct cursor key, struct item *item,
 
 	enum sample_use use = replay->reading->options->use;
 	struct sample sample = {item->branches.items, item->branches.count, item->chain.items,
-				item->chain.count,    figures.count,	    figures.in_first_half};
+				item->chain.count,    figures.count,	    figures.in_first_half,
+				figures.periods};
 	switch (item->kind) {
 	case ITEM_TRACE:
 		return use != USE_POINTS ? replay_trace(replay, item->trace, figures) : NULL;
 	case ITEM_CHAINED_SAMPLE:
-		return use != USE_POINTS ? replay_branches(replay, &sample) : NULL;
+		return use != USE_POINTS ? replay_branches(replay, item, &sample) : NULL;
 	case ITEM_POINT:
 		return use != USE_BRANCHES ? replay_point(replay, item, sample) : NULL;
 	default:
@@ -134,11 +154,20 @@ static struct error *read_item(void *self, struct cursor key, struct item *item,
 	}
 }
 
+static struct error *add_to_store(struct reading *reading)
+{
+	SCOPED(store_deinit) struct counts_store more = {0};
+	TRY(counts_file_read(&reading->stream, &more));
+	vec_each(event, &more.events)
+		TRY(read_event(&(struct replay){.reading = reading}, event->key));
+	return store_absorb(reading->options->store, &more);
+}
+
 struct error *read_counts_file(struct reading *reading)
 {
 	const struct recording_options *options = reading->options;
 	const struct recording_target *lone = lone_target(options);
-	if (options->pid)
+	if (options->pids.count > 0)
 		return error_fix(error_new("usage", "counts do not tell processes apart"),
 				 "give --pid to `pgokit convert -f counts`, with the recording");
 	if (lone && !lone->path)
@@ -147,7 +176,7 @@ struct error *read_counts_file(struct reading *reading)
 			"name one with -b; `pgokit show` lists them");
 	reading->survey->is_stored = reading->spaces.census = true;
 	if (options->store)
-		return counts_file_read(&reading->stream, options->store);
+		return add_to_store(reading);
 	struct replay replay = {.reading = reading};
 	return counts_file_visit(
 		&reading->stream,

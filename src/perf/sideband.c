@@ -1,14 +1,21 @@
 #include "perf/sideband.h"
 
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 /* In MMAP2, the same 24 bytes hold either the device and inode or the build id. */
-static struct build_id read_file_identity(struct cursor *in, uint16_t misc)
+static void read_file_identity(struct cursor *in, uint16_t misc, struct build_id *id,
+			       struct file_stamp *stamp)
 {
-	size_t size = cursor_u32(in) & UINT8_MAX;
-	const uint8_t *bytes = cursor_skip(in, PERF_BUILD_ID_SIZE);
-	bool has_id = bytes && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID);
-	return build_id_from(bytes, has_id ? MIN(size, PERF_BUILD_ID_SIZE) : 0);
+	uint32_t first = cursor_u32(in);
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		const uint8_t *bytes = cursor_skip(in, PERF_BUILD_ID_SIZE);
+		*id = build_id_from(bytes, bytes ? MIN(first & UINT8_MAX, PERF_BUILD_ID_SIZE) : 0);
+		return;
+	}
+	stamp->device = makedev(first, cursor_u32(in));
+	stamp->inode = cursor_u64(in);
+	stamp->generation = cursor_u64(in);
 }
 
 static struct error *queue_mmap(struct address_spaces *spaces, struct mapped_files *files,
@@ -21,9 +28,10 @@ static struct error *queue_mmap(struct address_spaces *spaces, struct mapped_fil
 	change->mapping.offset = cursor_u64(&in);
 
 	struct build_id id = {0};
+	struct file_stamp stamp = {0};
 	bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (record->type == PERF_RECORD_MMAP2) {
-		id = read_file_identity(&in, record->misc);
+		read_file_identity(&in, record->misc, &id, &stamp);
 		uint32_t protection = cursor_u32(&in);
 		cursor_u32(&in);
 		/* Some old versions of perf leave the protection blank. */
@@ -38,7 +46,8 @@ static struct error *queue_mmap(struct address_spaces *spaces, struct mapped_fil
 	if (mode == PERF_RECORD_MISC_KERNEL && is_kernel_address(change->mapping.start))
 		change->pid = PERF_KERNEL_PID;
 
-	return address_spaces_queue_mapping(spaces, files, path, &id, change);
+	TRY(mapped_files_get_version(files, path, &id, stamp, &change->file));
+	return address_spaces_queue_mapping(spaces, path, change);
 }
 
 struct error *queue_sideband(struct address_spaces *spaces, struct mapped_files *files,

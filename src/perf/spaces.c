@@ -12,11 +12,9 @@ struct error *address_spaces_queue(struct address_spaces *spaces, const struct s
 	return NULL;
 }
 
-struct error *address_spaces_queue_mapping(struct address_spaces *spaces,
-					   struct mapped_files *files, const char *path,
-					   const struct build_id *id, struct space_change *change)
+struct error *address_spaces_queue_mapping(struct address_spaces *spaces, const char *path,
+					   struct space_change *change)
 {
-	TRY(mapped_files_get(files, path, id, &change->file));
 	change->kind = SPACE_MAP;
 	change->is_at_stext = strcmp(path, PERF_KERNEL_NAME "_stext") == 0;
 	/* simpleperf and old releases of perf give the kernel to process 0. */
@@ -111,7 +109,7 @@ static void draft_overlay(struct draft *draft, const struct address_space *space
  * copy, gives it the offset of the text. A copy is whole huge pages, or exactly the text: other
  * anonymous memory, as of a JIT that moves in after dlclose, replaces the text.
  */
-static void adopt_copied_text(const struct address_space *space, struct mapping *range)
+static bool adopt_copied_text(const struct address_space *space, struct mapping *range)
 {
 	bool is_huge = (range->start | range->end) % HUGE_PAGE_SIZE == 0;
 	for (size_t i = 0; i < space->count; i++) {
@@ -124,8 +122,9 @@ static void adopt_copied_text(const struct address_space *space, struct mapping 
 		range->start = MAX(range->start, file_start);
 		range->offset = text->offset + (range->start - text->start);
 		range->target = text->target;
-		return;
+		return true;
 	}
+	return false;
 }
 
 /* The same, where the copy is listed just before what is left of the text. */
@@ -145,11 +144,14 @@ static struct error *draft_mapping(struct address_spaces *spaces, const struct s
 	if (!change->file->is_in_kernel && (range.target || change->file->is_anonymous)) {
 		struct process *process = map_insert(&spaces->processes, &change->pid);
 		TRY_ALLOC(process);
-		if (range.target) {
-			adopt_preceding_copy(&process->latest_anonymous, &range);
-		} else {
+		/* A memfd that is named after the program may be that, or a copy of its text. */
+		bool may_be_copy =
+			change->file->is_anonymous && change->file->match != MATCH_BY_BUILD_ID;
+		if (!range.target)
 			process->latest_anonymous = range;
-			adopt_copied_text(before, &range);
+		if (!(may_be_copy && adopt_copied_text(before, &range)) && range.target) {
+			target_adjust_mapping(range.target, &range);
+			adopt_preceding_copy(&process->latest_anonymous, &range);
 		}
 	}
 	draft_overlay(draft, before, &range);
@@ -170,7 +172,8 @@ static struct error *add_mapping(struct address_spaces *spaces, const struct spa
 	struct draft draft;
 	TRY(draft_mapping(spaces, change, before, &draft));
 	size_t size = draft.count * sizeof(*draft.mappings);
-	if (!spaces->census && draft.count == before->count &&
+	bool follows_files = spaces->census || change->file->other_build || before->every_file;
+	if (!follows_files && draft.count == before->count &&
 	    memcmp(draft.mappings, before->mappings, size) == 0)
 		return NULL;
 
@@ -178,7 +181,7 @@ static struct error *add_mapping(struct address_spaces *spaces, const struct spa
 	TRY_ALLOC(after);
 	after->count = draft.count;
 	memcpy(after->mappings, draft.mappings, size);
-	if (spaces->census) {
+	if (follows_files) {
 		struct file_mapping newest = {before->every_file, change->mapping.start,
 					      change->mapping.end, change->file};
 		after->every_file = arena_copy(&spaces->arena, &newest, sizeof(newest));
@@ -239,6 +242,17 @@ static struct error *add_kernel_mappings(struct address_spaces *spaces, struct s
 	return NULL;
 }
 
+static void note_window(struct mapped_file *file, const struct mapping *mapping)
+{
+	struct code_window window = {mapping->offset, mapping->end - mapping->start};
+	if (window.size > file->window.size) {
+		file->window = window;
+		file->has_rival_windows = false;
+	}
+	file->has_rival_windows |=
+		window.size == file->window.size && window.offset != file->window.offset;
+}
+
 static struct error *apply_mapping(struct address_spaces *spaces, struct space_change change,
 				   const struct address_space **space)
 {
@@ -247,6 +261,7 @@ static struct error *apply_mapping(struct address_spaces *spaces, struct space_c
 		target->kind = strcmp(change.file->path, PERF_KERNEL_NAME) == 0 ? IMAGE_KERNEL
 										: IMAGE_MODULE;
 	change.file->is_mapped = true;
+	note_window(change.file, &change.mapping);
 	change.mapping.target = target;
 	return target && target->kind != IMAGE_PROGRAM ? add_kernel_mappings(spaces, change, space)
 						       : add_mapping(spaces, &change, space);

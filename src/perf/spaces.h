@@ -18,7 +18,7 @@ struct file_mapping {
 };
 
 struct address_space {
-	const struct file_mapping *every_file; /* in a census only */
+	const struct file_mapping *every_file; /* in a census, or from another build on */
 	size_t count;
 	struct mapping mappings[]; /* sorted, and within MAX_CODE_OFFSET */
 };
@@ -64,10 +64,9 @@ struct address_spaces {
 
 MUST_CHECK struct error *address_spaces_queue(struct address_spaces *spaces,
 					      const struct space_change *change);
-/* Completes and queues the change of a mapping record. `id` may be NULL. */
+/* Completes and queues the change of a mapping record, whose file is set. */
 MUST_CHECK struct error *address_spaces_queue_mapping(struct address_spaces *spaces,
-						      struct mapped_files *files, const char *path,
-						      const struct build_id *id,
+						      const char *path,
 						      struct space_change *change);
 /* Applies the queued changes up to and including `time`. */
 MUST_CHECK struct error *address_spaces_settle(struct address_spaces *spaces, uint64_t time);
@@ -77,6 +76,6 @@ const struct address_space *address_spaces_at(const struct address_spaces *space
 void address_spaces_deinit(struct address_spaces *spaces);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
-/* In a census: the file at `address`, or NULL. */
+/* Where every file is followed: the file at `address`, or NULL. */
 struct mapped_file *address_spaces_file(struct address_spaces *spaces,
 					const struct address_space *space, uint64_t address);

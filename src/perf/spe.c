@@ -112,8 +112,13 @@ static struct error *read_records(struct spe *spe, struct cursor *in, struct rec
 		struct perf_sample sample = sample_of(spe, &record);
 		if (!sample.spe.has_time)
 			sample.time = ++*latest_time;
-		if (event)
+		sample.event = (uint32_t)(event ? (size_t)(event - survey->events.list.items)
+						: survey->events.list.count);
+		if (event) {
 			event->samples++;
+			event->with_branches += sample.branch_count;
+			event->lacks_periods = true;
+		}
 		census_count_sample(&survey->samples, sample.spe.has_time, &sample);
 		survey->samples.with_branches += sample.branch_count;
 		TRY_ALLOC(vec_push(&block->samples, sample));

@@ -1,5 +1,6 @@
-#include "base/clock.h"
 #include "perf/reading.h"
+
+enum { MAX_EVENTS_OF_TEXT = 4096 };
 
 const char *survey_event_name(const struct survey *survey, const struct perf_event *event)
 {
@@ -15,7 +16,8 @@ const char *survey_event_name(const struct survey *survey, const struct perf_eve
 		return hardware[(uint32_t)config];
 	if (event->attr.type == PERF_TYPE_SOFTWARE && config < ARRAY_SIZE(software))
 		return software[config];
-	return "an unnamed event";
+	bool is_raw = event->attr.type == PERF_TYPE_RAW || event->attr.type >= PERF_TYPE_MAX;
+	return is_raw ? event->code : "an unnamed event";
 }
 
 const char *trace_name(enum trace_kind trace)
@@ -40,20 +42,19 @@ const struct perf_event *survey_busiest_event(const struct survey *survey, enum 
 	return busiest;
 }
 
-uint64_t survey_clock_period(const struct survey *survey)
+struct error *survey_find_event(struct survey *survey, const char *name, uint32_t *index)
 {
-	const struct perf_event *sampled = NULL;
-	vec_each(event, &survey->events.list) {
-		if (event->samples && sampled)
-			return 0;
-		sampled = event->samples ? event : sampled;
-	}
-	if (!sampled)
-		return survey->stored_clock_period;
-	if (!is_clock_event(sampled) || sampled->attr.sample_period == 0)
-		return 0;
-	return sampled->attr.freq ? NANOSECONDS_PER_SECOND / sampled->attr.sample_freq
-				  : sampled->attr.sample_period;
+	for (*index = 0; *index < survey->event_names.count; ++*index)
+		if (strcmp(survey->event_names.items[*index], name) == 0)
+			return NULL;
+	if (*index == MAX_EVENTS_OF_TEXT)
+		return error_fix(error_new("limit", "the text names more than %d events",
+					   MAX_EVENTS_OF_TEXT),
+				 "give perf.data itself");
+	name = intern(&survey->texts, name);
+	TRY_ALLOC(name && vec_push(&survey->event_names, name) &&
+		  vec_push(&survey->events.list, (struct perf_event){.attr.type = PERF_TYPE_MAX}));
+	return NULL;
 }
 
 static int compare_by_samples(const void *left, const void *right)

@@ -3,6 +3,7 @@
 
 #include "base/build_id.h"
 #include "base/string_pool.h"
+#include "counts/measure.h"
 #include "perf/events.h"
 
 /* Numbered as in an AUXTRACE_INFO record. */
@@ -13,6 +14,8 @@ struct sample_census {
 	uint64_t all, with_branches;
 	uint64_t in_kernel, idle; /* the idle are in the kernel too */
 	uint64_t of_other_processes, of_guessed_processes;
+	uint64_t without_deferred_chain;
+	uint64_t without_period; /* counted for text only */
 	/* Only where every file was followed. */
 	uint64_t unmapped, unmapped_with_branches;
 	uint64_t in_kernel_itself; /* not idle, nor in a module, nor left out by --pid */
@@ -39,11 +42,13 @@ struct survey {
 	bool is_text, is_aggregated;
 	bool text_has_chains; /* for perf.data, the events tell */
 	bool is_stored;	      /* a counts file: it has names of events, and no events */
-	uint64_t stored_clock_period;
 	text_vec command;
 	const char *cpu, *architecture, *perf_version;
 	struct perf_events events;
-	text_vec event_names; /* see survey_event_name */
+	text_vec event_names;	  /* see survey_event_name */
+	bool needs_branches;	  /* the conversion does, so that advice should ask for them */
+	bool is_of_incidents;	  /* the samples that are used are of MEASURE_INCIDENTS */
+	enum measure period_unit; /* of those that are used as points */
 	enum trace_kind trace;
 	struct sample_census samples;
 
@@ -57,8 +62,9 @@ const char *survey_event_name(const struct survey *survey, const struct perf_eve
 const char *trace_name(enum trace_kind trace);
 /* The event of this mode that has most samples, or NULL if none has any. */
 const struct perf_event *survey_busiest_event(const struct survey *survey, enum branch_mode mode);
-/* The nanoseconds from one sample to the next, or 0 if they are not of one clock. */
-uint64_t survey_clock_period(const struct survey *survey);
+/* For text, whose events have nothing but a name. Adds the event if it is new. */
+MUST_CHECK struct error *survey_find_event(struct survey *survey, const char *name,
+					   uint32_t *index);
 static inline bool survey_has_content(const struct survey *survey)
 {
 	return survey->samples.all > 0 || survey->events.list.count > 0;

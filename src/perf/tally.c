@@ -4,30 +4,6 @@
 
 enum { MAX_LENGTH_IN_FILE = 1 << 28, MAX_LENGTH_OF_REPEATED_LOOP = 4096 };
 
-static struct target_tally *tally_at(struct tally *tally, size_t index)
-{
-	while (tally->targets.count <= index)
-		if (!vec_add(&tally->targets))
-			return NULL;
-	return &tally->targets.items[index];
-}
-
-struct target_tally *tally_of(struct tally *tally, const struct recording_target *target)
-{
-	return tally_at(tally, target->index);
-}
-
-bool tally_lacks_a_target(const struct tally *tally)
-{
-	vec_each(each, tally->options->targets) {
-		size_t index = (*each)->index;
-		if (!(*each)->was_sought &&
-		    (index >= tally->targets.count || tally->targets.items[index].samples == 0))
-			return true;
-	}
-	return false;
-}
-
 static ALWAYS_INLINE struct perf_branch branch_at(const uint8_t *entries, size_t index)
 {
 	const uint8_t *entry = entries + index * sizeof(struct perf_branch);
@@ -54,6 +30,7 @@ struct view {
 	const struct address_space *space;
 	struct mapping recent; /* the one that matched last */
 	bool is_in_kernel;
+	bool is_point; /* it counts by its own address, not by its branches */
 };
 
 static ALWAYS_INLINE uint32_t translate(struct view *view, uint64_t address)
@@ -98,11 +75,16 @@ static uint64_t weight_in_first_half(const struct perf_sample *sample, uint64_t 
 	return (weight + (hash_mix(seed, sample->time) >> 32 & 1)) / 2;
 }
 
+static struct target_tally *tally_of_view(struct tally *tally, const struct view *view)
+{
+	return tally_of_event(tally, view->sample->event, view->is_point, view->target);
+}
+
 /* Gives where to count the sample, or NULL without memory. */
 static struct counts *admit(struct tally *tally, const struct view *view, struct sample *sample)
 {
 	sample->weight_in_first_half = weight_in_first_half(view->sample, sample->weight);
-	struct target_tally *own = tally_of(tally, view->target);
+	struct target_tally *own = tally_of_view(tally, view);
 	if (own)
 		own->samples += sample->weight;
 	return own ? &own->counts : NULL;
@@ -112,15 +94,16 @@ static struct counts *admit(struct tally *tally, const struct view *view, struct
 static struct error *keep(struct tally *tally, const struct view *view, enum item_kind kind,
 			  const struct sample *sample)
 {
-	struct target_tally *own = tally_of(tally, view->target);
+	struct target_tally *own = tally_of_view(tally, view);
 	TRY_ALLOC(own);
 	if (kind != ITEM_CHAINED_SAMPLE && sample->chain[0] != OUTSIDE)
 		own->own_samples += sample->weight;
 	item_encode_sample(&tally->key, kind, sample);
-	return item_table_add_encoded(
-		&own->kept, &tally->key,
-		(struct item_figures){sample->weight, .in_first_half = weight_in_first_half(
-							      view->sample, sample->weight)});
+	return item_table_add_encoded(&own->kept, &tally->key,
+				      (struct item_figures){sample->weight,
+							    .in_first_half = weight_in_first_half(
+								    view->sample, sample->weight),
+							    .periods = sample->periods});
 }
 
 static struct error *count_branches(struct tally *tally, struct view view, size_t count,
@@ -160,6 +143,18 @@ static struct error *tally_without_binary(struct tally *tally, struct view view,
 									     : (uint64_t)length)};
 	}
 	return count ? count_branches(tally, view, count, weight) : NULL;
+}
+
+/* Likewise by its place in its page. */
+static struct error *tally_point_without_binary(struct tally *tally, struct view view,
+						uint64_t weight)
+{
+	uint32_t place = (uint32_t)(view.sample->ip % (4 * KIB));
+	struct sample sample = {.chain = &place, .chain_length = 1, .weight = weight};
+	view.is_point = true;
+	struct counts *counts = admit(tally, &view, &sample);
+	TRY_ALLOC(counts);
+	return counts_add_point(counts, &sample);
 }
 
 /* Intel's processors may record the newest branch twice. Only a loop can really do that. */
@@ -262,29 +257,51 @@ static struct error *tally_branches(struct tally *tally, struct view view, uint6
 	return in_binary ? count_branches(tally, view, count, weight) : NULL;
 }
 
-/* Any number of frames in other code are one frame OUTSIDE. */
+/*
+ * A chain has a part for the kernel and one for the user's code, and each starts with the place
+ * where it was interrupted. That is no return address. In the sample's own part it is no caller
+ * either, though with a precise event it lies a little after the sample's address.
+ *
+ * Any number of frames in other code are one frame OUTSIDE.
+ */
+static struct error *add_callers(struct tally *tally, struct view *view)
+{
+	const struct perf_sample *recorded = view->sample;
+	bool is_in_kernel = is_kernel_address(recorded->ip), is_first = true, starts_part = true;
+	for (size_t i = 0;
+	     i < recorded->chain_length && tally->chain.count <= tally->options->callers_of_points;
+	     i++) {
+		uint64_t address = frame_at(recorded, i);
+		if (address >= PERF_CONTEXT_MAX || (is_kernel_address(address) && !is_in_kernel)) {
+			starts_part = true;
+			continue;
+		}
+		bool is_own_place = is_first && is_kernel_address(address) == is_in_kernel;
+		/* Text has no markers between the parts. */
+		starts_part |= i > 0 && is_kernel_address(address ^ frame_at(recorded, i - 1)) &&
+			       !is_kernel_address(address);
+		uint32_t call = translate_frame(view, address - !starts_part);
+		if (!is_own_place && (call & vec_last(&tally->chain)) != OUTSIDE)
+			TRY_ALLOC(vec_push(&tally->chain, call));
+		is_first = starts_part = false;
+	}
+	return NULL;
+}
+
 static struct error *tally_point(struct tally *tally, struct view view, uint64_t weight)
 {
 	const struct perf_sample *recorded = view.sample;
-	size_t limit = tally->options->callers_of_points;
+	view.is_point = true;
 	tally->chain.count = 0;
 	TRY_ALLOC(vec_push(&tally->chain, translate(&view, recorded->ip)));
-	bool is_first = true;
-	for (size_t i = 0; i < recorded->chain_length && tally->chain.count <= limit; i++) {
-		uint64_t address = frame_at(recorded, i);
-		if (address >= PERF_CONTEXT_MAX)
-			continue;
-		uint32_t call = translate_frame(&view, address - 1);
-		if (!(is_first && address == recorded->ip) &&
-		    (call & vec_last(&tally->chain)) != OUTSIDE)
-			TRY_ALLOC(vec_push(&tally->chain, call));
-		is_first = false;
-	}
+	TRY(add_callers(tally, &view));
 	if (tally->chain.count == 1 && tally->chain.items[0] == OUTSIDE)
 		return NULL;
 
-	struct sample sample = {
-		.chain = tally->chain.items, .chain_length = tally->chain.count, .weight = weight};
+	struct sample sample = {.chain = tally->chain.items,
+				.chain_length = tally->chain.count,
+				.weight = weight,
+				.periods = saturating_multiply(recorded->period, weight)};
 	if (view.target->is_stand_in)
 		return keep(tally, &view,
 			    recorded->branch_count ? ITEM_POINT_WITH_BRANCHES : ITEM_POINT,
@@ -299,8 +316,11 @@ static struct error *tally_for(struct tally *tally, const struct recording_targe
 {
 	struct view view = {
 		.sample = sample, .target = target, .is_in_kernel = target->kind != IMAGE_PROGRAM};
+	enum sample_use use = tally->options->use;
+	bool is_point = use == USE_POINTS || (use == USE_EITHER && sample->branch_count == 0);
 	if (!target->path)
-		return tally_without_binary(tally, view, weight);
+		return is_point ? tally_point_without_binary(tally, view, weight)
+				: tally_without_binary(tally, view, weight);
 	view.space = view.is_in_kernel ? sample->kernel_space : sample->space;
 	if (!view.space || view.space->count == 0)
 		return NULL;
@@ -308,10 +328,7 @@ static struct error *tally_for(struct tally *tally, const struct recording_targe
 		view.recent = view.space->mappings[0];
 	if (target->is_stand_in && sample->branch_count > 0)
 		TRY(tally_point(tally, view, weight));
-	enum sample_use use = tally->options->use;
-	return use == USE_POINTS || (use == USE_EITHER && sample->branch_count == 0)
-		       ? tally_point(tally, view, weight)
-		       : tally_branches(tally, view, weight);
+	return is_point ? tally_point(tally, view, weight) : tally_branches(tally, view, weight);
 }
 
 static struct error *touch(struct tally *tally, const struct perf_sample *sample, uint64_t address,
@@ -356,31 +373,4 @@ struct error *tally_sample(struct tally *tally, const struct perf_sample *sample
 	vec_each(target, &tally->touched)
 		TRY(tally_for(tally, *target, sample, weight));
 	return NULL;
-}
-
-struct error *tally_absorb(struct tally *tally, struct tally *more)
-{
-	for (size_t i = 0; i < more->targets.count; i++) {
-		struct target_tally *sum = tally_at(tally, i);
-		TRY_ALLOC(sum);
-		sum->samples += more->targets.items[i].samples;
-		sum->own_samples += more->targets.items[i].own_samples;
-		TRY(counts_absorb(&sum->counts, &more->targets.items[i].counts));
-		TRY(item_table_absorb(&sum->kept, &more->targets.items[i].kept));
-	}
-	tally_deinit(more);
-	return NULL;
-}
-
-void tally_deinit(struct tally *tally)
-{
-	vec_each(target, &tally->targets) {
-		counts_deinit(&target->counts);
-		item_table_deinit(&target->kept);
-	}
-	writer_deinit(&tally->key);
-	vec_deinit(&tally->targets);
-	vec_deinit(&tally->touched);
-	vec_deinit(&tally->branches);
-	vec_deinit(&tally->chain);
 }

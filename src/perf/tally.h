@@ -10,13 +10,21 @@ struct target_tally {
 	/* Only of a stand-in, whose `samples` are those in `counts`. */
 	struct item_table kept;
 	uint64_t own_samples;
+	enum measure stored_period_unit; /* only from a counts file */
+};
+
+typedef VEC(struct target_tally) target_tally_vec; /* by the target's index */
+
+struct event_tally {
+	target_tally_vec of_branches, of_points;
 };
 
 /* One thread's results. Set `options` and `worker`, and zero the rest. */
 struct tally {
 	const struct recording_options *options;
 	size_t worker;
-	VEC(struct target_tally) targets; /* by index */
+	VEC(struct event_tally) events; /* by index, until some are chosen */
+	target_tally_vec targets;	/* of those that were */
 	/* Scratch. */
 	target_vec touched;
 	VEC(struct branch) branches;
@@ -24,14 +32,18 @@ struct tally {
 	struct writer key;
 };
 
-/* NULL without memory. */
+/* Each is NULL without memory. */
 MUST_CHECK struct target_tally *tally_of(struct tally *tally,
 					 const struct recording_target *target);
+MUST_CHECK struct target_tally *tally_of_event(struct tally *tally, size_t event, bool of_points,
+					       const struct recording_target *target);
+/* Adds up the counts of the events that are used, or that are not among `events`. */
+MUST_CHECK struct error *tally_keep_chosen(struct tally *tally, const struct perf_events *events);
 /* Whether a target that the user named has no samples. */
 bool tally_lacks_a_target(const struct tally *tally);
 /* Counts `sample`, whose address spaces are set. */
 MUST_CHECK struct error *tally_sample(struct tally *tally, const struct perf_sample *sample,
 				      uint64_t weight);
-/* Adds `more` to `tally`, and empties it. */
+/* Adds the events of `more` to those of `tally`, and empties it. */
 MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *more);
 void tally_deinit(struct tally *tally);

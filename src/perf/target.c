@@ -1,8 +1,12 @@
 #include "perf/target.h"
 
+#include "binary/fingerprint.h"
 #include "perf/format.h"
 
 #include <limits.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 
 static struct error *list_code(struct recording_target *target, const struct elf *elf)
 {
@@ -27,6 +31,19 @@ static struct error *list_code(struct recording_target *target, const struct elf
 	return NULL;
 }
 
+static struct error *read_stamp(struct recording_target *target, const struct elf *elf)
+{
+	struct stat status;
+	if (fstat(elf->file.fd, &status) != 0)
+		return error_from_errno("open", elf->path);
+	/* Not every file system tells it. */
+	unsigned long generation = 0;
+	(void)ioctl(elf->file.fd, FS_IOC_GETVERSION, &generation);
+	target->stamp = (struct file_stamp){status.st_dev, status.st_ino, generation};
+	target->modified = status.st_mtim;
+	return elf_fingerprint(elf, &target->fingerprint);
+}
+
 struct error *target_describe(struct recording_target *target, const struct elf *elf)
 {
 	char real_path[PATH_MAX];
@@ -37,6 +54,7 @@ struct error *target_describe(struct recording_target *target, const struct elf 
 	target->kind = image_kind(elf);
 	target->is_position_independent = elf->header.e_type != ET_EXEC;
 	TRY(list_code(target, elf));
+	TRY(read_stamp(target, elf));
 	return kernel_find_anchors(elf, &target->anchors);
 }
 
@@ -58,6 +76,55 @@ uint32_t target_offset_of(const struct recording_target *target, uint64_t addres
 	return OUTSIDE;
 }
 
+static struct code_window pages_of(const struct mapping *code, uint64_t page_size)
+{
+	uint64_t first = code->offset & -page_size, end = code->offset + (code->end - code->start);
+	return (struct code_window){first, (end - first + page_size - 1) & -page_size};
+}
+
+/* A window that is no part of any segment, and has the size of just one, shows that one. */
+uint64_t target_offset_of_window(const struct recording_target *target, struct code_window window)
+{
+	uint64_t found = window.offset;
+	size_t matches = 0;
+	vec_each(code, &target->code) {
+		bool has_size = false;
+		for (uint64_t page = 4 * KIB;
+		     page <= 64 * KIB && (window.offset | window.size) % page == 0; page *= 4) {
+			struct code_window own = pages_of(code, page);
+			bool is_same_size = own.size == window.size;
+			if ((page == 4 * KIB || is_same_size) &&
+			    fits(window.offset - own.offset, window.size, own.size))
+				return window.offset;
+			if (is_same_size && !has_size)
+				found = own.offset;
+			has_size |= is_same_size;
+		}
+		matches += has_size;
+	}
+	return matches == 1 ? found : window.offset;
+}
+
+void target_adjust_mapping(const struct recording_target *target, struct mapping *mapping)
+{
+	vec_each(code, &target->code) {
+		if (target->is_position_independent || mapping->end <= code->start ||
+		    mapping->start >= code->end)
+			continue;
+		uint64_t file_start = code->start - MIN(code->offset, code->start);
+		mapping->start = MAX(mapping->start, file_start);
+		mapping->offset = code->offset + (mapping->start - code->start);
+		return;
+	}
+	mapping->offset = target_offset_of_window(
+		target, (struct code_window){mapping->offset, mapping->end - mapping->start});
+}
+
+const char *memfd_name(const char *path)
+{
+	return starts_with(path, "/memfd:") ? path + strlen("/memfd:") : NULL;
+}
+
 /* "/lib/modules/6.1/snd-hda.ko.xz" and "[snd_hda]" are the same module. */
 static bool is_same_module(const char *recorded, const char *own)
 {
@@ -75,7 +142,7 @@ bool target_has_name(const struct recording_target *target, const char *path)
 		return false;
 	if (target->kind == IMAGE_KERNEL)
 		return strcmp(path, PERF_KERNEL_NAME) == 0;
-	const char *name = file_name(path);
+	const char *name = file_name(memfd_name(path) ? memfd_name(path) : path);
 	if (target->kind == IMAGE_MODULE)
 		return is_same_module(name, file_name(target->path));
 	return strcmp(name, file_name(target->path)) == 0 ||

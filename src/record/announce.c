@@ -41,7 +41,7 @@ static void announce_mappings(struct sink *sink, struct modules *modules, struct
 			continue;
 		struct module_facts facts = modules_identify(modules, thread->tid, mapping);
 		process->checks_for_leaks |= facts.checks_for_leaks;
-		sink->add_mapping(sink, process->pid, mapping, &facts.build_id);
+		sink->add_mapping(sink, process->pid, mapping, &facts.build_id, facts.fingerprint);
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "record/modules.h"
 
+#include "binary/fingerprint.h"
+
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -78,8 +80,11 @@ static struct module_facts read_facts(const char *path)
 		return (struct module_facts){.is_32_bit =
 						     elf.header.e_ident[EI_CLASS] == ELFCLASS32};
 	static const char ptrace_symbol[] = "\0ptrace";
+	uint64_t fingerprint;
+	error_destroy(elf_fingerprint(&elf, &fingerprint));
 	return (struct module_facts){
 		.build_id = elf.build_id,
+		.fingerprint = fingerprint,
 		.checks_for_leaks = checks_for_leaks(&elf),
 		.uses_ptrace = section_has(&elf, ".dynstr", ptrace_symbol, sizeof(ptrace_symbol)),
 	};

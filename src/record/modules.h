@@ -10,6 +10,7 @@
 /* All zero for a file that cannot be read. */
 struct module_facts {
 	struct build_id build_id;
+	uint64_t fingerprint;
 	bool is_32_bit;
 	bool checks_for_leaks; /* has LeakSanitizer, or needs it */
 	bool uses_ptrace;

@@ -143,7 +143,7 @@ static uint8_t stored_size(const struct build_id *id)
 }
 
 static void add_mapping(struct sink *sink, pid_t pid, const struct mapping *mapping,
-			const struct build_id *id)
+			const struct build_id *id, uint64_t fingerprint)
 {
 	SCOPED(leave) struct perf_writer *writer = enter(sink);
 	struct writer *out = &writer->out;
@@ -161,7 +161,7 @@ static void add_mapping(struct sink *sink, pid_t pid, const struct mapping *mapp
 		put_u32(out, mapping->major);
 		put_u32(out, mapping->minor);
 		put_u64(out, mapping->inode);
-		put_u64(out, 0); /* the inode's generation */
+		put_u64(out, fingerprint); /* in place of the inode's generation */
 	}
 	put_u32(out, mapping->protection);
 	put_u32(out, mapping->flags);

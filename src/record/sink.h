@@ -20,7 +20,7 @@ struct sink {
 	void (*name_thread)(struct sink *sink, pid_t pid, pid_t tid, const char *name,
 			    bool is_exec);
 	void (*add_mapping)(struct sink *sink, pid_t pid, const struct mapping *mapping,
-			    const struct build_id *id);
+			    const struct build_id *id, uint64_t fingerprint);
 	/* Those of one stop, which resemble each other. */
 	void (*add_samples)(struct sink *sink, pid_t pid, pid_t tid, const struct sample *samples,
 			    size_t count);

@@ -1,4 +1,5 @@
 """Made-up perf.data. A record is bytes; an Event makes those whose layout depends on it."""
+import os
 import struct
 import subprocess
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ class Type(IntEnum):
     SAMPLE = 9
     MMAP2 = 10
     LOST_SAMPLES = 13
+    DEFERRED_CHAIN = 22
     ATTR = 64
     TRACING_DATA = 66
     BUILD_ID = 67
@@ -52,6 +54,7 @@ MISC_MMAP_BUILD_ID, MISC_BUILD_ID_SIZE = 1 << 14, 1 << 15
 MISPREDICTED, PREDICTED, WRONG_PATH = 1, 2, 1 << 24
 USUAL_FIELDS = Field.IP | Field.TID | Field.TIME | Field.PERIOD | Field.BRANCH_STACK
 HEADER_SIZE = 104
+IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640  # markers in a call chain
 FILLER = 0x5555_5555_5555_5555  # misread as a count or an address, it cannot go unnoticed
 
 
@@ -129,16 +132,18 @@ class Event:
 
     def sample(self, pid: int, time: int, branches: Sequence[Branch], tid: int | None = None,
                mode: int = USER, ip: int | None = None,
-               callers: Sequence[int] = (0x1234,)) -> bytes:
-        """`branches` are in the order in which they were taken."""
+               callers: Sequence[int] = (0x1234,), chain: Sequence[int] = (),
+               period: int = 4000) -> bytes:
+        """`branches` are in the order in which they were taken. `chain` is a whole one."""
         ip = ip or (branches[-1].target if branches else 0x1234)
+        chain = chain or (IN_USER, ip, *callers)
         filler, registers = words(FILLER), words(2, FILLER, FILLER, FILLER)
         return record(Type.SAMPLE, self._present(
             (Field.IDENTIFIER, words(self.id)), (Field.IP, words(ip)),
             (Field.TID, struct.pack("<II", pid, tid or pid)), (Field.TIME, words(time)),
             (Field.ADDR, filler), (Field.ID, words(self.id)), (Field.STREAM_ID, filler),
-            (Field.CPU, words(0)), (Field.PERIOD, words(4000)), (Field.READ, self._counters()),
-            (Field.CALLCHAIN, words(2 + len(callers), 2**64 - 512, ip, *callers)),
+            (Field.CPU, words(0)), (Field.PERIOD, words(period)), (Field.READ, self._counters()),
+            (Field.CALLCHAIN, words(len(chain), *chain)),
             (Field.RAW, struct.pack("<I", 12) + b"U" * 12),
             (Field.BRANCH_STACK, self._branch_stack(branches)), (Field.REGS_USER, registers),
             (Field.STACK_USER, words(64) + b"U" * 64 + words(64)),
@@ -155,12 +160,18 @@ class Event:
         return record(type, body + trailer * self.sample_id_all, misc)
 
     def mmap(self, pid: int, time: int, start: int, size: int, offset: int, path: str | Path,
-             build_id: bytes = b"", is_code: bool = True, type: int = Type.MMAP2) -> bytes:
+             build_id: bytes = b"", is_code: bool = True, type: int = Type.MMAP2,
+             stamp: bytes = b"") -> bytes:
         body = struct.pack("<II", pid, pid) + words(start, size, offset)
         if type == Type.MMAP2:
-            body += struct.pack("<B3x20sII", len(build_id), build_id, 5 if is_code else 3, 2)
+            body += stamp or struct.pack("<B3x20s", len(build_id), build_id)
+            body += struct.pack("<II", 5 if is_code else 3, 2)
         misc = USER | MISC_MMAP_DATA * (not is_code) | MISC_MMAP_BUILD_ID * bool(build_id)
         return self._sideband(type, misc, pid, time, body + string(path))
+
+    def deferred(self, pid: int, time: int, cookie: int, frames: Sequence[int]) -> bytes:
+        return self._sideband(Type.DEFERRED_CHAIN, USER, pid, time,
+                              words(cookie, 1 + len(frames), IN_USER, *frames))
 
     def comm(self, pid: int, time: int, is_exec: bool) -> bytes:
         return self._sideband(Type.COMM, MISC_COMM_EXEC * is_exec, pid, time,
@@ -201,6 +212,26 @@ def text_feature(text: str) -> bytes:
 
 def command_feature(command: Sequence[str]) -> bytes:
     return struct.pack("<I", len(command)) + b"".join(map(text_feature, command))
+
+
+def names_feature(names: Sequence[str], events: Sequence[Event]) -> dict[int, bytes]:
+    return {Feature.EVENT_DESC: struct.pack("<II", len(names), events[0].size) + b"".join(
+        event.attributes() + struct.pack("<I", 1) + text_feature(name) + words(event.id)
+        for name, event in zip(names, events))}
+
+
+def stamp_of(path: Path, inode_offset: int = 0) -> bytes:
+    """What a mapping without a build id says of its file."""
+    status = path.stat()
+    return struct.pack("<IIQQ", os.major(status.st_dev), os.minor(status.st_dev),
+                       status.st_ino + inode_offset, 0)
+
+
+def with_events_last(recording: bytes) -> bytes:
+    """A file as `perf inject` writes it from a pipe."""
+    offset, size = struct.unpack_from("<2Q", recording, 24)
+    return (recording[:24] + words(len(recording)) + recording[32:offset] + bytes(size)
+            + recording[offset + size:] + recording[offset:offset + size])
 
 
 def file(records: Iterable[bytes], events: Sequence[Event] = (EVENT,),

@@ -22,6 +22,7 @@ static struct error *peek_at_file(const char *path, bool *is_profile)
 	TRY(stream_open(&in, path));
 	*is_profile = in.head_size == 0 && !in.cut_short;
 	if (in.head_size == 0 || starts_with((const char *)in.head, "PERFILE2") ||
+	    strstr((const char *)in.head, "PERF_RECORD_MMAP") ||
 	    is_counts_file(in.head, in.head_size))
 		return NULL;
 	for (const struct profile_kind *const *kind = profile_kinds; *kind && !*is_profile; kind++)

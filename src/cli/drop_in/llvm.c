@@ -67,9 +67,14 @@ static const struct tool_option profdata_options[] = {
 
 static void settle_profgen(struct translation *translation)
 {
-	if (translation_has(translation, SKIP_SYMBOLIZATION))
-		translation_drop(translation, "--format");
-	/* llvm-profgen too leaves these out of the formats that cannot hold them. */
+	/* llvm-profgen too ignores these where the format has no use for them. */
+	static const char *const for_symbolization[] = {
+		"--format",	   "--dwp",	      "--trim-cold",	 "--ignore-probes",
+		"--no-tail-calls", "--no-preinliner", "--full-contexts", "--merge-cold",
+		"--no-merge-cold", "--cold-frames",   "--context-depth", "--compress-recursion"};
+	for (size_t i = 0; i < ARRAY_SIZE(for_symbolization); i++)
+		if (translation_has(translation, SKIP_SYMBOLIZATION))
+			translation_drop(translation, for_symbolization[i]);
 	if (!translation_has(translation, "--format=llvm")) {
 		translation_drop(translation, "--md5");
 		translation_drop(translation, "--symbol-list");

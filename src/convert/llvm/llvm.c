@@ -153,8 +153,6 @@ struct error *convert_to_llvm(struct conversion *conversion, struct writer *out)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
 	TRY(generate(&generator));
-	if (conversion->is_trial)
-		return NULL;
 	return sample_profile_write_extbinary(&generator.profile, conversion->options->md5, out);
 }
 
@@ -169,5 +167,5 @@ struct error *convert_to_llvm_text(struct conversion *conversion, struct writer 
 					     "profile cannot declare",
 					     conversion->binary.elf.path),
 				   "use -f llvm, or compile with -mllvm -profile-isfs")));
-	return conversion->is_trial ? NULL : sample_profile_write_text(&generator.profile, out);
+	return sample_profile_write_text(&generator.profile, out);
 }

@@ -137,6 +137,10 @@ struct error *callers_find(const struct callers *callers, uint64_t address, uint
 			return find_among_branches(callers, function, 0, found);
 		return NULL;
 	}
+	/* After a precise sample, the function may have returned by the time of its chain. */
+	if (call && !lacks_frame(callers, address) &&
+	    outlines_call_misses(callers->outlines, call, address))
+		return find_in_code(callers, function, call, found);
 	if (!call || !lacks_frame(callers, address))
 		return NULL;
 	TRY(find_in_code(callers, function, call, found));
@@ -144,6 +148,21 @@ struct error *callers_find(const struct callers *callers, uint64_t address, uint
 	if (found->count || outlines_call_target(callers->outlines, call) == function)
 		return NULL;
 	return find_in_code(callers, 0, call, found);
+}
+
+bool callers_is_later_call(const struct callers *callers, uint64_t address, uint64_t call)
+{
+	const struct outlines *outlines = callers->outlines;
+	if (callers->has_branches || !outlines_call_misses(outlines, call, address) ||
+	    outline_at(outlines, call) != outline_at(outlines, address))
+		return false;
+	/* Unless the chain skips a frame, that of a callee which calls back. */
+	const struct outline *callee = outline_at(outlines, outlines_call_target(outlines, call));
+	vec_each(site, &callee->calls)
+		if (lacks_frame(callers, address) &&
+		    (!site->target || site->target == outline_at(outlines, address)->key))
+			return false;
+	return true;
 }
 
 void callers_deinit(struct callers *callers)

@@ -38,4 +38,6 @@ MUST_CHECK struct error *callers_read(struct callers *callers, const struct conv
  */
 MUST_CHECK struct error *callers_find(const struct callers *callers, uint64_t address,
 				      uint64_t call, likely_caller_vec *found);
+/* Whether the function at `address` made `call` between a precise sample and its chain. */
+bool callers_is_later_call(const struct callers *callers, uint64_t address, uint64_t call);
 void callers_deinit(struct callers *callers);

@@ -74,6 +74,14 @@ uint64_t outlines_call_target(const struct outlines *outlines, uint64_t address)
 	return site && site->last_byte - address < MAX_INSTRUCTION_SIZE ? site->target : 0;
 }
 
+bool outlines_call_misses(const struct outlines *outlines, uint64_t call, uint64_t address)
+{
+	uint64_t target = outlines_call_target(outlines, call);
+	const struct outline *callee = target ? outline_at(outlines, target) : NULL,
+			     *own = outline_at(outlines, address);
+	return callee && own && callee != own;
+}
+
 void outlines_deinit(struct outlines *outlines)
 {
 	vec_each(outline, &outlines->known) {

@@ -31,4 +31,6 @@ MUST_CHECK struct error *outlines_learn(struct outlines *outlines, uint64_t addr
 const struct outline *outline_at(const struct outlines *outlines, uint64_t address);
 /* Where the call that holds `address` leads; 0 if it is indirect. */
 uint64_t outlines_call_target(const struct outlines *outlines, uint64_t address);
+/* Whether that call is known to lead to another function than the one that holds `address`. */
+bool outlines_call_misses(const struct outlines *outlines, uint64_t call, uint64_t address);
 void outlines_deinit(struct outlines *outlines);

@@ -28,6 +28,7 @@ struct generator {
 	MAP(struct stretch) stretches;
 	struct line_usage usage;
 	struct share sourceless;
+	uint64_t mean_period;
 };
 
 static void generator_deinit(struct generator *generator)
@@ -48,14 +49,6 @@ static bool has_plain_samples(const struct conversion *conversion)
 	return conversion->traces.count == 0;
 }
 
-static uint64_t clock_period(const struct conversion *conversion)
-{
-	if (!has_plain_samples(conversion) || conversion->options->recording_count > 1)
-		return 0;
-	uint64_t period = survey_clock_period(conversion->survey);
-	return MIN(period, PPROF_MAX_VALUE);
-}
-
 static struct error *add_type(struct pprof *profile, const char *name, const char *unit,
 			      uint64_t period)
 {
@@ -74,9 +67,9 @@ static struct error *start_profile(struct generator *generator)
 	for (size_t i = 0; i < PPROF_NOTE_COUNT; i++)
 		TRY_ALLOC(profile->notes[i] = intern(&profile->pool, ""));
 	TRY(add_type(profile, "samples", "count", 1));
-	uint64_t period = clock_period(generator->conversion);
-	if (period)
-		TRY(add_type(profile, "cpu", "nanoseconds", period));
+	uint64_t period = generator->mean_period = mean_period(generator->conversion);
+	if (period && generator->conversion->period_unit == MEASURE_TIME)
+		TRY(add_type(profile, "cpu", "nanoseconds", MIN(period, PPROF_MAX_VALUE)));
 	if (has_plain_samples(generator->conversion))
 		return NULL;
 	const char *comment =
@@ -99,7 +92,9 @@ static struct error *outline_functions(struct generator *generator, number_vec *
 	SCOPED(vec_deinit) number_vec leaves = {0};
 	vec_each(point, &generator->conversion->points) {
 		const struct outline *outline = outline_at(outlines, point->address);
-		if (outline && range_at(&outline->frameless, point->address))
+		uint64_t call = generator->conversion->contexts.items[point->context].call;
+		if (outline && (range_at(&outline->frameless, point->address) ||
+				outlines_call_misses(outlines, call, point->address)))
 			TRY_ALLOC(vec_push(&leaves, outline->key));
 	}
 	TRY_ALLOC(numbers_sort_unique(&leaves));
@@ -167,20 +162,22 @@ static struct error *split_line(struct generator *generator, const struct trace 
 }
 
 static struct error *add_samples(struct generator *generator, uint64_t address, uint32_t context,
-				 uint64_t count)
+				 struct amount amount)
 {
+	uint64_t count = amount.samples;
 	struct share *sourceless = &generator->sourceless;
 	if (address)
 		sourceless->whole = saturating_add(sourceless->whole, count);
 	if (address && !place_at(&generator->places, address)->has_source)
 		sourceless->part = saturating_add(sourceless->part, count);
-	return stacks_add(&generator->stacks, address, context, count);
+	return stacks_add(&generator->stacks, address, context, amount);
 }
 
 static struct error *add_points(struct generator *generator)
 {
 	vec_each(point, &generator->conversion->points)
-		TRY(add_samples(generator, point->address, point->context, point->count));
+		TRY(add_samples(generator, point->address, point->context,
+				(struct amount){point->count, point->periods}));
 	return NULL;
 }
 
@@ -206,7 +203,7 @@ static struct error *add_traces(struct generator *generator)
 			     (struct gaps){.explain = explain_nameless_code}));
 	vec_each(stretch, &generator->stretches)
 		TRY(add_samples(generator, stretch->key.address, (uint32_t)stretch->key.context,
-				stretch->count));
+				(struct amount){.samples = stretch->count}));
 	return NULL;
 }
 
@@ -273,7 +270,8 @@ static struct error *generate(struct generator *generator)
 	TRY(callers_read(&generator->callers, conversion));
 	generator->stacks = (struct stacks){.conversion = conversion,
 					    .callers = &generator->callers,
-					    .profile = generator->profile};
+					    .profile = generator->profile,
+					    .mean_period = generator->mean_period};
 	TRY(has_plain_samples(conversion) ? add_points(generator) : add_traces(generator));
 	TRY(drop_unused_places(generator->profile));
 	conversion->report->functions = generator->profile->functions.count;

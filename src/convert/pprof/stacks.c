@@ -18,7 +18,8 @@ static struct error *push_frame(struct stacks *stacks, const struct place *place
 	return NULL;
 }
 
-static struct error *finish_stack(struct stacks *stacks, const struct leaf *leaf, uint64_t count)
+static struct error *finish_stack(struct stacks *stacks, const struct leaf *leaf,
+				  struct amount amount)
 {
 	struct pprof *profile = stacks->profile;
 	const struct call_context *contexts = stacks->conversion->contexts.items;
@@ -31,17 +32,23 @@ static struct error *finish_stack(struct stacks *stacks, const struct leaf *leaf
 	put_bytes(&profile->draft, &stack, sizeof(stack));
 	put_bytes(&profile->draft, stacks->frames.items,
 		  stacks->frames.count * vec_item_size(&stacks->frames));
-	uint64_t values[] = {MIN(count, PPROF_MAX_VALUE),
-			     MIN(saturating_multiply(count, profile->period), PPROF_MAX_VALUE)};
+	uint64_t values[] = {MIN(amount.samples, PPROF_MAX_VALUE),
+			     MIN(amount.periods, PPROF_MAX_VALUE)};
 	return pprof_add_sample(profile, values, &(struct merging){0});
 }
 
+static uint64_t part_of(uint64_t amount, uint64_t part, uint64_t whole, uint64_t phase)
+{
+	return (uint64_t)(((__uint128_t)amount * part + phase) / whole);
+}
+
 /*
- * Shares `count` out among the likely callers. Rounding keeps the sum, and starts at another point
+ * Shares `amount` out among the likely callers. Rounding keeps the sum, and starts at another point
  * for each leaf, so that the many counts of 1 do not all go to one caller.
  */
 static struct error *add_with_callers(struct stacks *stacks, const struct leaf *leaf,
-				      const struct place *place, uint64_t count, unsigned inferred)
+				      const struct place *place, struct amount amount,
+				      unsigned inferred)
 {
 	SCOPED(vec_deinit) likely_caller_vec likely = {0};
 	TRY(push_frame(stacks, place));
@@ -50,36 +57,53 @@ static struct error *add_with_callers(struct stacks *stacks, const struct leaf *
 			    (!leaf->context && place->is_hidden && inferred < MAX_INFERRED_CALLERS);
 	if (wants_caller && (call || !leaf->context))
 		TRY(callers_find(stacks->callers, place->key, call, &likely));
-	uint64_t total = 0, so_far = 0, given = 0;
+	uint64_t total = 0, so_far = 0;
 	vec_each(caller, &likely)
 		total = saturating_add(total, caller->weight);
 	if (total == 0)
-		return finish_stack(stacks, leaf, count);
+		return finish_stack(stacks, leaf, amount);
 
+	struct amount given = {0};
 	size_t depth = stacks->frames.count;
 	uint64_t phase = hash_mix(leaf->hash, place->key) % total;
 	vec_each(caller, &likely) {
 		so_far = saturating_add(so_far, caller->weight);
-		uint64_t due = (uint64_t)(((__uint128_t)count * so_far + phase) / total);
+		struct amount due = {.samples = part_of(amount.samples, so_far, total, phase)};
+		due.periods = amount.samples
+				      ? part_of(amount.periods, due.samples, amount.samples, 0)
+				      : part_of(amount.periods, so_far, total, 0);
+		struct amount own = {due.samples - given.samples, due.periods - given.periods};
 		stacks->frames.count = depth;
-		if (due > given)
+		if (own.samples > 0 || own.periods > 0)
 			TRY(add_with_callers(stacks, leaf,
-					     place_at(stacks->callers->places, caller->call),
-					     due - given, inferred + 1));
+					     place_at(stacks->callers->places, caller->call), own,
+					     inferred + 1));
 		given = due;
 	}
 	return NULL;
 }
 
-struct error *stacks_add(struct stacks *stacks, uint64_t address, uint32_t context, uint64_t count)
+struct error *stacks_add(struct stacks *stacks, uint64_t address, uint32_t context,
+			 struct amount amount)
 {
 	const struct call_context *contexts = stacks->conversion->contexts.items;
+	if (context != NO_CALLERS &&
+	    callers_is_later_call(stacks->callers, address, contexts[context].call))
+		context = contexts[context].parent;
 	struct leaf leaf = {place_at(stacks->callers->places, address), context,
 			    hash_mix(1, address)};
 	for (uint32_t at = context; at != NO_CALLERS; at = contexts[at].parent)
 		leaf.hash = hash_mix(leaf.hash, contexts[at].call);
+	/* Go's compiler reads only the number of samples, so that too must go by their periods. */
+	uint64_t mean = stacks->mean_period;
+	if (mean)
+		amount.samples = part_of(amount.periods, 1, mean, leaf.hash % mean);
+	if (stacks->profile->types.count == 1)
+		amount.periods = 0;
 	stacks->frames.count = 0;
-	return add_with_callers(stacks, &leaf, leaf.place, count, 0);
+	return amount.samples || amount.periods
+		       ? add_with_callers(stacks, &leaf, leaf.place, amount, 0)
+		       : NULL;
 }
 
 void stacks_deinit(struct stacks *stacks)

@@ -22,9 +22,9 @@ static void describe(const void *model, struct profile_facts *facts)
 	facts->format = COUNTS_FORMAT;
 	facts->unit = totals->with_branches ? "branches" : "samples";
 	put_format(&facts->details,
-		   "version %d, %" PRIu64 " samples of %" PRIu64
+		   "%" PRIu64 " samples of %" PRIu64
 		   " recording%s; each binary counts as a function",
-		   COUNTS_VERSION, totals->samples, totals->recordings, plural(totals->recordings));
+		   totals->samples, totals->recordings, plural(totals->recordings));
 }
 
 struct visit {

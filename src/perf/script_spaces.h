@@ -1,0 +1,37 @@
+/*
+ * The mappings in the text of `perf script`. Samples need not name their process, and forks are not
+ * shown, so all of the targets' mappings also go into one address space that anyone may share.
+ */
+#pragma once
+
+#include "perf/reading.h"
+#include "perf/script_columns.h"
+#include "perf/script_lines.h"
+
+/* Set `reading`, and zero the rest. */
+struct script_spaces {
+	struct reading *reading;
+	MAP(struct { uint32_t key; }) processes; /* those that have mappings of their own */
+	MAP(struct { const struct mapped_file *key; }) wanted_files;
+	bool has_mappings, has_other_processes;
+	bool has_doubtful_samples; /* which --pid may or may not want */
+	bool has_offsets_in_chains;
+	bool has_process_alone; /* as the only column before an address */
+};
+
+/* `record` is the place of "PERF_RECORD_MMAP" in `line`. */
+MUST_CHECK struct error *script_read_mapping(struct script_spaces *spaces,
+					     const struct script_lines *lines, const char *line,
+					     const char *record);
+bool script_knows_process(const struct script_spaces *spaces, uint64_t pid);
+/* Whether --pid lets the sample count. */
+bool script_wants_sample(struct script_spaces *spaces, const struct script_columns *columns);
+/* Sets the sample's address spaces. */
+MUST_CHECK struct error *script_place_sample(struct script_spaces *spaces,
+					     const struct script_columns *columns,
+					     size_t line_number, struct perf_sample *sample);
+/* Some releases of perf print a frame as an offset. `rest` of its line may say in which file. */
+uint64_t script_frame_address(struct script_spaces *spaces, const struct script_columns *columns,
+			      uint64_t frame, const char *rest);
+MUST_CHECK struct error *script_warn_of_processes(const struct script_spaces *spaces);
+void script_spaces_deinit(struct script_spaces *spaces);
