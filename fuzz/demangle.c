@@ -1,5 +1,6 @@
-/* A function's name, through the C++ and Rust demanglers. */
+/* A function's name, through the C++ and Rust demanglers and the parser of suffixes. */
 #include "base/demangle.h"
+#include "base/symbol_names.h"
 
 #include "harness.h"
 
@@ -17,5 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(length <= strlen(name) + symbols * MAX_DEMANGLED_LENGTH);
 	REQUIRE(strlen(writer_text(&plain)) == length);
 	REQUIRE(symbols || strcmp(writer_text(&plain), name) == 0);
+	size_t variant = find_structor_variant(name, "4");
+	REQUIRE(!variant || name[variant] == '4');
+	REQUIRE(length_without(name, ANY_SUFFIX) <= length_without(name, SUFFIX_LTO));
 	return 0;
 }

@@ -10,14 +10,14 @@ static void compare_skimming(const char *path)
 {
 	SCOPED(elf_close) struct elf elf = {0};
 	SCOPED(string_pool_deinit) struct string_pool names = {0};
-	SCOPED(map_deinit) wanted_symbols wanted = {0};
+	SCOPED(wanted_probes_deinit) struct wanted_probes wanted = {0};
 	SCOPED(probes_deinit) struct probes skimmed = {0};
 	SCOPED(probes_deinit) struct probes kept = {0};
 	if (!settle(elf_open(&elf, path)))
 		return;
 	bool can_skim = settle(probes_read(&skimmed, &elf, &wanted, &names));
 	uint64_t hash = llvm_name_hash("main");
-	REQUIRE(map_insert(&wanted, &hash));
+	REQUIRE(map_insert(&wanted.symbols, &hash));
 	if (settle(probes_read(&kept, &elf, &wanted, &names)))
 		REQUIRE(can_skim && skimmed.list.count == 0 &&
 			skimmed.records_in_section == kept.records_in_section &&

@@ -184,7 +184,7 @@ def with_symbols(program: Path, pattern: str) -> bytes:
 
 
 def probes(scratch: Path) -> Iterator[bytes]:
-    for command in ["clang-22", ARM, "clang-19 -funique-internal-linkage-names",
+    for command in ["clang-22", ARM, "clang-19 -funique-internal-linkage-names", "clang-14",
                     "clang-22 -mllvm -enable-fs-discriminator",
                     "clang-22 -mllvm -hot-cold-split -mllvm -hotcoldsplit-threshold=0"]:
         program = compile_seed(f"{command} {PROBES} {BARE}", scratch / "program")

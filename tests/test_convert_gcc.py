@@ -4,7 +4,7 @@ import re
 import pytest
 
 from kinds.gcc_afdo import Function, encode
-from support.gcc import compile_unit, compiler
+from support.gcc import TOOLCHAINS, compile_unit, compiler
 from support.pieces import CALLS_TAIL, PARALLEL, WHOLE_RUN, build_pieces, pieces_script
 from support.programs import PROGRAMS, WORKLOAD, build, record_workload
 from support.toolbox import finding_ids
@@ -135,3 +135,18 @@ def test_gcc_annotates_blocks_in_proportion(tmp_path, toolchain, layout):
     # The first of each pair runs three times as often as the second.
     for mark in 10, 20, 30, 40:
         assert counts[mark + 1] > 0 and 2 < counts[mark] / counts[mark + 1] < 4.5, (mark, counts)
+
+
+@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+def test_gcc_finds_the_counts_of_inlined_constructors_and_destructors(tmp_path, toolchain):
+    binary = build(tmp_path / "program", compiler(toolchain, "structors.cpp"), "-O2", "-g",
+                   "structors.cpp")
+    convert(binary, "gcc", tmp_path / "out",
+            record_workload(tmp_path / "perf.data", binary, stops=20))
+    assert set(re.findall(rb"_ZN4AC4E\w+", (tmp_path / "out").read_bytes())) == {
+        b"_ZN4AC4EIjEC2Ej", b"_ZN4AC4EIjED2Ev"}
+    compile_unit(toolchain, tmp_path, "structors.cpp", "-O2", "-fauto-profile=out",
+                 "-fdump-ipa-afdo=dump")
+    counts = block_counts((tmp_path / "dump").read_text())
+    for mark in 10, 20:
+        assert 0 < 2 * counts[mark + 1] < counts[mark] < 4.5 * counts[mark + 1]

@@ -312,7 +312,8 @@ def test_contexts_from_llvm_profgen_are_not_counted_twice(sampled, tmp_path):
 def test_pseudo_probes(sampled, tmp_path):
     binary, recording = sample(tmp_path, "-fpseudo-probe-for-profiling", True)
     profile = tmp_path / "profile"
-    for options in (["llvm", "--md5"], ["llvm-text", "--ignore-call-chains"]):
+    for options in (["llvm", "--md5"], ["llvm", "--full-contexts", "--no-preinliner"],
+                    ["llvm-text", "--ignore-call-chains"]):
         convert(binary, options[0], profile, *options[1:], recording)
         sources, findings = cover(profile, "-b", binary)
         assert not findings

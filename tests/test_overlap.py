@@ -127,3 +127,40 @@ def test_md5_names_match_the_names_that_they_stand_for(tmp_path):
     assert "standard input has names" in piped and "save it to a file" in piped
     other_kind = branches(tmp_path / "other", {"f": [1]})
     assert finding_ids(report("overlap", other_kind, hashed, status=2)) == ["unlike-profiles"]
+
+
+@pytest.mark.parametrize(("whole", "pieces"), [
+    ("f", ["f.constprop.0", "f.isra.0.part.1/1", "f.lto_priv.0.cold/1", "f._omp_fn.0"]),
+    ("f", ["f", "f.cold/1", "f.__part.3/1", "f.cold.1", "f.specialized.2.llvm.7"]),
+    ("f", ["f.avx2", "f.default", "f.arch_x86_64_v3.cold/1"]),
+    ("_Z1fv", ["_Z1fv.resume/1", "_Z1fv.destroy/1"]),
+    ("_ZN1AC2Ev", ["_ZN1AC1Ev", "_ZN1AC4Ev.part.0"]),
+])
+def test_clones_and_parts_count_as_their_function(tmp_path, whole, pieces):
+    a = counters(tmp_path / "a", {(whole, 1): [len(pieces)], ("other", 1): [3]})
+    b = branches(tmp_path / "b", {name: [1] for name in pieces} | {"other": [3]})
+    assert report("overlap", a, b)["overlap"] == 100
+
+
+@pytest.mark.parametrize(("one", "other"), [
+    ("main.cleanup", "main.resume"), ("_ZN1AD0Ev", "_ZN1AD2Ev"), ("_ZN3AC11fEv", "_ZN3AC21fEv"),
+    ("_ZZN1AC1EvEN1B1fEv", "_ZZN1AC2EvEN1B1fEv"), ("f.part.x", "f"),
+    ("net.defaultA", "net.defaultB"),
+])
+def test_functions_that_only_look_like_clones_stay_apart(tmp_path, one, other):
+    a, b = counters(tmp_path / "a", {(one, 1): [1]}), branches(tmp_path / "b", {other: [1]})
+    assert report("overlap", a, b)["overlap"] == 0
+
+
+@pytest.mark.parametrize("suffix", ["", ".llvm.123", ".cold/1"])
+@pytest.mark.parametrize(("symbol", "plain"), [
+    ("_ZN36_$LT$p..Plain$u20$as$u20$p..Step$GT$4step17h0123456789abcdefE",
+     "<p::Plain as p::Step>::step"),
+    ("_RNvXCs1234abcdEFG_1pNtB2_5PlainNtB2_4Step4step", "<p::Plain as p::Step>::step"),
+], ids=["legacy", "v0"])
+def test_rust_names_are_demangled_by_function_too(tmp_path, symbol, plain, suffix):
+    a = branches(tmp_path / "a", {symbol + suffix: [9], "other": [1]})
+    b = counters(tmp_path / "b", {(symbol, 1): [1], ("other", 1): [9]})
+    for pair in (a, b), (b, a):
+        assert {each["demangled"] for each in report("overlap", *pair)["contributors"]} == {
+            plain, "other"}

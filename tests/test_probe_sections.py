@@ -3,8 +3,10 @@ import pytest
 
 from support.callers import PROBED, counts, spin
 from support.perfdata import words
-from support.probes import RELATIVE, Node, Probe, checksum, descriptors, guid, leb, record
+from support.probes import (RELATIVE, Node, Probe, checksum, descriptors, guid, leb, old_records,
+                            record)
 from support.profiles import Function, copies, parse_llvm
+from support.tools import run
 
 LOOP = 5  # the offset of inner.loop
 NAMES = descriptors([*PROBED, "inlined"])
@@ -81,6 +83,40 @@ def test_of_two_records_with_one_name_the_better_fit_counts(callers, tmp_path, o
         "inner": {"2": 3}}
 
 
+@pytest.mark.parametrize("suffix", [".cold", ".cold.1"])
+def test_a_guid_without_a_descriptor_goes_by_its_symbol(callers, tmp_path, suffix):
+    """https://github.com/llvm/llvm-project/issues/98127"""
+    symbol = f"inner{suffix}"
+    records = callers.records() + record(Node(symbol, [Probe(9, 1)]))
+    subject = callers.with_probes(tmp_path, records)
+    if symbol != "inner.cold":
+        run("objcopy", f"--redefine-sym=inner.cold={symbol}", subject.toy.path)
+    result = flat(subject, "inner", "inner.cold")
+    assert (counts(result), result.findings) == ({"inner": {"2": 3, "9": 3}}, [])
+
+
+def test_a_function_without_any_descriptor_is_left_out_and_counted(callers, tmp_path):
+    lost = Node("unknown", [Probe(1, LOOP)], [(2, Node("inlined", [Probe(1, LOOP)]))])
+    tree = Node("inner", [Probe(2, LOOP)], [(5, lost), (7, Node("inlined", [Probe(3, LOOP)]))])
+    result = flat(callers.with_probes(tmp_path, record(tree), NAMES), "inner")
+    assert {path: copy.lines for path, copy in copies(parse_llvm(result.text)).items()} == {
+        ("inner",): {"2": 3}, ("inner", "7", "inlined"): {"3": 3}}
+    assert result.findings == ["damaged-probes"] and "2 probes" in result.message
+
+
+def test_absolute_addresses_run_on_through_records_that_are_not_sampled(callers, tmp_path):
+    """As clang 13 to 15 write them."""
+    def absolute(*functions, shift=0):
+        nodes = [(callers.toy.addresses[name] + shift, callers.node(name)) for name in functions]
+        return old_records(nodes)
+
+    subject = callers.with_probes(
+        tmp_path, absolute("fatal", "main", "inner") + absolute("callback", "outer"))
+    assert flat(subject, "inner", "callback").text == flat(callers, "inner", "callback").text
+    assert flat(subject, "inner").report["probes"]["decoded"] == 2
+    assert "do not lie on" in refusal(callers.with_probes(tmp_path, absolute("inner", shift=1)))
+
+
 def test_sections_larger_than_what_is_read_at_once(callers, tmp_path):
     names = [f"unsampled{number}" for number in range(20000)]
     others = b"".join(record(Node(name, [Probe(1, 0), Probe(2, 300)])) for name in names)
@@ -118,11 +154,11 @@ def test_sections_cut_at_any_byte(callers, tmp_path):
 @pytest.mark.parametrize("function", ["inner", "fatal"], ids=["sampled", "skimmed"])
 @pytest.mark.parametrize(("rest", "cause"), [
     (b"\1\0" + bytes([1, RELATIVE | 3, 0]), "unknown type 3"),
-    (b"\1\0" + bytes([1, 0]) + words(0x1000), "absolute address"),
+    (b"\1\0" + bytes([1, 0]) + words(0x1000)[:7], "a record"),
     (leb(1 << 62) + b"\0" + bytes([1, RELATIVE, 0]), "a record"),
     (b"\0" + leb(1 << 62), "a record"),
     (b"\xff" * 100, "a record"),
-], ids=["type", "absolute", "probe-count", "callee-count", "endless-number"])
+], ids=["type", "cut-address", "probe-count", "callee-count", "endless-number"])
 def test_a_damaged_record(callers, tmp_path, function, rest, cause):
     damaged = callers.records() + words(guid(function)) + rest
     assert cause in refusal(callers.with_probes(tmp_path, damaged))

@@ -1,5 +1,7 @@
 #include "analysis/weights.h"
 
+#include "base/symbol_names.h"
+
 /* Where the sites of the current function go in one of the three views. */
 struct current_function {
 	uint64_t key;
@@ -12,12 +14,13 @@ struct walk {
 	bool wants_stable_names;
 	struct current_function exact, stable, bare;
 	double total;
-	VEC(char) symbol;
+	VEC(char) symbol, stable_symbol;
 };
 
 static void walk_deinit(struct walk *walk)
 {
 	vec_deinit(&walk->symbol);
+	vec_deinit(&walk->stable_symbol);
 }
 
 static struct error *enter(struct walk *walk, struct placed_weights *view, const char *name,
@@ -31,6 +34,35 @@ static struct error *enter(struct walk *walk, struct placed_weights *view, const
 	function->stable_name = site_key_name(0, name);
 	*current = (struct current_function){site_key(hash_bytes(name, strlen(name)), hash),
 					     (size_t)(function - view->functions.items)};
+	return NULL;
+}
+
+/* A plain word may be the function's own name, as in Go's main.cleanup or cache.warm. */
+static size_t length_without_sure_suffixes(const char *symbol)
+{
+	size_t length = length_without(symbol, ANY_SUFFIX);
+	const char *suffixes = symbol + length;
+	bool is_sure = is_mangled(symbol) || strpbrk(suffixes, "0123456789") || has_suffix(suffixes, SUFFIX_EARLY | SUFFIX_LTO);
+	return is_sure ? length : strlen(symbol);
+}
+
+/* Some kinds count a clone or a part under its own symbol, and others under its function. */
+static struct error *enter_by_symbol(struct walk *walk, const char *symbol)
+{
+	size_t length = length_without_sure_suffixes(symbol);
+	TRY_ALLOC(vec_reserve(&walk->symbol, length + 1) &&
+		  vec_reserve(&walk->stable_symbol, length + 1));
+	char *whole = walk->symbol.items;
+	*(char *)mempcpy(whole, symbol, length) = '\0';
+	use_base_variant(whole, "145");
+	stable_name(whole, walk->stable_symbol.items);
+	struct placed_weights *view = &walk->weights->by_function;
+	TRY(enter(walk, view, walk->stable_symbol.items, 0, &walk->bare));
+
+	/* A Rust symbol cannot be demangled without its hash. */
+	struct function_weight *function = &view->functions.items[walk->bare.index];
+	if (is_mangled(whole) && strcmp(whole, function->key.name) != 0)
+		TRY_ALLOC(function->label = intern(walk->names, whole));
 	return NULL;
 }
 
@@ -48,11 +80,7 @@ static struct error *start_function(void *self, const struct function_view *view
 	}
 	walk->stable.key =
 		site_key(by_site->functions.items[walk->exact.index].stable_name, view->hash);
-
-	const char *symbol = view->symbol ? view->symbol : view->name;
-	TRY_ALLOC(vec_reserve(&walk->symbol, strlen(symbol) + 1));
-	stable_name(symbol, walk->symbol.items);
-	return enter(walk, &walk->weights->by_function, walk->symbol.items, 0, &walk->bare);
+	return enter_by_symbol(walk, view->symbol ? view->symbol : view->name);
 }
 
 static bool push_site(site_vec *sites, struct current_function function, uint64_t key, double count)
@@ -101,6 +129,23 @@ static struct error *settle(struct placed_weights *view, double total)
 	return settle_sites(&view->sites, total);
 }
 
+/* Any other suffix is taken for one if the profile has the function without it too. */
+static void join_parts(struct placed_weights *view, struct string_pool *names)
+{
+	vec_each(part, &view->functions) {
+		size_t length = length_without(part->key.name, ANY_SUFFIX);
+		if (!part->key.name[length])
+			continue;
+		struct function_weight wanted = {
+			.key.name = string_pool_find(names, part->key.name, length)};
+		struct function_weight *whole = map_find(&view->functions, &wanted.key);
+		if (whole) {
+			whole->share += part->share;
+			part->share = 0;
+		}
+	}
+}
+
 static struct error *make_functions_sites(struct placed_weights *view)
 {
 	vec_each(function, &view->functions) {
@@ -137,6 +182,7 @@ struct error *weights_read(struct weights *weights, const char *path, struct wei
 	if (walk.total == 0)
 		return error_fix(error_new("empty-profile", "%s: nothing ran in it", path),
 				 "check that the profiled program ran, and ended normally");
+	join_parts(&weights->by_function, how.names);
 	TRY(make_functions_sites(&weights->by_function));
 	TRY(settle(&weights->by_function, walk.total));
 	TRY(settle(&weights->by_site, walk.total));

@@ -34,7 +34,7 @@ struct weights {
 	bool has_hashed_names;
 
 	struct placed_weights by_site;
-	/* Each function, known by its bare symbol, is one site. */
+	/* Each function, with its clones and parts, is one site. */
 	struct placed_weights by_function;
 	/* `by_site`, as if nothing had been renamed; only if it was asked for. */
 	site_vec by_stable_name;

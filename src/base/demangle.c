@@ -26,7 +26,8 @@ static void put_part(const char *part, size_t length, void *self)
 	if (length > output->room)
 		longjmp(output->when_full, 1);
 	output->room -= length;
-	put_bytes(output->out, part, length);
+	if (output->out)
+		put_bytes(output->out, part, length);
 }
 
 /*
@@ -56,6 +57,7 @@ static bool has_costly_pack(const char *symbol)
 	return total > MAX_PACK_SEARCH;
 }
 
+/* With NULL for `out`, only tells whether it is well formed. */
 static bool put_cpp_symbol(struct writer *out, const char *symbol)
 {
 	struct bounded_output output = {.out = out, .room = MAX_DEMANGLED_LENGTH};
@@ -96,4 +98,31 @@ void put_demangled(struct writer *out, const char *name)
 		put_bytes(out, name, length);
 		name += length;
 	}
+}
+
+/* Whether the first `length` bytes of `symbol`, and then `ending`, are a well-formed symbol. */
+static bool can_end_with(const char *symbol, size_t length, const char ending[static 4])
+{
+	char trial[MAX_CPP_SYMBOL_LENGTH + 4];
+	memcpy(mempcpy(trial, symbol, length), ending, 4);
+	return put_cpp_symbol(NULL, trial);
+}
+
+/*
+ * "C4" may also lie within an identifier, or name the constructor that a lambda or a local class is
+ * in. Only at the function's own name can the symbol end, and only with a variant that exists.
+ */
+size_t find_structor_variant(const char *symbol, const char *variants)
+{
+	if (!starts_with(symbol, "_Z"))
+		return 0;
+	for (const char *at = symbol; (at = strpbrk(at + 1, "CD"));) {
+		size_t length = (size_t)(at + 1 - symbol);
+		bool is_inherited = at[0] == 'C' && at[1] == 'I';
+		char digit = at[1 + is_inherited];
+		if (digit && strchr(variants, digit) && length <= MAX_CPP_SYMBOL_LENGTH &&
+		    can_end_with(symbol, length, "2Ev") && !can_end_with(symbol, length, "9Ev"))
+			return length + is_inherited;
+	}
+	return 0;
 }

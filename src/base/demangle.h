@@ -11,3 +11,9 @@
  * function, is copied, and so is a symbol that is not well formed.
  */
 void put_demangled(struct writer *out, const char *name);
+
+/*
+ * Where the digit is that says which variant of a C++ constructor or destructor `symbol` is, if it
+ * is one of `variants`; otherwise 0.
+ */
+size_t find_structor_variant(const char *symbol, const char *variants);

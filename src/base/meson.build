@@ -13,6 +13,7 @@ library_sources += files(
   'phases.c',
   'stream.c',
   'string_pool.c',
+  'symbol_names.c',
   'text.c',
   'vec.c',
   'workers.c',

@@ -205,3 +205,8 @@ struct error *stream_seek(struct stream *stream, uint64_t offset)
 	}
 	return NULL;
 }
+
+struct error *stream_check(struct stream *stream)
+{
+	return stream->compression ? stream_seek(stream, UINT64_MAX) : NULL;
+}

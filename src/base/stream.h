@@ -47,5 +47,7 @@ MUST_CHECK struct error *stream_spool(struct stream *stream, const byte_vec *sta
 MUST_CHECK struct error *stream_read(struct stream *stream, void *out, size_t size, size_t *got);
 /* The same, onto the end of `bytes`. A false size costs no more than the file holds. */
 MUST_CHECK struct error *stream_append(struct stream *stream, uint64_t size, byte_vec *bytes);
+/* Compressed data has its checksum at its end: reads on to that, if the stream is compressed. */
+MUST_CHECK struct error *stream_check(struct stream *stream);
 /* Goes to `offset`, which may lie past the end. Only a seekable stream can go back. */
 MUST_CHECK struct error *stream_seek(struct stream *stream, uint64_t offset);

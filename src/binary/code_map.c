@@ -2,6 +2,8 @@
 
 /* `push %rbp; mov %rsp,%rbp` at the start, and `pop %rbp; ret` at an end. */
 enum { PROLOGUE_INSTRUCTIONS = 2 };
+/* Between symbols: no code is aligned to more than a page. */
+enum { MAX_PADDING = 4096 };
 
 static const uint8_t set_frame_pointer[] = {0x48, 0x89, 0xe5};
 
@@ -110,19 +112,41 @@ unsigned code_map_learn(struct code_map *map, uint32_t offset)
 	return map->error ? 0 : map->pages.items[offset / CODE_PAGE_SIZE][offset % CODE_PAGE_SIZE];
 }
 
+/* Where the last instruction of a function runs on to in the next, past any padding; or 0. */
+static uint32_t run_on(struct code_map *map, uint32_t last)
+{
+	const Elf64_Phdr *segment = elf_code_segment_at_offset(map->code.elf, last);
+	for (uint64_t at = last; segment && !map->error && at - last < MAX_PADDING;) {
+		struct instruction instruction;
+		map->error = code_peek(&map->code, segment->p_vaddr + (at - segment->p_offset),
+				       &instruction);
+		if (map->error || (at == last ? !falls_through(instruction.kind)
+					      : instruction.kind != INSTRUCTION_NOP))
+			break;
+		at += instruction.size;
+		if (code_map_facts(map, (uint32_t)at) & FACT_INSTRUCTION)
+			return (uint32_t)at;
+	}
+	return 0;
+}
+
 bool code_map_is_line(struct code_map *map, uint32_t start, uint32_t end)
 {
-	for (;;) {
+	while (start <= end) {
 		unsigned reach = code_map_facts(map, start) >> FACT_REACH_SHIFT;
-		if (LIKELY(reach < MAX_REACH) || end - start <= reach)
-			return end - start <= reach;
+		if (LIKELY(end - start <= reach))
+			return true;
+		uint32_t next = start + reach;
+		if (reach < MAX_REACH)
+			next = run_on(map, next);
 		/* The line is longer than can be stored: ask an instruction further on. */
-		for (start += reach; !(code_map_facts(map, start) & FACT_INSTRUCTION) && reach > 0;
-		     reach--)
-			start--;
-		if (reach == 0)
+		while (next > start && !(code_map_facts(map, next) & FACT_INSTRUCTION))
+			next--;
+		if (next <= start)
 			return false;
+		start = next;
 	}
+	return false;
 }
 
 uint32_t code_map_call_before(struct code_map *map, uint32_t offset)

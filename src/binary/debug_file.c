@@ -66,17 +66,31 @@ static struct error *check_linked_file(const struct elf *binary, uint32_t checks
 	return warn(warnings, error_fix(warning, "name the right debug file with --debug-file"));
 }
 
+struct debug_link {
+	char name[PATH_MAX]; /* empty if there is no link */
+	uint32_t checksum;
+};
+
+static struct error *read_link(const struct elf *binary, struct debug_link *link)
+{
+	struct section section = elf_content(binary, ".gnu_debuglink");
+	size_t size = MIN(section.size, sizeof(link->name));
+	TRY(section_read(&section, 0, link->name, size));
+	struct cursor in = cursor_over(link->name, size, 0);
+	cursor_string(&in);
+	cursor_skip(&in, -cursor_offset(&in) % sizeof(uint32_t));
+	link->checksum = cursor_u32(&in);
+	if (in.failed)
+		*link->name = '\0';
+	return NULL;
+}
+
 static struct error *open_by_link(const struct elf *binary, const struct debug_paths *paths,
 				  struct elf *debug, struct warnings *warnings)
 {
-	struct section link = elf_content(binary, ".gnu_debuglink");
-	SCOPED(window_deinit) struct window window = {.section = &link};
-	struct cursor in;
-	TRY(window_read(&window, 0, MIN(link.size, PATH_MAX), &in));
-	const char *name = cursor_string(&in);
-	cursor_skip(&in, -cursor_offset(&in) % sizeof(uint32_t));
-	uint32_t checksum = cursor_u32(&in);
-	if (in.failed || !*name)
+	struct debug_link link;
+	TRY(read_link(binary, &link));
+	if (!*link.name)
 		return NULL;
 
 	SCOPED(free_pointer) char *folder = real_folder(binary->path);
@@ -84,8 +98,8 @@ static struct error *open_by_link(const struct elf *binary, const struct debug_p
 	const char *const places[][2] = {
 		{folder, ""}, {folder, "/.debug"}, {debug_folder(paths), folder}};
 	for (size_t i = 0; i < ARRAY_SIZE(places) && !elf_is_open(debug); i++) {
-		TRY(elf_open_if_present(debug, "%s%s/%s", places[i][0], places[i][1], name));
-		TRY(check_linked_file(binary, checksum, debug, warnings));
+		TRY(elf_open_if_present(debug, "%s%s/%s", places[i][0], places[i][1], link.name));
+		TRY(check_linked_file(binary, link.checksum, debug, warnings));
 	}
 	return NULL;
 }
@@ -101,6 +115,48 @@ static bool has_same_code_layout(const struct elf *binary, const struct elf *deb
 	return !text;
 }
 
+static struct error *compare_sections(const struct section *one, const struct section *other,
+				      bool *are_same)
+{
+	SCOPED(window_deinit) struct window first = {.section = one};
+	SCOPED(window_deinit) struct window second = {.section = other};
+	*are_same = one->size == other->size;
+	for (uint64_t offset = 0; offset < one->size && *are_same; offset += MIB) {
+		struct cursor a, b;
+		TRY(window_read(&first, offset, MIN(MIB, one->size - offset), &a));
+		TRY(window_read(&second, offset, cursor_left(&a), &b));
+		*are_same = memcmp(a.at, b.at, cursor_left(&a)) == 0;
+	}
+	return NULL;
+}
+
+/*
+ * Sets what shows that `debug` is of another build, by the best evidence that there is, or NULL. It
+ * may be the binary from before stripping, which has the code but not the link's checksum.
+ */
+static struct error *find_difference(const struct elf *binary, const struct elf *debug,
+				     const char **what)
+{
+	if (binary->build_id.size && debug->build_id.size) {
+		*what = build_id_matches(&binary->build_id, &debug->build_id) ? NULL : "build ids";
+		return NULL;
+	}
+	struct section code = elf_content(binary, ".text"), copy = elf_content(debug, ".text");
+	bool is_same = has_same_code_layout(binary, debug);
+	if (is_same && copy.size > 0)
+		TRY(compare_sections(&code, &copy, &is_same));
+	*what = is_same ? NULL : "code sections";
+
+	struct debug_link link;
+	TRY(read_link(binary, &link));
+	if (!is_same || copy.size > 0 || !*link.name)
+		return NULL;
+	uint32_t checksum;
+	TRY(compute_checksum(debug, &checksum));
+	*what = checksum == link.checksum ? NULL : "checksums for .gnu_debuglink";
+	return NULL;
+}
+
 struct error *open_debug_file(const struct elf *binary, const struct debug_paths *paths,
 			      struct elf *debug, struct warnings *warnings)
 {
@@ -110,13 +166,13 @@ struct error *open_debug_file(const struct elf *binary, const struct debug_paths
 	}
 
 	TRY(elf_open(debug, paths->file));
-	bool have_ids = binary->build_id.size && debug->build_id.size;
-	if (have_ids ? build_id_matches(&binary->build_id, &debug->build_id)
-		     : has_same_code_layout(binary, debug))
+	const char *difference;
+	TRY(find_difference(binary, debug, &difference));
+	if (!difference)
 		return NULL;
 	return error_fix(error_new("debug-file-mismatch",
 				   "%s is from another build than %s: their %s differ", debug->path,
-				   binary->path, have_ids ? "build ids" : "code sections"),
+				   binary->path, difference),
 			 "give the debug file that was split off this binary");
 }
 

@@ -1,6 +1,7 @@
 #include "binary/elf.h"
 
 #include "base/file_guard.h"
+#include "base/workers.h"
 #include "binary/kernel.h"
 #include "binary/relocations.h"
 
@@ -234,6 +235,39 @@ void elf_close(struct elf *elf)
 	vec_deinit(&elf->patch_sites);
 	free(elf->path);
 	*elf = (struct elf){0};
+}
+
+struct section_check {
+	const struct section *section;
+	struct error *error;
+};
+
+static struct error *run_check(void *checks, size_t worker, size_t index)
+{
+	(void)worker;
+	struct section_check *check = (struct section_check *)checks + index;
+	check->error = section_check(check->section);
+	return NULL;
+}
+
+struct error *elf_check_sections(const struct elf *elf, size_t workers)
+{
+	SCOPED(vec_deinit) VEC(struct section_check) checks = {0};
+	vec_each(section, &elf->sections)
+		if (section->content.packed)
+			TRY_ALLOC(
+				vec_push(&checks, (struct section_check){&section->content, NULL}));
+	if (checks.count == 0)
+		return NULL;
+	struct error *error = workers_for(workers, checks.count, run_check, checks.items);
+	/* The first in the file, for any number of threads. */
+	vec_each(check, &checks) {
+		if (error)
+			error_destroy(check->error);
+		else
+			error = check->error;
+	}
+	return error;
 }
 
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name)

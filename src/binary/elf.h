@@ -32,6 +32,9 @@ struct elf {
 MUST_CHECK struct error *elf_open(struct elf *elf, const char *path);
 void elf_close(struct elf *elf);
 
+/* Calls section_check on each section. */
+MUST_CHECK struct error *elf_check_sections(const struct elf *elf, size_t workers);
+
 static inline bool elf_is_open(const struct elf *elf)
 {
 	return elf->path != NULL;

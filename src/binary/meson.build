@@ -10,6 +10,7 @@ library_sources += files(
   'dwarf/function.c',
   'dwarf/line_table.c',
   'dwarf/origins.c',
+  'dwarf/parts.c',
   'dwarf/ranges.c',
   'dwarf/split.c',
   'dwarf/undescribed.c',

@@ -17,6 +17,7 @@ struct reader {
 	struct cursor in;
 	struct probes *probes;
 	uint64_t address;
+	bool is_absolute; /* addresses follow on from an absolute one */
 };
 
 struct node_head {
@@ -54,11 +55,8 @@ static ALWAYS_INLINE struct error *read_head(struct reader *reader, bool is_inli
 static struct error *refuse_probe(const struct cursor *in, uint8_t flags)
 {
 	TRY(cursor_error(in, "a record"));
-	if ((flags & PROBE_TYPE_MASK) > MAX_PROBE_TYPE)
-		return error_damaged(cursor_offset(in), "a probe has the unknown type %d",
-				     flags & PROBE_TYPE_MASK);
-	return error_damaged(cursor_offset(in),
-			     "a probe has an absolute address, as only clang 15 and older wrote");
+	return error_damaged(cursor_offset(in), "a probe has the unknown type %d",
+			     flags & PROBE_TYPE_MASK);
 }
 
 static ALWAYS_INLINE struct error *read_probe(struct reader *reader, struct probe *probe)
@@ -67,9 +65,15 @@ static ALWAYS_INLINE struct error *read_probe(struct reader *reader, struct prob
 	struct cursor *in = &reader->in;
 	probe->index = (uint32_t)cursor_uleb(in);
 	uint8_t flags = cursor_u8(in);
-	if (!LIKELY((flags & PROBE_IS_RELATIVE) && (flags & PROBE_TYPE_MASK) <= MAX_PROBE_TYPE))
+	if (!LIKELY((flags & PROBE_TYPE_MASK) <= MAX_PROBE_TYPE))
 		return refuse_probe(in, flags);
-	reader->address += (uint64_t)cursor_sleb(in);
+	if (LIKELY(flags & PROBE_IS_RELATIVE)) {
+		reader->address += (uint64_t)cursor_sleb(in);
+	} else {
+		reader->address = cursor_u64(in);
+		reader->is_absolute = true;
+		TRY(cursor_error(in, "a record"));
+	}
 	probe->address = reader->address;
 	probe->discriminator = flags & PROBE_HAS_DISCRIMINATOR ? (uint32_t)cursor_uleb(in) : 0;
 	probe->is_call = flags & PROBE_TYPE_MASK;
@@ -88,6 +92,7 @@ static struct error *read_symbol(struct reader *reader, struct node_head *head, 
 		return NULL;
 	*symbol = cursor_u64(&in);
 	head->probe_count--;
+	reader->is_absolute = false;
 	reader->in = in;
 	return NULL;
 }
@@ -119,7 +124,6 @@ static struct error *keep_tree(struct reader *reader, const struct node_head *he
 			   (struct probe_node){head->guid, parent, (uint32_t)head->call_index,
 					       (uint32_t)probes->list.count,
 					       (uint32_t)head->probe_count}));
-	TRY_ALLOC(map_insert(&probes->descriptors, &head->guid));
 
 	probes->probes_in_section += head->probe_count;
 	for (uint64_t left = head->probe_count; left > 0; left--) {
@@ -135,30 +139,63 @@ static struct error *keep_tree(struct reader *reader, const struct node_head *he
 	return NULL;
 }
 
-static struct error *read_record(struct reader *reader, const wanted_symbols *wanted)
+static bool has_probe_in(const struct probes *probes, const struct probe_record *record,
+			 const range_vec *code)
+{
+	for (size_t i = record->first_probe; i < probes->list.count; i++)
+		if (range_at(code, probes->list.items[i].address))
+			return true;
+	return false;
+}
+
+static struct error *keep_record(struct reader *reader, const struct node_head *head,
+				 struct probe_record record, const range_vec *code)
 {
 	struct probes *probes = reader->probes;
-	struct probe_record record = {.first_node = (uint32_t)probes->nodes.count,
-				      .first_probe = (uint32_t)probes->list.count};
-	struct node_head head;
-	TRY(read_head(reader, false, &head));
-	TRY(read_symbol(reader, &head, &record.symbol));
-	probes->records_in_section++;
-	const struct wanted_symbol *symbol = map_find(wanted, &record.symbol);
-	if (!symbol)
-		return skim_tree(reader, head);
-
-	record.function = symbol->function;
-	reader->address = 0;
-	TRY(keep_tree(reader, &head, NO_PROBE_NODE, 0));
+	record.first_node = (uint32_t)probes->nodes.count;
+	record.first_probe = (uint32_t)probes->list.count;
+	if (!reader->is_absolute)
+		reader->address = 0;
+	TRY(keep_tree(reader, head, NO_PROBE_NODE, 0));
+	record.is_absolute = reader->is_absolute;
+	if (record.is_absolute && !has_probe_in(probes, &record, code)) {
+		probes->nodes.count = record.first_node;
+		probes->list.count = record.first_probe;
+		return NULL;
+	}
 	record.node_count = (uint32_t)probes->nodes.count - record.first_node;
 	record.probe_count = (uint32_t)probes->list.count - record.first_probe;
 	TRY_ALLOC(vec_push(&probes->records, record));
 	return NULL;
 }
 
+/*
+ * Nothing in a record says that it follows on from an absolute address. As in LLVM's
+ * MCPseudoProbeDecoder::buildAddress2ProbeMap, all do once one such address has been seen.
+ */
+static struct error *read_record(struct reader *reader, const struct wanted_probes *wanted)
+{
+	struct probes *probes = reader->probes;
+	struct probe_record record = {0};
+	struct node_head head;
+	TRY(read_head(reader, false, &head));
+	TRY(read_symbol(reader, &head, &record.symbol));
+	probes->records_in_section++;
+	const struct wanted_symbol *symbol = map_find(&wanted->symbols, &record.symbol);
+	if (!symbol && !reader->is_absolute) {
+		uint64_t offset = cursor_offset(&reader->in), seen = probes->probes_in_section;
+		TRY(skim_tree(reader, head));
+		if (LIKELY(!reader->is_absolute))
+			return NULL;
+		reader->in = cursor_over("", 0, offset);
+		probes->probes_in_section = seen;
+	}
+	record.function = symbol ? symbol->function : NULL;
+	return keep_record(reader, &head, record, &wanted->code);
+}
+
 static struct error *read_records(struct probes *probes, const struct section *section,
-				  const wanted_symbols *wanted)
+				  const struct wanted_probes *wanted)
 {
 	SCOPED(reader_deinit)
 	struct reader reader = {
@@ -167,6 +204,8 @@ static struct error *read_records(struct probes *probes, const struct section *s
 		TRY(read_record(&reader, wanted));
 		TRY(cursor_error(&reader.in, "a record"));
 	}
+	vec_each(node, &probes->nodes)
+		TRY_ALLOC(map_insert(&probes->descriptors, &node->guid));
 	return NULL;
 }
 
@@ -196,16 +235,11 @@ static struct error *read_descriptors(struct probes *probes, const struct sectio
 		descriptor->name = intern_bytes(names, (const char *)in.at, size);
 		TRY_ALLOC(descriptor->name);
 	}
-	vec_each(descriptor, &probes->descriptors)
-		if (!descriptor->name)
-			return error_new("damaged",
-					 "function 0x%016" PRIx64 " has probes but no descriptor",
-					 descriptor->key);
 	return NULL;
 }
 
 struct error *probes_read(struct probes *probes, const struct elf *elf,
-			  const wanted_symbols *wanted, struct string_pool *names)
+			  const struct wanted_probes *wanted, struct string_pool *names)
 {
 	struct section records = elf_content(elf, ".pseudo_probe");
 	struct section descriptors = elf_content(elf, ".pseudo_probe_desc");
@@ -217,8 +251,50 @@ struct error *probes_read(struct probes *probes, const struct elf *elf,
 		return error;
 	error->id = "damaged-probes";
 	return error_fix(error,
-			 "rebuild the binary with clang 16 or later, or add --ignore-probes for a "
-			 "profile by lines");
+			 "rebuild the binary, or add --ignore-probes for a profile by lines");
+}
+
+/* Moves the record's nodes that stay, and their probes, to the ends of the lists. */
+static void compact_record(struct probes *probes, struct probe_record *record, uint32_t *numbers)
+{
+	uint32_t first = record->first_node, end = first + record->node_count;
+	record->first_node = (uint32_t)probes->nodes.count;
+	record->first_probe = (uint32_t)probes->list.count;
+	for (uint32_t old = first; old < end; old++) {
+		struct probe_node node = probes->nodes.items[old];
+		bool is_root = node.parent == NO_PROBE_NODE;
+		numbers[old] = NO_PROBE_NODE;
+		if (!map_find(&probes->descriptors, &node.guid)->name ||
+		    (!is_root && numbers[node.parent] == NO_PROBE_NODE))
+			continue;
+		const struct probe *probe = probes->list.items + node.first_probe;
+		numbers[old] = (uint32_t)probes->nodes.count;
+		node.parent = is_root ? NO_PROBE_NODE : numbers[node.parent];
+		node.first_probe = (uint32_t)probes->list.count;
+		probes->nodes.items[probes->nodes.count++] = node;
+		for (uint32_t left = node.probe_count; left > 0; left--, probe++) {
+			probes->list.items[probes->list.count] = *probe;
+			probes->list.items[probes->list.count++].node = numbers[old];
+		}
+	}
+	record->node_count = (uint32_t)probes->nodes.count - record->first_node;
+	record->probe_count = (uint32_t)probes->list.count - record->first_probe;
+}
+
+struct error *probes_drop_nameless(struct probes *probes, size_t *dropped)
+{
+	SCOPED(vec_deinit) VEC(uint32_t) numbers = {0}; /* the new one for each node */
+	TRY_ALLOC(vec_reset(&numbers, probes->nodes.count));
+	size_t before = probes->list.count, kept = 0;
+	probes->nodes.count = probes->list.count = 0;
+	vec_each(record, &probes->records) {
+		compact_record(probes, record, numbers.items);
+		if (record->node_count > 0)
+			probes->records.items[kept++] = *record;
+	}
+	probes->records.count = kept;
+	*dropped = before - probes->list.count;
+	return NULL;
 }
 
 struct error *probes_list_descriptors(const struct elf *elf, probe_descriptor_vec *all)

@@ -4,6 +4,10 @@
  * .pseudo_probe is a row of records, one for each function or part of a split one, with no table of
  * contents. A record is a tree of inlined functions, each with its probes. All are skimmed, and
  * only the wanted ones kept.
+ *
+ * From clang 16 on, a record's addresses count from a symbol. Before, an object file's first probe
+ * has an absolute address, the rest follow on across records, and one record holds all the probes
+ * of its function, whichever symbols they lie in.
  */
 #pragma once
 
@@ -14,7 +18,7 @@ enum { MAX_PROBE_DEPTH = 1024, ENTRY_PROBE = 1 };
 #define NO_PROBE_NODE UINT32_MAX
 
 struct probe {
-	uint64_t address; /* until its record is placed, from the start of the record's symbol */
+	uint64_t address; /* from the start of its record's symbol, unless that is absolute */
 	uint32_t index, discriminator;
 	uint32_t node;
 	bool is_call;
@@ -31,12 +35,13 @@ struct probe_record {
 	uint64_t symbol;      /* the hash of its name */
 	const char *function; /* as it was asked for */
 	uint32_t first_node, node_count, first_probe, probe_count;
+	bool is_absolute; /* then it has no symbol, and its function is not set */
 };
 
 struct probe_descriptor {
 	uint64_t key; /* a GUID: the hash of the function's name */
 	uint64_t checksum;
-	const char *name;
+	const char *name; /* NULL if the binary has no descriptor for it */
 };
 
 struct wanted_symbol {
@@ -44,7 +49,16 @@ struct wanted_symbol {
 	const char *function; /* that it is part of */
 };
 
-typedef MAP(struct wanted_symbol) wanted_symbols;
+struct wanted_probes {
+	MAP(struct wanted_symbol) symbols;
+	range_vec code; /* for absolute records; in order of address */
+};
+
+static inline void wanted_probes_deinit(struct wanted_probes *wanted)
+{
+	map_deinit(&wanted->symbols);
+	vec_deinit(&wanted->code);
+}
 
 struct probes {
 	VEC(struct probe_record) records;
@@ -54,9 +68,14 @@ struct probes {
 	uint64_t records_in_section, probes_in_section;
 };
 
-/* Keeps the records whose symbol is `wanted`. `probes` starts zeroed. */
+/*
+ * Keeps the records that are `wanted`. `probes` starts zeroed, except that it may have the keys of
+ * more descriptors to read.
+ */
 MUST_CHECK struct error *probes_read(struct probes *probes, const struct elf *elf,
-				     const wanted_symbols *wanted, struct string_pool *names);
+				     const struct wanted_probes *wanted, struct string_pool *names);
+/* Removes the nodes whose descriptor has no name, with all below them. Counts their probes. */
+MUST_CHECK struct error *probes_drop_nameless(struct probes *probes, size_t *dropped);
 void probes_deinit(struct probes *probes);
 
 /*

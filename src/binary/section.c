@@ -29,6 +29,7 @@ struct packed_section {
 	uint8_t input_bytes[INPUT_SIZE];
 	VEC(uint8_t *) blocks; /* from the section's start; NULL once dropped */
 	uint64_t work_done;
+	bool is_checked; /* the stream has been followed to its end, where its checksum is */
 };
 
 static struct error *past_end(const struct section *section, uint64_t offset, uint64_t size)
@@ -62,27 +63,52 @@ static void rewind_packed(struct packed_section *packed)
 	packed->input = cursor_over(packed->input_bytes, 0, 0);
 }
 
-static struct error *fill_block(struct packed_section *packed, uint8_t *block, size_t size)
+/* Gives fewer than `size` bytes only at the end of the stored data. */
+static struct error *expand(struct packed_section *packed, uint8_t *out, size_t size, size_t *done)
 {
 	if (!packed->decompressor)
 		packed->decompressor = decompressor_create(packed->method);
 	TRY_ALLOC(packed->decompressor);
 
-	for (size_t done = 0;;) {
+	for (*done = 0;;) {
 		size_t written;
-		TRY(decompress(packed->decompressor, &packed->input, block + done, size - done,
+		TRY(decompress(packed->decompressor, &packed->input, out + *done, size - *done,
 			       &written));
-		done += written;
-		if (done == size)
-			return NULL;
-
+		*done += written;
 		uint64_t offset = packed->input.end_offset;
 		size_t more = MIN(INPUT_SIZE, packed->stored.size - offset);
-		if (more == 0)
-			return error_damaged(offset, "compressed data is cut short");
+		if (*done == size || more == 0)
+			return NULL;
 		TRY(read_stored(&packed->stored, offset, packed->input_bytes, more));
 		packed->input = cursor_over(packed->input_bytes, more, offset);
 	}
+}
+
+static struct error *cut_short(const struct packed_section *packed)
+{
+	return error_damaged(packed->input.end_offset, "compressed data is cut short");
+}
+
+static struct error *check_end(struct packed_section *packed)
+{
+	uint8_t extra;
+	size_t done;
+	TRY(expand(packed, &extra, sizeof(extra), &done));
+	if (done > 0)
+		return error_damaged(cursor_offset(&packed->input),
+				     "compressed data is longer than its header says");
+	packed->is_checked = decompressor_is_finished(packed->decompressor);
+	return packed->is_checked ? NULL : cut_short(packed);
+}
+
+/* Expands the block at `offset`, which is the next. */
+static struct error *fill_block(const struct section *section, uint64_t offset, uint8_t *block)
+{
+	size_t size = MIN(BLOCK_SIZE, section->size - offset), done;
+	TRY(expand(section->packed, block, size, &done));
+	if (done < size)
+		return cut_short(section->packed);
+	return offset + size == section->size ? check_end(section->packed) : NULL;
 }
 
 static struct error *add_block(const struct section *section)
@@ -101,7 +127,7 @@ static struct error *add_block(const struct section *section)
 	}
 	TRY_ALLOC(*block);
 	packed->work_done += size;
-	return fill_block(packed, *block, size);
+	return fill_block(section, index * BLOCK_SIZE, *block);
 }
 
 static struct error *read_packed(const struct section *section, uint64_t offset, uint8_t *out,
@@ -146,6 +172,35 @@ void section_deinit(struct section *section)
 	*section = (struct section){0};
 }
 
+/* Nothing after a fault in a compressed stream can be read, so it cannot be skipped. */
+static struct error *blame_section(const struct section *section, struct error *error)
+{
+	if (!error || !error_is_damage(error))
+		return error;
+	error->id = "damaged-section";
+	return error_fix(section_error(section, error), "restore or rebuild the file");
+}
+
+static struct error *skip_to_end(const struct section *section)
+{
+	SCOPED(free_pointer) uint8_t *block = malloc(BLOCK_SIZE);
+	TRY_ALLOC(block);
+	for (uint64_t offset = section->packed->blocks.count * BLOCK_SIZE; offset < section->size;
+	     offset += BLOCK_SIZE)
+		TRY(fill_block(section, offset, block));
+	return NULL;
+}
+
+struct error *section_check(const struct section *section)
+{
+	struct packed_section *packed = section->packed;
+	if (!packed || packed->is_checked || packed->work_done == 0)
+		return NULL;
+	struct error *error = skip_to_end(section);
+	rewind_packed(packed);
+	return blame_section(section, error);
+}
+
 static struct error *read_unrelocated(const struct section *section, uint64_t offset, void *out,
 				      size_t size)
 {
@@ -159,12 +214,7 @@ static struct error *read_unrelocated(const struct section *section, uint64_t of
 	if (error) /* the newest block is only partly filled */
 		rewind_packed(section->packed);
 	pthread_mutex_unlock(&section->packed->lock);
-	if (!error || !error_is_damage(error))
-		return error;
-
-	/* Nothing after a fault in a compressed stream can be read, so it cannot be skipped. */
-	error->id = "damaged-section";
-	return error_fix(section_error(section, error), "restore or rebuild the file");
+	return blame_section(section, error);
 }
 
 struct error *section_read(const struct section *section, uint64_t offset, void *out, size_t size)

@@ -25,6 +25,12 @@ void section_deinit(struct section *section);
 MUST_CHECK struct error *section_read(const struct section *section, uint64_t offset, void *out,
 				      size_t size);
 
+/*
+ * A compressed section has its checksum at its end, so what was read of it can be trusted only
+ * after this. It costs nothing if none was read, or all. No other thread may be reading it.
+ */
+MUST_CHECK struct error *section_check(const struct section *section);
+
 MUST_CHECK struct error *section_contains(const struct section *section, const void *bytes,
 					  size_t size, bool *found);
 

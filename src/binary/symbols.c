@@ -50,6 +50,7 @@ static bool describe(const struct elf *elf, const Elf64_Sym *entry, struct symbo
 	symbol->name = entry->st_name;
 	symbol->is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
 	symbol->is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+	symbol->is_ifunc = type == STT_GNU_IFUNC;
 	symbol->is_code = section && elf_section_is_code(section) &&
 			  entry->st_value - section->header.sh_addr < section->header.sh_size;
 	return true;
@@ -97,6 +98,12 @@ static bool is_label_in(const struct symbol *symbol, const struct symbol *functi
 	return function->size == 0 && !symbol->is_function && symbol->is_local;
 }
 
+/* Of the names at one address, BOLT's discoverFileObjects goes by the first plain function's. */
+static int rank(const struct symbol *symbol)
+{
+	return symbol->is_function + (symbol->is_function && !symbol->is_ifunc);
+}
+
 static struct error *drop_aliases_and_labels(struct symbols *symbols)
 {
 	struct symbol *functions = symbols->functions.items;
@@ -105,7 +112,7 @@ static struct error *drop_aliases_and_labels(struct symbols *symbols)
 		struct symbol *last = kept ? &functions[kept - 1] : NULL;
 		if (last && last->address == symbol->address) {
 			uint64_t size = MAX(last->size, symbol->size);
-			if (symbol->is_function && !last->is_function)
+			if (rank(symbol) > rank(last))
 				*last = *symbol;
 			last->size = size;
 		} else if (!last || !is_label_in(symbol, last)) {

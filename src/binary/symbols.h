@@ -8,6 +8,7 @@ struct symbol {
 	uint64_t name;	/* an offset in the string table */
 	uint32_t index; /* in the symbol table */
 	bool is_local, is_function, is_code;
+	bool is_ifunc; /* its address is that of its resolver */
 };
 
 typedef VEC(struct symbol) symbol_vec;

@@ -15,6 +15,7 @@ struct trace {
 	enum instruction_kind kind : 8;
 	bool is_only_line; /* the branch that led to it is not known */
 	bool is_single;	   /* sampled alone, as by Arm SPE, and perhaps not taken */
+	bool runs_on;	   /* past `end`, into the next symbol: see run_ons.h */
 	uint32_t context;
 };
 

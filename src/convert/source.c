@@ -16,13 +16,14 @@ struct error *list_sampled_addresses(const struct conversion *conversion, number
 	return NULL;
 }
 
-struct error *read_debug_info(const struct conversion *conversion, const number_vec *addresses,
-			      enum wanted_files files, struct string_pool *names,
-			      struct debug_info *info)
+struct error *read_debug_info(const struct conversion *conversion, const struct symbols *symbols,
+			      const number_vec *addresses, enum wanted_files files,
+			      struct string_pool *names, struct debug_info *info)
 {
 	return debug_info_read(
 		info, &(struct debug_request){.binary = &conversion->binary,
 					      .debug = conversion->dwarf_file,
+					      .symbols = symbols,
 					      .addresses = addresses,
 					      .names = names,
 					      .workers = conversion->workers,

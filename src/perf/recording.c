@@ -71,6 +71,8 @@ static struct error *read_path(struct reading *reading, const char *path,
 		TRY_ALLOC(reading->survey->name = intern(&reading->survey->texts, reading->name));
 		error = read_by_content(reading, folder);
 	}
+	if (!error)
+		error = stream_check(&reading->stream);
 	error = error_fix_damage(error, "copy the file again, or record again");
 	return error_in_file(error, reading->name);
 }

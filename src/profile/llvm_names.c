@@ -5,19 +5,13 @@
 #include <md5.h>
 #include <stdio.h>
 
-/* The length without `marker` and what follows it, if no other dot does. */
-static size_t strip_suffix(const char *name, size_t length, const char *marker)
-{
-	const char *dot = memrchr(name, '.', length);
-	size_t through_dot = dot ? (size_t)(dot - name) + 1 : 0, size = strlen(marker);
-	bool has_suffix =
-		through_dot > size && memcmp(name + through_dot - size, marker, size) == 0;
-	return has_suffix ? through_dot - size : length;
-}
-
+/*
+ * As FunctionSamples::getCanonicalFnName and getCanonicalCoroFnName together. Clones too are made
+ * only after the profile has been read.
+ */
 size_t llvm_canonical_length(const char *name)
 {
-	return strip_suffix(name, strip_suffix(name, strlen(name), ".llvm."), ".part.");
+	return length_without(name, SUFFIX_LTO | SUFFIX_TAIL | SUFFIX_CLONE | SUFFIX_COROUTINE);
 }
 
 const char *llvm_canonical_name(struct string_pool *names, const char *name)

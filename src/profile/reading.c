@@ -16,8 +16,9 @@ struct error *content_too_large(size_t limit, const char *remedy)
 		"%s", remedy);
 }
 
-struct error *check_is_whole(const struct stream *in)
+struct error *check_is_whole(struct stream *in)
 {
+	TRY(stream_check(in));
 	return in->cut_short ? error_damaged(in->stored_offset, "compressed data is cut short")
 			     : NULL;
 }

@@ -9,8 +9,8 @@ MUST_CHECK struct error *read_whole(struct stream *in, size_t limit, const char 
 				    byte_vec *bytes);
 /* `limit` is a whole number of GiB. */
 RETURNS_ERROR struct error *content_too_large(size_t limit, const char *remedy);
-/* For a stream that was read to its end. */
-MUST_CHECK struct error *check_is_whole(const struct stream *in);
+/* Call it once all that is wanted has been read. */
+MUST_CHECK struct error *check_is_whole(struct stream *in);
 
 /* `repeats` served to add up what the file has more than once. */
 MUST_CHECK struct error *warn_if_saturated(const struct merging *repeats, const char *id,

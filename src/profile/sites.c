@@ -1,16 +1,12 @@
 #include "profile/sites.h"
 
+#include "base/symbol_names.h"
+
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 #define BASE62_DIGITS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum { RUST_HASH_DIGITS = 16, MIN_CRATE_HASH_DIGITS = 8 };
-
-static size_t numbered_suffix(const char *at, const char *marker)
-{
-	size_t digits = starts_with(at, marker) ? strspn(at + strlen(marker), DIGITS) : 0;
-	return digits ? strlen(marker) + digits : 0;
-}
 
 /* What follows "$$Lambda" is "$123/0x00007f", "$abc123" or "/0x00007f". */
 static size_t lambda_number(const char *at)
@@ -30,12 +26,12 @@ static size_t lambda_number(const char *at)
 static size_t changing_part(const char *name, const char *at, bool is_rust_v0)
 {
 	switch (*at) {
-	case '.':
-		if (starts_with(at, ".llvm."))
-			return numbered_suffix(at, ".llvm.");
-		if (starts_with(at, ".__uniq."))
-			return numbered_suffix(at, ".__uniq.");
+	case '.': {
+		size_t length = suffix_length(at, SUFFIX_LTO | SUFFIX_UNIQUE);
+		if (length)
+			return length;
 		break;
+	}
 	case '1':
 		if (starts_with(at, "17h") && strspn(at + 3, HEX_DIGITS) == RUST_HASH_DIGITS &&
 		    at[3 + RUST_HASH_DIGITS] == 'E')

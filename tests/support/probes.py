@@ -56,6 +56,20 @@ def record(root: Node, symbol: str | None = None) -> bytes:
     return b"".join(out)
 
 
+def old_records(functions: list[tuple[int, Node]]) -> bytes:
+    """One object file of clang 13 to 15, from each function's address and its own probes."""
+    out, previous = [], None
+    for start, node in functions:
+        out += [words(guid(node.name)), leb(len(node.probes)), leb(0)]
+        for probe in node.probes:
+            address = start + probe.offset
+            out += [leb(probe.number),
+                    bytes([probe.flags & ~RELATIVE]) + words(address) if previous is None
+                    else bytes([probe.flags]) + leb(address - previous)]
+            previous = address
+    return b"".join(out)
+
+
 def descriptors(names: Iterable[str]) -> bytes:
     return b"".join(words(guid(name), checksum(name)) + leb(len(name)) + name.encode()
                     for name in names)

@@ -1,6 +1,7 @@
 #include "analysis/coverage/sampled.h"
 
 #include "analysis/coverage/fit.h"
+#include "base/symbol_names.h"
 #include "profile/llvm_names.h"
 
 static struct sampled_site *add_site(struct sampled *sampled, uint64_t function, uint64_t location)
@@ -66,6 +67,10 @@ static struct error *hash_name(struct sampled *sampled, const char *name, uint64
 {
 	const char *canonical = llvm_canonical_name(&sampled->program->names, name);
 	TRY_ALLOC(canonical);
+	*hash = llvm_name_hash(canonical);
+	if (!sampled->program->is_for_gcc || map_find(&sampled->functions, hash))
+		return NULL;
+	TRY_ALLOC(canonical = original_name(&sampled->program->names, name));
 	*hash = llvm_name_hash(canonical);
 	return NULL;
 }

@@ -1,33 +1,16 @@
 #include "analysis/doctor/function_index.h"
 
+#include "base/symbol_names.h"
 #include "profile/llvm_names.h"
 
 #include <ctype.h>
-
-static bool is_mangled(const char *name)
-{
-	return starts_with(name, "_Z") || starts_with(name, "_R");
-}
-
-static size_t length_before_clone(const char *name)
-{
-	static const char *const suffixes[] = {".isra.", ".constprop.", ".part.", ".lto_priv.",
-					       ".cold",	 ".llvm.",	".abi0"};
-	size_t length = strlen(name);
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *suffix = strstr(name, suffixes[i]);
-		length = suffix ? MIN(length, (size_t)(suffix - name)) : length;
-	}
-	return length;
-}
 
 static struct error *add_name(struct function_index *index, const char *name, bool is_symbol)
 {
 	if (map_find(&index->names, &name))
 		return NULL;
 	struct string_pool *pool = &index->program->names;
-	const char *spellings[] = {llvm_canonical_name(pool, name),
-				   intern_bytes(pool, name, length_before_clone(name))};
+	const char *spellings[] = {llvm_canonical_name(pool, name), original_name(pool, name)};
 	struct name_hashes *entry = map_insert(&index->names, &name);
 	TRY_ALLOC(entry && spellings[0] && spellings[1]);
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {

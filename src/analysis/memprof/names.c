@@ -9,8 +9,11 @@ static const double unnamed_worth_a_warning = 50;
 static struct error *try_name(struct memprof *profile, const char *name)
 {
 	SCOPED(free_pointer) char *canonical = NULL;
-	if (strchr(name, '.'))
+	if (strchr(name, '.')) {
+		/* llvm-profdata keeps the suffixes of a coroutine's parts. */
+		TRY(memprof_set_name(profile, llvm_name_hash(name), name));
 		TRY_ALLOC(name = canonical = strndup(name, llvm_canonical_length(name)));
+	}
 	return memprof_set_name(profile, llvm_name_hash(name), name);
 }
 

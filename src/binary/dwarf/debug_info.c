@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "binary/dwarf/line_table.h"
+#include "binary/dwarf/parts.h"
 #include "binary/dwarf/split.h"
 #include "binary/dwarf/undescribed.h"
 
@@ -13,7 +14,7 @@ struct unit_worker {
 	bool is_skeleton, has_lines;
 	uint64_t line_table;
 	const char *producer;
-	range_vec code; /* of the unit; only with symbols */
+	range_vec code; /* of the unit; only to add functions that have no DIE */
 };
 
 struct sweep {
@@ -122,7 +123,7 @@ static struct error *consider_unit(struct sweep *sweep, struct unit_worker *work
 	worker->has_lines = die_has(&root, FIELD_STMT_LIST) && !walker->wants_only_names;
 	worker->line_table = die_number(&root, FIELD_STMT_LIST);
 	worker->code.count = 0;
-	if (sweep->request->symbols)
+	if (walker->wants_all && walker->symbols)
 		TRY_ALLOC(vec_append(&worker->code, walker->ranges.items, walker->ranges.count));
 	TRY(source_files_read(walker->origins.files, unit, &root));
 	worker->producer = NULL;
@@ -159,7 +160,8 @@ static struct error *read_functions(const struct sweep *sweep, struct unit_worke
 	if (worker->is_skeleton)
 		TRY(split_unit_open(&worker->split, &sweep->split_sources, &worker->unit));
 	TRY(walk_unit(&worker->walker, worker->is_skeleton ? &worker->split.unit : &worker->unit));
-	if (sweep->request->symbols && worker->has_lines)
+	TRY(elf_check_sections(&worker->split.dwo, 1));
+	if (worker->walker.wants_all && worker->walker.symbols && worker->has_lines)
 		TRY(add_undescribed_functions(&worker->walker, first, &worker->code,
 					      sweep->request->symbols));
 	for (size_t i = first; i < functions->count; i++)
@@ -235,6 +237,7 @@ static struct error *prepare(struct sweep *sweep)
 		dwarf_reader_aim(&worker->reader, &sweep->files[DWARF_MAIN]);
 		worker->walker = (struct walker){
 			.bounds = &sweep->bounds,
+			.symbols = request->symbols,
 			.origins = {.names = request->names,
 				    .arena = &sweep->info->arenas.items[i]},
 			.wants_all = !request->addresses,
@@ -274,7 +277,10 @@ struct error *debug_info_read(struct debug_info *info, const struct debug_reques
 	TRY(origins_finish(origins, sweep.files, &info->damaged.first));
 	info->damaged.count = MAX(info->damaged.count, info->damaged.first != NULL);
 	drop_nameless(&info->functions);
-	return NULL;
+	TRY(rejoin_outlined_code(&info->functions, request->names));
+	TRY(elf_check_sections(&sweep.alternate, request->workers));
+	TRY(elf_check_sections(&sweep.split_sources.package, request->workers));
+	return elf_check_sections(request->debug, request->workers);
 }
 
 void debug_info_deinit(struct debug_info *info)

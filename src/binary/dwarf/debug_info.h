@@ -39,7 +39,10 @@ struct debug_request {
 	enum wanted_files files;
 	/* As in GCC's profiles; in LLVM's they start at line 0. Needs files. */
 	bool lambdas_start_at_class;
-	/* Loaded, to add the functions that have no DIE; or NULL. Only for every function. */
+	/*
+	 * Loaded, or NULL. They correct the functions' parts and entries and, when every function
+	 * is asked for, add those that have no DIE.
+	 */
 	const struct symbols *symbols;
 };
 

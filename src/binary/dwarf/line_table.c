@@ -13,6 +13,7 @@ struct header {
 struct wanted_part {
 	uint64_t end;
 	struct function_part *part;
+	bool has_own_sequence; /* one that starts with it and covers it */
 };
 
 struct machine {
@@ -23,6 +24,7 @@ struct machine {
 	struct line_row row, previous;
 	const struct file_list *files; /* or NULL */
 	uint32_t lasting;	       /* the file or the column, if either is wanted; else 0 */
+	struct wanted_part *claimant;  /* the part that this sequence starts with, or NULL */
 	bool wants_columns, in_sequence, is_discarded;
 };
 
@@ -55,13 +57,26 @@ static struct error *keep_previous(struct machine *machine)
 	return NULL;
 }
 
+/* A sequence whose last jump the linker deleted reaches into the next: see clip_to_symbols. */
+static void claim_part(struct machine *machine)
+{
+	struct wanted_part *wanted = &machine->wanted.items[machine->next_wanted];
+	if (wanted->has_own_sequence)
+		return;
+	wanted->part->rows.count = 0;
+	machine->claimant = wanted;
+}
+
 static void start_at_row(struct machine *machine)
 {
 	uint64_t address = machine->row.address;
-	if (!machine->in_sequence)
+	bool is_first = !machine->in_sequence;
+	if (is_first)
 		machine->is_discarded = !range_at(machine->bounds, address);
 	machine->in_sequence = true;
 	aim_at(machine, vec_upper_bound(&machine->wanted, end, address));
+	if (is_first && !machine->is_discarded && machine->next_start == address)
+		claim_part(machine);
 }
 
 static ALWAYS_INLINE struct error *emit_row(struct machine *machine)
@@ -90,6 +105,10 @@ static void set_column(struct machine *machine, uint64_t column)
 
 static void start_sequence(struct machine *machine)
 {
+	if (machine->claimant)
+		machine->claimant->has_own_sequence =
+			machine->row.address >= machine->claimant->end;
+	machine->claimant = NULL;
 	machine->in_sequence = false;
 	machine->row = (struct line_row){.line = 1};
 	set_file(machine, 1);
@@ -239,7 +258,8 @@ struct error *line_table_read(struct dwarf_reader *reader, uint64_t offset, cons
 	start_sequence(&machine);
 	for (size_t i = 0; i < count; i++)
 		vec_each(part, &functions[i].parts)
-			TRY_ALLOC(vec_push(&machine.wanted, (struct wanted_part){part->end, part}));
+			TRY_ALLOC(vec_push(&machine.wanted,
+					   (struct wanted_part){part->end, part, false}));
 	TRY_ALLOC(vec_sort_by(&machine.wanted, end));
 
 	struct cursor table;

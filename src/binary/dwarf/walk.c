@@ -1,5 +1,7 @@
 #include "binary/dwarf/walk.h"
 
+#include "binary/dwarf/parts.h"
+
 #define NO_FUNCTION UINT32_MAX
 
 /* What the children of a DIE belong to. */
@@ -65,6 +67,40 @@ static struct error *rename_alias(struct walk *walk, const struct die *die, stru
 	return NULL;
 }
 
+static struct error *read_ranges(const struct walk *walk, const struct die *die)
+{
+	struct walker *walker = walk->walker;
+	TRY(die_ranges(walk->unit, die, walker->bounds, &walker->ranges));
+	if (walker->symbols)
+		clip_to_symbols(&walker->ranges, walker->symbols);
+	return NULL;
+}
+
+static struct error *set_parts(struct walker *walker, struct debug_function *function)
+{
+	range_vec *ranges = &walker->ranges;
+	function->entry = ranges->items[0].start;
+	if (walker->symbols && ranges->count > 1) {
+		walker->symbol_names.section = &walker->symbols->names;
+		TRY(find_entry_part(ranges, walker->symbols, &walker->symbol_names,
+				    &function->entry));
+	}
+	TRY_ALLOC(vec_sort_by(ranges, start));
+	vec_each(range, ranges) {
+		struct function_part *last =
+			function->parts.count ? &vec_last(&function->parts) : NULL;
+		if (last && last->start == range->start) {
+			last->end = MAX(last->end, range->end);
+			continue;
+		}
+		if (last)
+			last->end = MIN(last->end, range->start);
+		TRY_ALLOC(vec_push(&function->parts, (struct function_part){.start = range->start,
+									    .end = range->end}));
+	}
+	return NULL;
+}
+
 static struct error *visit_function(struct walk *walk, const struct die *die, struct owner *owner)
 {
 	struct walker *walker = walk->walker;
@@ -72,7 +108,7 @@ static struct error *visit_function(struct walk *walk, const struct die *die, st
 	owner->function = NO_FUNCTION;
 	if (!die_has(die, FIELD_LOW_PC) && !die_has(die, FIELD_RANGES))
 		return NULL;
-	TRY(die_ranges(walk->unit, die, walker->bounds, ranges));
+	TRY(read_ranges(walk, die));
 	if (walker->wants_all ? ranges->count == 0 : !claim(walk, ranges))
 		return walk->is_assembly && ranges->count == 1
 			       ? rename_alias(walk, die, ranges->items[0])
@@ -87,15 +123,7 @@ static struct error *visit_function(struct walk *walk, const struct die *die, st
 		return NULL;
 	}
 
-	/* Compilers list the part with the entry first, wherever the linker puts it. */
-	function->entry = ranges->items[0].start;
-	TRY_ALLOC(vec_sort_by(ranges, start));
-	vec_each(range, ranges)
-		if (function->parts.count == 0 || range->start >= vec_last(&function->parts).end)
-			TRY_ALLOC(vec_push(
-				&function->parts,
-				(struct function_part){.start = range->start, .end = range->end}));
-	return NULL;
+	return set_parts(walker, function);
 }
 
 static struct error *visit_inlined_call(struct walk *walk, const struct die *die,
@@ -103,7 +131,7 @@ static struct error *visit_inlined_call(struct walk *walk, const struct die *die
 {
 	struct walker *walker = walk->walker;
 	TRY(add_scope(walk, die, owner));
-	TRY(die_ranges(walk->unit, die, walker->bounds, &walker->ranges));
+	TRY(read_ranges(walk, die));
 	struct debug_function *function = &walker->functions.items[owner->function];
 	vec_each(range, &walker->ranges) {
 		uint32_t size = (uint32_t)MIN(range->end - range->start, UINT32_MAX);
@@ -194,6 +222,7 @@ struct error *walk_unit(struct walker *walker, const struct unit *unit)
 void walker_deinit(struct walker *walker)
 {
 	origins_deinit(&walker->origins);
+	window_deinit(&walker->symbol_names);
 	vec_each(function, &walker->functions)
 		debug_function_deinit(function);
 	vec_deinit(&walker->functions);

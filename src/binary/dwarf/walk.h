@@ -3,6 +3,7 @@
 
 #include "binary/dwarf/origins.h"
 #include "binary/dwarf/ranges.h"
+#include "binary/symbols.h"
 
 /* Of DIEs, and so of inlining. Real code stays near a hundred. */
 enum { MAX_DIE_DEPTH = 1024 };
@@ -12,11 +13,11 @@ struct wanted_address {
 	bool found;
 };
 
-typedef VEC(struct debug_function) debug_function_vec;
-
 /* One thread's. */
 struct walker {
-	const range_vec *bounds; /* see list_code_bounds */
+	const struct symbols *symbols; /* loaded, or NULL */
+	struct window symbol_names;    /* scratch */
+	const range_vec *bounds;       /* see list_code_bounds */
 	struct origins origins;
 	bool wants_all;			   /* every function, whatever its address */
 	bool wants_only_names;		   /* and nothing inside them */

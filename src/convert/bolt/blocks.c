@@ -1,5 +1,7 @@
 #include "convert/bolt/blocks.h"
 
+#include "base/symbol_names.h"
+
 enum {
 	/* How far before its jump a switch checks its bound, in instructions. */
 	MAX_SWITCH_PRELUDE = 16,
@@ -159,7 +161,7 @@ static struct error *note_fragment(struct blocks *blocks, uint64_t target)
 		const char *name = "";
 		if (other->is_local)
 			TRY(window_string(&blocks->names, other->name, &name));
-		if (!strstr(name, ".cold"))
+		if (!has_suffix(name, SUFFIX_SECTION | SUFFIX_OUTLINED))
 			return NULL;
 	}
 	TRY_ALLOC(vec_push(&blocks->fragments, other));

@@ -2,6 +2,7 @@
 #include "convert/bolt/events.h"
 #include "convert/bolt/fall_throughs.h"
 #include "convert/bolt/names.h"
+#include "convert/run_ons.h"
 
 /* Makes an address that has no name 0, so that edges to all such places can be combined. */
 static struct error *want_name(struct bolt_names *names, uint64_t *address)
@@ -115,6 +116,7 @@ struct error *convert_to_bolt(struct conversion *conversion, struct writer *out)
 		return write_points(conversion, &names, out);
 	SCOPED(vec_deinit) edge_vec edges = {0};
 	struct line_usage usage = {0};
+	TRY(split_run_ons(conversion, &symbols));
 	TRY(add_branches(&conversion->traces, &names, &edges));
 	TRY(find_fall_throughs(conversion, &symbols, &edges, &usage));
 	TRY(edges_combine(&edges));

@@ -168,5 +168,11 @@ struct error *bolt_names_read(struct bolt_names *names)
 	TRY(number_locals(names, &strings));
 	vec_each(stub, &names->stubs)
 		TRY(name_stub(names, stub));
+	vec_each(code, &names->wanted)
+		if (code->name && strpbrk(code->name, "\r\n"))
+			return error_fix(
+				error_new("unwritable-name",
+					  "fdata cannot hold the function name '%s'", code->name),
+				"use -f bolt-preagg, which has addresses in place of names");
 	return NULL;
 }

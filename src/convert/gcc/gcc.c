@@ -2,8 +2,10 @@
  * Traces to GCC's AutoFDO profile. GCC reads it before it clones, splits or unrolls anything, so
  * the pieces of each function are put together again.
  */
+#include "base/symbol_names.h"
 #include "convert/gcc/piece.h"
 #include "convert/gcc/release.h"
+#include "convert/run_ons.h"
 #include "convert/source.h"
 #include "profile/gcc_afdo/afdo.h"
 
@@ -15,6 +17,7 @@ enum { MAX_TAIL_DEPTH = 8 };
 struct generator {
 	struct conversion *conversion;
 	struct afdo_profile profile;
+	struct symbols symbols;
 	struct debug_info debug;
 	struct gcc_releases releases;
 	struct gcc_names names;
@@ -26,6 +29,7 @@ struct generator {
 static void generator_deinit(struct generator *generator)
 {
 	afdo_profile_deinit(&generator->profile);
+	symbols_deinit(&generator->symbols);
 	debug_info_deinit(&generator->debug);
 	gcc_names_deinit(&generator->names);
 	vec_each(piece, &generator->pieces)
@@ -43,16 +47,15 @@ static struct piece *piece_of(const struct generator *generator,
 
 static struct error *read_symbols(struct generator *generator)
 {
-	SCOPED(symbols_deinit) struct symbols symbols;
-	TRY(load_functions(generator->conversion, &symbols));
-	SCOPED(window_deinit) struct window strings = {.section = &symbols.names};
+	const struct symbols *symbols = &generator->symbols;
+	SCOPED(window_deinit) struct window strings = {.section = &symbols->names};
 	vec_each(function, &generator->debug.functions) {
-		const struct symbol *symbol = symbols_function_at(&symbols, function->entry);
+		const struct symbol *symbol = symbols_function_at(symbols, function->entry);
 		const char *name;
 		if (!symbol || symbol->address != function->entry)
 			continue;
 		TRY(window_string(&strings, symbol->name, &name));
-		piece_of(generator, function)->is_tail = strstr(name, ".part.");
+		piece_of(generator, function)->is_tail = has_suffix(name, SUFFIX_TAIL);
 		TRY(gcc_names_add_symbol(&generator->names, function, name));
 	}
 	return NULL;
@@ -235,14 +238,26 @@ static struct error *repeat_inlined_counts(struct sample_profile *profile)
 	return NULL;
 }
 
+static struct error *check_names(const struct gcc_names *names)
+{
+	if (!names->unwritable)
+		return NULL;
+	return error_fix(error_new("unwritable-name",
+				   "a profile for GCC cannot hold the function name '%s'",
+				   names->unwritable),
+			 "give that function a name without a semicolon");
+}
+
 static struct error *generate(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
 	struct sample_profile *samples = &generator->profile.samples;
 	SCOPED(vec_deinit) number_vec addresses = {0};
+	TRY(load_functions(conversion, &generator->symbols));
+	TRY(split_run_ons(conversion, &generator->symbols));
 	TRY(list_sampled_addresses(conversion, &addresses));
-	TRY(read_debug_info(conversion, &addresses, FILES_OF_FUNCTIONS, &samples->names,
-			    &generator->debug));
+	TRY(read_debug_info(conversion, &generator->symbols, &addresses, FILES_OF_FUNCTIONS,
+			    &samples->names, &generator->debug));
 	end_phase(conversion, "read debug information");
 
 	TRY(choose_gcc_releases(conversion, &generator->debug.functions, &generator->releases));
@@ -255,6 +270,7 @@ static struct error *generate(struct generator *generator)
 		TRY(count_piece(generator, function));
 		debug_function_deinit(function);
 	}
+	TRY(check_names(&generator->names));
 	TRY(check_line_usage(conversion, &generator->executions.usage,
 			     gaps_in_debug_info(&generator->debug)));
 	vec_each(piece, &generator->pieces)

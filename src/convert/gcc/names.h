@@ -15,6 +15,8 @@ struct gcc_names {
 	struct string_pool *pool;
 	unsigned reader; /* a release of GCC */
 	MAP(struct gcc_name) known;
+	const char
+		*unwritable; /* a name with a semicolon, which would pass for the end of a file's */
 };
 
 /* Tell of each function's symbol before asking for any name. */

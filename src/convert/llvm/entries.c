@@ -1,11 +1,12 @@
 /*
- * DWARF gives one name to a function and to the pieces that a compiler makes of it: foo.resume of a
- * coroutine, foo.isra.0. Entering such a piece need not be a call of foo. So, like llvm-profgen, we
- * take a function's start for its entry if a symbol there has its name, or if it has no other
- * piece.
+ * A profile has one name for a function and for the pieces that a compiler makes of it: foo.resume
+ * of a coroutine, foo.isra.0. Entering such a piece need not be a call of foo. So, like
+ * llvm-profgen, we take a function's start for its entry if a symbol there has its name, or if it
+ * has no other piece.
  */
 #include "convert/llvm/entries.h"
 
+#include "base/symbol_names.h"
 #include "profile/llvm_names.h"
 
 struct candidate {
@@ -15,7 +16,7 @@ struct candidate {
 	bool is_confirmed;
 };
 
-struct part_start {
+struct entry_place {
 	uint64_t key; /* an address */
 	size_t function;
 };
@@ -27,11 +28,10 @@ struct piece_count {
 };
 
 struct search {
-	const debug_function_vec *functions;
 	struct window strings;
 	symbol_vec symbols;		  /* in order of name offset */
 	VEC(struct candidate) candidates; /* for each function */
-	MAP(struct part_start) starts;
+	MAP(struct entry_place) starts;
 	struct string_pool stems;
 	MAP(struct piece_count) pieces;
 };
@@ -61,26 +61,20 @@ static bool has_several_pieces(const struct search *search, const char *key)
 	return count && count->has_several;
 }
 
-/* The entry of a split function is usually its first part, but clang 19 may list the cold one
- * first. */
 static struct error *compare_with_symbols(struct search *search)
 {
 	vec_each(symbol, &search->symbols) {
-		const struct part_start *start = map_find(&search->starts, &symbol->address);
+		const struct entry_place *start = map_find(&search->starts, &symbol->address);
 		if (!start)
 			continue;
 
 		struct candidate *candidate = &search->candidates.items[start->function];
-		bool is_first = search->functions->items[start->function].entry == symbol->address;
 		const char *name;
 		TRY(window_string(&search->strings, symbol->name, &name));
-		size_t length = llvm_canonical_length(name);
-		if (strncmp(name, candidate->name, length) == 0 && !candidate->name[length] &&
-		    (is_first || !candidate->is_confirmed)) {
+		size_t length = length_without(name, SUFFIX_LTO | SUFFIX_TAIL);
+		if (strncmp(name, candidate->name, length) == 0 && !candidate->name[length])
 			candidate->is_confirmed = true;
-			candidate->entry = symbol->address;
-		}
-		if (is_first && !candidate->is_confirmed && strchr(name, '.')) {
+		if (!candidate->is_confirmed && strchr(name, '.')) {
 			candidate->stem = intern_bytes(&search->stems, name, strcspn(name, "."));
 			TRY_ALLOC(candidate->stem);
 		}
@@ -94,14 +88,13 @@ static struct error *add_candidate(struct search *search, const struct debug_fun
 	size_t index = search->candidates.count;
 	TRY_ALLOC(name && vec_push(&search->candidates,
 				   (struct candidate){.name = name, .entry = function->entry}));
-	vec_each(part, &function->parts) {
+	vec_each(part, &function->parts)
 		TRY(count_piece(search, name, part->start));
-		if (map_find(&search->starts, &part->start))
-			continue;
-		struct part_start *start = map_insert(&search->starts, &part->start);
-		TRY_ALLOC(start);
-		start->function = index;
-	}
+	if (map_find(&search->starts, &function->entry))
+		return NULL;
+	struct entry_place *start = map_insert(&search->starts, &function->entry);
+	TRY_ALLOC(start);
+	start->function = index;
 	return NULL;
 }
 
@@ -130,7 +123,7 @@ struct error *find_function_entries(const debug_function_vec *functions,
 				    function_entries *entries)
 {
 	SCOPED(search_deinit)
-	struct search search = {.functions = functions, .strings.section = &symbols->names};
+	struct search search = {.strings.section = &symbols->names};
 	vec_each(function, functions)
 		TRY(add_candidate(&search, function,
 				  llvm_canonical_name(names, debug_function_name(function))));

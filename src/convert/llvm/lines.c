@@ -17,6 +17,7 @@ struct call {
 struct scope_state {
 	struct function_samples *samples; /* made when first needed */
 	uint64_t total;
+	bool stands_alone; /* though it is inlined */
 };
 
 /* One thread's. */
@@ -25,6 +26,7 @@ struct builder {
 	const struct debug_function *function;
 	struct executions executions;
 	VEC(struct scope_state) scopes;
+	function_samples_vec coroutine_parts; /* that were inlined, in any function */
 };
 
 struct build {
@@ -39,6 +41,9 @@ static void build_deinit(struct build *build)
 	vec_each(builder, &build->builders) {
 		executions_deinit(&builder->executions);
 		vec_deinit(&builder->scopes);
+		vec_each(part, &builder->coroutine_parts)
+			samples_destroy(*part);
+		vec_deinit(&builder->coroutine_parts);
 	}
 	vec_each(result, &build->results)
 		samples_destroy(*result);
@@ -67,6 +72,12 @@ static struct function_samples *samples_of(struct builder *builder, uint32_t ind
 		return NULL;
 	if (index == 0) {
 		state->samples = samples_create(name);
+		return state->samples;
+	}
+	if (is_coroutine_part(scope->function->name)) {
+		state->stands_alone = true;
+		if (vec_add(&builder->coroutine_parts))
+			state->samples = vec_last(&builder->coroutine_parts) = samples_create(name);
 		return state->samples;
 	}
 	struct function_samples *caller = samples_of(builder, scope->parent);
@@ -102,7 +113,7 @@ static struct error *count_instructions(struct builder *builder)
 		const struct scope_state *state = &builder->scopes.items[i];
 		if (state->samples)
 			state->samples->total += state->total;
-		if (i > 0)
+		if (i > 0 && !state->stands_alone)
 			builder->scopes.items[builder->function->scopes.items[i].parent].total +=
 				state->total;
 	}
@@ -165,17 +176,25 @@ static struct error *list_calls(struct build *build)
 	return NULL;
 }
 
+static struct error *adopt_all(struct sample_profile *profile, function_samples_vec *all, enum line_merge rule)
+{
+	vec_each(slot, all) {
+		struct function_samples *samples = *slot;
+		*slot = NULL;
+		if (samples)
+			TRY(profile_adopt(profile, samples, rule));
+	}
+	return NULL;
+}
+
 static struct error *gather(struct build *build)
 {
 	struct sample_profile *profile = &build->generator->profile;
 	vec_each(builder, &build->builders)
 		line_usage_add(&build->generator->usage, &builder->executions.usage);
-	vec_each(result, &build->results) {
-		struct function_samples *samples = *result;
-		*result = NULL;
-		if (samples)
-			TRY(profile_adopt(profile, samples, LINES_MAXIMUM));
-	}
+	TRY(adopt_all(profile, &build->results, LINES_MAXIMUM));
+	vec_each(builder, &build->builders)
+		TRY(adopt_all(profile, &builder->coroutine_parts, LINES_ADD));
 	vec_each(call, &build->calls) {
 		struct function_samples *callee = profile_function(profile, call->callee);
 		TRY_ALLOC(callee);

@@ -1,5 +1,6 @@
 /* Traces to an LLVM sample profile. */
 #include "convert/llvm/generator.h"
+#include "convert/run_ons.h"
 #include "convert/source.h"
 #include "profile/llvm_names.h"
 #include "profile/llvm_sample/write.h"
@@ -23,21 +24,22 @@ static struct error *read_sampled_code(struct generator *generator)
 	struct sample_profile *profile = &generator->profile;
 	SCOPED(vec_deinit) number_vec addresses = {0};
 	SCOPED(symbols_deinit) struct symbols symbols = {0};
+	TRY(load_functions(conversion, &symbols));
+	TRY(split_run_ons(conversion, &symbols));
 	TRY(list_sampled_addresses(conversion, &addresses));
-	open_symbols(conversion, &symbols);
 	/* -mllvm -enable-fs-discriminator leaves this symbol behind. */
 	TRY(symbols_mention(&symbols, "__llvm_fs_discriminator__", &profile->is_flow_sensitive));
 
 	profile->is_probe_based = conversion->probe_file;
 	if (profile->is_probe_based) {
-		TRY(probe_index_build(&generator->probes, conversion, &addresses, &profile->names,
-				      &generator->entries, &generator->usage));
+		TRY(probe_index_build(&generator->probes, conversion, &symbols, &addresses,
+				      &profile->names, &generator->entries, &generator->usage));
 		end_phase(conversion, "read probes");
 		if (!conversion->dwarf_file || !has_contexts(conversion) ||
 		    conversion->options->contexts.no_preinliner)
 			return NULL;
 	}
-	TRY(read_debug_info(conversion, &addresses, FILES_NONE, &profile->names,
+	TRY(read_debug_info(conversion, &symbols, &addresses, FILES_NONE, &profile->names,
 			    &generator->debug));
 	if (!profile->is_probe_based)
 		TRY(find_function_entries(&generator->debug.functions, &symbols, &profile->names,
@@ -54,8 +56,8 @@ static struct error *read_symbol_list(struct generator *generator)
 					   generator->conversion->binary.elf.path),
 				 "build with -g, or leave out --symbol-list");
 	SCOPED(debug_info_deinit) struct debug_info all = {0};
-	TRY(read_debug_info(generator->conversion, NULL, FILES_NONE, &generator->profile.names,
-			    &all));
+	TRY(read_debug_info(generator->conversion, NULL, NULL, FILES_NONE,
+			    &generator->profile.names, &all));
 	vec_each(function, &all.functions) {
 		const char *name = llvm_canonical_name(&generator->profile.names,
 						       debug_function_name(function));
@@ -114,6 +116,14 @@ static struct error *explain_code_without_probes(const struct conversion *conver
 				  "%zu sampled function%s do not lie on their instructions",
 				  share, path, probes->misfits, plural(probes->misfits)),
 			"rebuild the binary, or add --ignore-probes for a profile by lines");
+	if (probes->nameless)
+		return error_fix(
+			error_new("damaged-probes",
+				  "%.1f%% of the code that ran is left out: in %s, %zu probe%s of "
+				  "the "
+				  "sampled code belong to no descriptor",
+				  share, path, probes->nameless, plural(probes->nameless)),
+			"keep .pseudo_probe_desc, or add --ignore-probes for a profile by lines");
 	return error_fix(error_new("no-probes",
 				   "%s has no pseudo probes for %.1f%% of the code that ran", path,
 				   share),
@@ -124,17 +134,25 @@ static struct error *explain_code_without_probes(const struct conversion *conver
 static struct error *check_coverage(struct generator *generator)
 {
 	const struct probe_index *probes = &generator->probes;
-	return check_line_usage(
-		generator->conversion, &generator->usage,
-		generator->profile.is_probe_based
-			? (struct gaps){probes->misfits > 0, explain_code_without_probes, probes}
-			: gaps_in_debug_info(&generator->debug));
+	return check_line_usage(generator->conversion, &generator->usage,
+				generator->profile.is_probe_based
+					? (struct gaps){probes->misfits + probes->nameless > 0,
+							explain_code_without_probes, probes}
+					: gaps_in_debug_info(&generator->debug));
+}
+
+static struct error *look_for_clang_13(struct generator *generator)
+{
+	static const char mark[] = "clang version 13.";
+	struct section comments = elf_content(&generator->conversion->binary.elf, ".comment");
+	return section_contains(&comments, mark, strlen(mark), &generator->profile.is_for_llvm_13);
 }
 
 static struct error *generate(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
 	TRY(warn_of_unusable_chains(conversion));
+	TRY(look_for_clang_13(generator));
 	TRY(read_sampled_code(generator));
 	if (has_contexts(conversion))
 		TRY(generate_with_contexts(generator));
@@ -153,6 +171,11 @@ struct error *convert_to_llvm(struct conversion *conversion, struct writer *out)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
 	TRY(generate(&generator));
+	/* The layout of checksums and contexts changed in LLVM 14, under the same version number. */
+	if (generator.profile.is_for_llvm_13 && (conversion->probe_file || has_contexts(conversion)))
+		TRY(warn(&conversion->report->warnings,
+			 error_fix(error_new("other-compiler", "clang 13 built %s, but only clang 14 and later can read this profile", conversion->binary.elf.path),
+				   "for clang 13, use -f llvm-text")));
 	return sample_profile_write_extbinary(&generator.profile, conversion->options->md5, out);
 }
 

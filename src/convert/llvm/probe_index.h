@@ -24,19 +24,21 @@ struct probe_index {
 	struct probes probes;
 	VEC(struct probed_code) code; /* in order of address */
 	size_t misfits;		      /* functions whose probes do not lie on their instructions */
+	size_t nameless; /* probes that were left out, since no descriptor is known for them */
 };
 
 /*
  * Reads the probes of the code that holds `addresses`, and sets `entries`. Traces whose straight
- * line is impossible lose it.
+ * line is impossible lose it. `symbols` are loaded.
  */
 MUST_CHECK struct error *probe_index_build(struct probe_index *index, struct conversion *conversion,
+					   const struct symbols *symbols,
 					   const number_vec *addresses, struct string_pool *names,
 					   function_entries *entries, struct line_usage *usage);
 void probe_index_deinit(struct probe_index *index);
 
 /* These give NULL where there is none. */
-const struct probed_code *probed_code_at(const struct probe_index *index, uint64_t address);
+struct probed_code *probed_code_at(const struct probe_index *index, uint64_t address);
 const struct probe *call_probe_at(const struct probe_index *index, uint64_t address);
 
 struct probe_span {

@@ -3,6 +3,7 @@
  * spent under it, so from traces each instruction that ran counts as a sample.
  */
 #include "convert/pprof/stacks.h"
+#include "convert/run_ons.h"
 #include "convert/source.h"
 
 /* A percentage. */
@@ -115,6 +116,7 @@ static struct error *read_places(struct generator *generator)
 	struct conversion *conversion = generator->conversion;
 	const struct elf *elf = &conversion->binary.elf;
 	TRY(load_functions(conversion, &generator->symbols));
+	TRY(split_run_ons(conversion, &generator->symbols));
 	generator->outlines = (struct outlines){.symbols = &generator->symbols, .code.elf = elf};
 
 	SCOPED(vec_deinit) number_vec addresses = {0};
@@ -122,7 +124,7 @@ static struct error *read_places(struct generator *generator)
 	if (conversion->contexts.count > 1)
 		TRY(outline_functions(generator, &addresses));
 	if (conversion->dwarf_file)
-		TRY(read_debug_info(conversion, &addresses, FILES_OF_LINES,
+		TRY(read_debug_info(conversion, &generator->symbols, &addresses, FILES_OF_LINES,
 				    &generator->profile->pool, &generator->debug));
 	TRY(places_init(&generator->places, elf, &generator->debug, &generator->symbols,
 			generator->profile));

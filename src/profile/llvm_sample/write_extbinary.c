@@ -173,7 +173,9 @@ static void encode_contexts(struct encoder *encoder)
 {
 	const profile_entry_vec *entries = &encoder->listing.by_name;
 	size_t count = encoder->profile->has_full_contexts ? entries->count : 0;
-	put_uleb(&encoder->parts[CONTEXTS], count);
+	/* LLVM 13 does not know this section, and steps over it only if it is empty. */
+	if (count > 0 || !encoder->profile->is_for_llvm_13)
+		put_uleb(&encoder->parts[CONTEXTS], count);
 	for (size_t i = 0; i < count; i++)
 		put_frames(encoder, &encoder->parts[CONTEXTS], entries->items[i], 0, 1);
 }

@@ -109,6 +109,9 @@ static struct error *put_contents(struct writer *out, const struct sample_profil
 		put_count(out, callee->samples->total);
 		TRY(put_contents(out, profile, callee->samples, depth + 1));
 	}
+	/* LLVM 13 has no metadata for inlined functions. */
+	if (profile->is_for_llvm_13 && depth > 1)
+		return NULL;
 	if (profile->is_probe_based)
 		put_metadata(out, depth, "!CFGChecksum: ", samples->checksum);
 	if (samples->attributes)

@@ -4,6 +4,7 @@
 #include "convert/llvm/contexts/located_code.h"
 #include "convert/llvm/contexts/trie.h"
 #include "convert/llvm/generator.h"
+#include "profile/llvm_names.h"
 
 struct contexts {
 	struct generator *generator;
@@ -40,3 +41,11 @@ MUST_CHECK struct error *count_probes_in_contexts(struct contexts *contexts);
  */
 MUST_CHECK struct error *preinline(struct contexts *contexts);
 MUST_CHECK struct error *fold_cold_contexts(struct contexts *contexts);
+
+/* The function that a name from DWARF stands for. NULL without memory. */
+MUST_CHECK static inline const struct trie_function *context_function(struct contexts *contexts,
+								      const char *name)
+{
+	name = llvm_canonical_name(&contexts->generator->profile.names, name);
+	return name ? trie_function(&contexts->trie, name) : NULL;
+}

@@ -43,14 +43,19 @@ static uint64_t location_of(const struct counter *counter, const struct debug_fu
 			     place.discriminator, counter->is_flow_sensitive);
 }
 
-/* Appends the frame of `place`, after those of the calls that it was inlined through. */
+/*
+ * Appends the frame of `place`, after those of the calls that it was inlined through. A context
+ * starts afresh after a call that the compiler will not have made yet when it reads the profile.
+ */
 static struct error *add_frames(struct counter *counter, const struct debug_function *function,
 				struct source_location place, frame_vec *frames)
 {
 	const struct scope *scope = &function->scopes.items[place.scope];
-	if (place.scope != 0)
+	if (is_coroutine_part(scope->function->name) || (place.scope == 0 && function->is_outlined))
+		frames->count = 0;
+	else if (place.scope != 0)
 		TRY(add_frames(counter, function, scope_call(scope), frames));
-	struct frame frame = {trie_function(&counter->contexts->trie, scope->function->name),
+	struct frame frame = {context_function(counter->contexts, scope->function->name),
 			      location_of(counter, function, place)};
 	TRY_ALLOC(frame.function && vec_push(frames, frame));
 	return NULL;
@@ -97,7 +102,7 @@ static struct error *find_node(struct counter *counter, const struct debug_funct
 		TRY_ALLOC(vec_append(frames, counter->callers.items, counter->callers.count));
 		TRY(add_frames(counter, function, place, frames));
 		const struct trie_function *leaf = frames->items[--frames->count].function;
-		known->node = context_node(counter->contexts, frames, leaf, place.scope != 0);
+		known->node = context_node(counter->contexts, frames, leaf, place.scope != 0 && frames->count > 0);
 		TRY_ALLOC(known->node);
 	}
 	*node = known->node;

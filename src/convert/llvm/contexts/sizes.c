@@ -3,11 +3,11 @@
 #include "convert/llvm/locations.h"
 
 /* NULL without memory, or if `callee` is. */
-static struct trie_node *step_outwards(struct trie *trie, struct trie_node *callee,
+static struct trie_node *step_outwards(struct contexts *contexts, struct trie_node *callee,
 				       uint64_t location, const char *caller)
 {
-	const struct trie_function *function = callee ? trie_function(trie, caller) : NULL;
-	return function ? trie_child(trie, callee, location, function) : NULL;
+	const struct trie_function *function = callee ? context_function(contexts, caller) : NULL;
+	return function ? trie_child(&contexts->trie, callee, location, function) : NULL;
 }
 
 static struct error *add_size(struct trie_node *node, uint32_t size)
@@ -23,7 +23,7 @@ static struct error *measure_scope(struct contexts *contexts, struct trie_node *
 				   uint32_t size)
 {
 	const struct sample_profile *profile = &contexts->generator->profile;
-	struct trie_node *node = step_outwards(&contexts->trie, sizes, 0, scope->function->name);
+	struct trie_node *node = step_outwards(contexts, sizes, 0, scope->function->name);
 	for (; scope != scopes; scope = &scopes[scope->parent]) {
 		const struct source_function *caller = scopes[scope->parent].function;
 		uint64_t location =
@@ -31,7 +31,7 @@ static struct error *measure_scope(struct contexts *contexts, struct trie_node *
 				? sample_location(discriminator_probe(scope->call_discriminator), 0)
 				: line_location(caller, scope->call_line, scope->call_discriminator,
 						profile->is_flow_sensitive);
-		node = step_outwards(&contexts->trie, node, location, caller->name);
+		node = step_outwards(contexts, node, location, caller->name);
 	}
 	return add_size(node, size);
 }
@@ -47,11 +47,10 @@ static struct error *measure_probe_nodes(struct contexts *contexts, struct trie_
 		if (first->probe_count == 0)
 			continue;
 		struct trie_node *node =
-			step_outwards(&contexts->trie, sizes, 0, descriptor_of(index, first)->name);
+			step_outwards(contexts, sizes, 0, descriptor_of(index, first)->name);
 		for (const struct probe_node *at = first; at->parent != NO_PROBE_NODE;
 		     at = &nodes[at->parent])
-			node = step_outwards(&contexts->trie, node,
-					     sample_location(at->call_index, 0),
+			node = step_outwards(contexts, node, sample_location(at->call_index, 0),
 					     descriptor_of(index, &nodes[at->parent])->name);
 		TRY(add_size(node, 0));
 	}

@@ -1,0 +1,76 @@
+#include "convert/run_ons.h"
+
+#include "binary/code.h"
+
+/*
+ * Appends a trace for each symbol on the line, without a branch. Appends none if the line is
+ * impossible, or if there is more than padding between the symbols.
+ */
+static struct error *list_pieces(struct code *code, const struct symbols *symbols,
+				 const struct trace *trace, trace_vec *pieces)
+{
+	size_t before = pieces->count;
+	const struct symbol *previous = NULL;
+	struct instruction instruction;
+	for (uint64_t at = trace->to; at <= trace->end && at - trace->to < MAX_FUNCTION_SIZE;
+	     at += instruction.size) {
+		const struct symbol *symbol = symbols_function_at(symbols, at);
+		TRY(code_peek(code, at, &instruction));
+		if (!symbol && instruction.kind != INSTRUCTION_NOP)
+			break;
+		if (symbol && symbol != previous)
+			TRY_ALLOC(vec_push(pieces, (struct trace){.to = at,
+								  .count = trace->count,
+								  .is_only_line = true,
+								  .context = trace->context}));
+		if (symbol) {
+			vec_last(pieces).end = at;
+			vec_last(pieces).runs_on = at != trace->end;
+			previous = symbol;
+		}
+		if (at == trace->end)
+			return NULL;
+		if (!falls_through(instruction.kind))
+			break;
+	}
+	pieces->count = before;
+	return NULL;
+}
+
+static struct error *split(struct code *code, const struct symbols *symbols, struct trace *trace,
+			   trace_vec *pieces)
+{
+	size_t first = pieces->count;
+	TRY(list_pieces(code, symbols, trace, pieces));
+	if (pieces->count == first)
+		return NULL;
+	/* The branch keeps the first piece, unless it leads into padding, as a return can. */
+	trace->end = 0;
+	if (pieces->items[first].to == trace->to) {
+		trace->end = pieces->items[first].end;
+		trace->runs_on = pieces->items[first].runs_on;
+		vec_remove(pieces, first, 1);
+	}
+	return NULL;
+}
+
+struct error *split_run_ons(struct conversion *conversion, const struct symbols *symbols)
+{
+	SCOPED(code_deinit) struct code code = {.elf = &conversion->binary.elf};
+	SCOPED(vec_deinit) trace_vec pieces = {0};
+	const struct symbol *symbol = NULL;
+	vec_each(trace, &conversion->traces) {
+		if (!trace_has_line(trace))
+			continue;
+		if (!symbol || trace->to - symbol->address >= symbol->size)
+			symbol = symbols_function_at(symbols, trace->to);
+		bool stays = symbol && trace->end - symbol->address < symbol->size;
+		if (!stays && symbols_function_at(symbols, trace->end))
+			TRY(split(&code, symbols, trace, &pieces));
+	}
+	if (pieces.count == 0)
+		return NULL;
+	TRY_ALLOC(vec_append(&conversion->traces, pieces.items, pieces.count) &&
+		  vec_sort_by(&conversion->traces, from) && vec_sort_by(&conversion->traces, to));
+	return NULL;
+}
