@@ -16,8 +16,9 @@ static struct error *cover(const uint8_t *data, size_t data_size, size_t notes_s
 	TRY(gcno_parse(&notes));
 	if (data_size > 0)
 		TRY(gcda_parse(&object, data, data_size));
+	SCOPED(gcda_races_deinit) struct gcda_races races = {0};
 	size_t stale = 0;
-	return gcda_cover_object(&object, &notes, &coverage, &stale);
+	return gcda_cover_object(&object, &notes, &coverage, &stale, &races);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

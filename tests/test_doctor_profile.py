@@ -10,7 +10,7 @@ import pytest
 import kinds.pprof
 from support.go import go
 from support.programs import PROGRAMS, build, record_workload
-from support.toolbox import branches, counters, report
+from support.toolbox import branches, counters, finding_ids, report
 from support.tools import PGOKIT, SHARED, convert, pgokit, run, shared
 from support.toy import store
 
@@ -124,6 +124,56 @@ def test_floors(tmp_path, make, floor, severity):
     assert doctor(make(tmp_path / "b", floor))["ids"] == {}
 
 
+@pytest.mark.parametrize("weight", [1000, 77])
+@pytest.mark.parametrize("content", [
+    "f:18:1\n 1: 7\n 2: 1\n 3: 10\ng:9:1\n 1: 3\n",
+    "no_lbr\n1 f 0 70\n1 f 4 3\n1 g 0 20\n",
+    "1 f 0 1 f 8 0 700\n1 f 4 1 f 8 0 31\n1 g 0 1 g 8 0 20\n",
+    kinds.pprof.encode({("main.a+1",): 70, ("main.b+1",): 3, ("main.c+1",): 20})],
+    ids=["llvm", "no_lbr", "bolt", "pprof"])
+def test_a_weight_adds_no_samples(tmp_path, content, weight):
+    thin = store(tmp_path / "thin", content)
+    pgokit("merge", "-o", tmp_path / "heavy", f"-w{weight},{thin}")
+    before, after = doctor(thin), doctor(tmp_path / "heavy")
+    assert (after["verdict"], after["samples_factor"]) == ("weak", before["samples_factor"])
+    assert "before it was weighted" in after["findings"][0]["message"]
+
+
+def test_a_weight_on_one_input_adds_no_samples(tmp_path):
+    thin = store(tmp_path / "thin", "f:18:1\n 1: 7\n 2: 1\n 3: 10\n")
+    dense = store(tmp_path / "dense", "g:1:1\n 1: 101\n 2: 1000\n")
+    pgokit("merge", "-o", tmp_path / "sum", f"-w1000,{thin}", dense)
+    assert doctor(tmp_path / "sum")["density"] == 6
+
+
+@pytest.mark.parametrize("counts", [[40, 60, 100], [5003, 3 * 5003], [5003, 4 * 5003, 8 * 5003]])
+def test_a_factor_that_chance_or_unrolling_explains_is_no_weight(tmp_path, counts):
+    lines = "".join(f" {line}: {count}\n" for line, count in enumerate(counts))
+    assert doctor(store(tmp_path / "a", f"f:1:1\n{lines}"))["ids"] == {}
+
+
+@pytest.mark.parametrize("option", ["--format=bolt", "--pid=1", "--ignore-build-id", "--dwp=x"])
+def test_the_options_of_recordings_are_refused(tmp_path, option):
+    result = pgokit("doctor", branches(tmp_path / "a", {"f": [1]}), option, status=2)
+    assert option.partition("=")[0] in result.stderr and "Verdict" not in result.stdout
+    assert pgokit("doctor", option, status=2).stdout == ""
+
+
+def test_a_probe_profile_needs_probes(tmp_path):
+    profile = store(tmp_path / "profile", "".join(
+        f"{name}:1:0\n 1: {count}\n !CFGChecksum: 0\n" for name, count in [("main", 9000),
+                                                                          ("apart", 1001)]))
+    run("clang", "-c", "-xc", "-", "-o", tmp_path / "apart.o", input="void apart(void) {}")
+    for edit, flags, share, severity in [
+            ("same", [], "100.0%", "error"),
+            ("moved", ["-fpseudo-probe-for-profiling"], "10.0%", "warning")]:
+        seen = doctor(profile, "-b", compile_edit(tmp_path, edit, "-g", *flags,
+                                                  tmp_path / "apart.o"))
+        finding = seen["findings"][0]
+        assert (finding["id"], finding["severity"]) == ("no-probes", severity)
+        assert share in finding["message"] and "-fpseudo-probe-for-profiling" in finding["fix"]
+
+
 @pytest.mark.parametrize("name", ["it's $(raw) \x1b[31m", "@list"])
 def test_the_suggested_merge_gives_what_clang_reads(tmp_path, name):
     binary = compile_edit(tmp_path, "same", "-fprofile-generate")
@@ -165,9 +215,14 @@ def test_go_refusals(tmp_path):
     assert doctor(without_start_lines(both, 5, 6, 7, 2))["ids"] == {"no-start-lines": "error"}
 
 
-def test_counts_that_bolt_refuses(tmp_path):
-    assert doctor(branches(tmp_path / "a", {"f": [2**63]}))["ids"] == {"huge-counts": "error"}
-    assert doctor(branches(tmp_path / "b", {"f": [2**63 - 1]}))["ids"] == {}
+@pytest.mark.parametrize("make", [
+    lambda path, n: branches(path, {"f": [n]}), lambda path, n: counters(path, {("f", 1): [n]}),
+    lambda path, n: store(path, f"f:{n}:0\n 1: {n}\n")])
+def test_counts_that_no_run_can_reach(tmp_path, make):
+    for count in 2**63, 2**56 + 1:
+        assert doctor(make(tmp_path / "a", count))["ids"] == {"huge-counts": "error"}
+    assert finding_ids(report("merge", "-o", tmp_path / "sum", tmp_path / "a")) == ["huge-counts"]
+    assert doctor(make(tmp_path / "b", 2**56))["ids"] == {}
 
 
 def test_blank_tables(tmp_path):

@@ -172,6 +172,9 @@ def test_the_original_takes_the_line_and_agrees(inputs, tmp_path, line):
     ("llvm-profdata merge raw -o OUT --remapping-file=list", "implement --remapping-file"),
     ("llvm-profdata merge raw junk -o OUT --failure-mode=any", "junk"),
     ("llvm-profdata merge raw -o list --profiled-binary list", "list is"),
+    ("llvm-profdata merge --sparse sample.txt -o OUT", "--sparse is for"),
+    ("llvm-profdata merge --instr sample.txt -o OUT", "--instr is for"),
+    ("llvm-profdata merge --sample raw -o OUT", "--sample is for"),
     ("llvm-profdata merge raw -o OUT --gcc", "'gcc' is no format")])
 def test_refusals(inputs, tmp_path, line, words):
     result = pgokit(*line.replace("OUT", str(tmp_path / "out")).split(), cwd=inputs, status=2)

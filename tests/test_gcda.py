@@ -9,7 +9,7 @@ import pytest
 
 from kinds import gcda
 from kinds.gcda import PLACEHOLDER, file, function, parse
-from support.gcc import TOOLCHAINS, compile_unit, gcc_tool, instrument, train
+from support.gcc import TOOLCHAINS, compile_unit, gcc_release, gcc_tool, instrument, train
 from support.tools import pgokit, run, shared
 
 LARGEST = 2**63 - 1
@@ -121,12 +121,59 @@ def test_the_heaviest_version_is_kept(tmp_path, other, cause):
 
 
 def test_saturation(tmp_path):
-    large = file(function(1, arcs=[LARGEST - 1, 1], topn=[(-LARGEST, {1: LARGEST})]),
-                 sum_max=2**32 - 1)
+    large = file(function(1, arcs=[2**55, 1], topn=[(-LARGEST, {1: LARGEST})]), sum_max=2**32 - 1)
     merged, told = merge(tmp_path, large, large)
-    assert merged == file(function(1, arcs=[LARGEST, 2], topn=[(-LARGEST, {1: LARGEST})]),
+    assert merged == file(function(1, arcs=[2**56, 2], topn=[(-LARGEST, {1: LARGEST})]),
                           runs=2, sum_max=2**32 - 1)
     assert sorted(warnings(told)) == ["saturated", "summary-saturated"]
+    assert "limit of 2^56" in pgokit("merge", "-o", tmp_path / "more", f"-w3,{tmp_path / '0'}",
+                                     status=2).stderr
+
+
+@pytest.mark.parametrize("version, lists, expected", [
+    ("A95*", [(9, {5: 7}), (4, {5: 2}), (6, {8: 4})], (19, {5: 5})),
+    ("A95*", [(9, {5: 3}), (9, {8: 3}), (0, {})], (18, {5: 0})),
+    ("B05*", [(9, {1: 1, 2: 2, 3: 6}), (9, {3: 4, 4: 5})], (18, {3: 10, 4: 5, 2: 2, 1: 1})),
+    ("B05*", [(9, {1: 1, 2: 2, 3: 6}), (9, {5: 4, 4: 5})], (-18, {3: 6, 4: 5, 5: 4, 2: 2})),
+    ("B14*", [(9, {1: 1, 2: 2, 3: 6}), (9, {5: 4, 4: 5})], (18, {3: 6, 4: 5, 5: 4, 2: 2, 1: 1}))])
+def test_each_release_has_its_own_lists(tmp_path, version, lists, expected):
+    def made(values, runs=1):
+        return file(function(1, release=gcda.release_of(version), arcs=[runs], pow2=[0, 0],
+                             topn=[(0, {}), values], indirect_call=[values]),
+                    PLACEHOLDER, version=version, runs=runs, sum_max=runs)
+
+    assert merge(tmp_path, *map(made, lists))[0] == made(expected, len(lists))
+
+
+def test_the_histograms_of_gcc_8_add_up_by_rank(tmp_path):
+    def made(*programs, count=1):
+        return file(*programs, function(1, release=8, arcs=[count]), version="A85*")
+
+    other = gcda.program(3, 1, 9, 9, {0: (4, 0, 0), 8: (2, 8, 17)})
+    first = made(gcda.program(7, 1, 100, 100, {1: (2, 1, 2), 22: (1, 100, 100)}))
+    second = made(gcda.program(7, 2, 21, 40, {0: (1, 0, 0), 17: (2, 40, 81)}), other)
+    # From the hottest: 3 * 100 + 41, 3 * 1 + 40, and 3 * 1 + 0.
+    summed = gcda.program(7, 5, 100, 340, {3: (1, 3, 3), 17: (1, 43, 43), 29: (1, 340, 341)})
+    assert merge(tmp_path, first, second, weights=[3, 1])[0] == made(other, summed, count=4)
+    assert "GCC 8.5, 6 runs" in report("show", tmp_path / "sum")["description"]
+
+
+def test_gcc_10_counts_each_value_four_times(tmp_path):
+    made = file(function(1, release=10, arcs=[9], topn=[(9, {77: 36})]), version="B04*")
+    assert " 9  top values 0  -> 77" in pgokit("show", tree(tmp_path, made), "--function=.").stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_file_that_was_written_over_a_longer_one(tmp_path, compiler):
+    for source, trees in [("void f(void) {} int main(void) { f(); }", ["reused"]),
+                          ("int main(void) {}", ["reused", "fresh"])]:
+        (tmp_path / "unit.c").write_text(source)
+        run(compiler, "--coverage", "-c", "unit.c", cwd=tmp_path)
+        run(compiler, "--coverage", "unit.o", "-o", "program", cwd=tmp_path)
+        for name in trees:
+            run(tmp_path / "program", env={"GCOV_PREFIX": str(tmp_path / name)})
+    assert warnings(report("show", tmp_path / "reused")) == ["leftover-bytes"]
+    assert report("overlap", tmp_path / "reused", tmp_path / "fresh")["overlap"] == 100
 
 
 def test_single_files(tmp_path):
@@ -166,7 +213,11 @@ ARCS = gcda.counters("arcs", [1])
 
 @pytest.mark.parametrize("content, message", [
     (file(version="B70e"), "offset 0x4: the version is that of GCC 17.0 (experimental)"),
-    (file(version="408*"), "GCC 4.8"),
+    (file(gcda.program(1, 1, 1, 1, {1: (1, 1, 1)}), version="408*"), "GCC 4.8"),
+    (file(version="A75*"), "GCC 7.5"),
+    (file(function(1, arcs=[2**56 + 1])), "offset 0x3c: an arc has a count of 72057594037927937"),
+    (file(function(1, arcs=[1], pow2=[1, 2**60])), "a value profile has a count of"),
+    (file() + b"text", "offset 0x24: there are bytes after the end mark"),
     (b"gcdaB22*" + bytes(8), "big-endian"),
     (b"no profile at all", "magic number"),
     (file(ARCS), "offset 0x20: counters (arc) belong to no function"),
@@ -195,19 +246,23 @@ class Trained:
 
     def __init__(self, toolchain, folder):
         self.toolchain, self.folder = toolchain, folder
-        release = int(run(gcc_tool(toolchain, "gcc"), "-dumpversion").stdout.split(".")[0])
+        self.release = release = gcc_release(toolchain)
         extras = ["-fcondition-coverage"] * (release >= 14) + ["-fpath-coverage"] * (release >= 15)
         self.kinds = gcda.KINDS[:8 + len(extras)]
         self.program = instrument(toolchain, folder, "counted.c", "-O2", "-fprofile-generate",
                                   "-ftest-coverage", *extras)
         self.trees = [train(self.program, folder / f"run{mode}", mode) for mode in range(3)]
 
+    def first_function(self, data):
+        return data.index(gcda.record(gcda.FUNCTION, bytes(12), self.release)[:8])
+
     def use(self, tree, status=0):
         """Compiles with the profile, and gives what GCC says."""
         shutil.copy(tree / "unit.gcda", self.folder)
         return compile_unit(self.toolchain, self.folder, "counted.c", "-O2", "-fprofile-use",
-                            "-Werror=missing-profile", "-Werror=coverage-mismatch",
-                            "-fopt-info-optimized", status=status).stderr
+                            *["-Werror=missing-profile"] * (self.release >= 9),
+                            "-Werror=coverage-mismatch", "-fopt-info-optimized",
+                            status=status).stderr
 
 
 @pytest.fixture(scope="module", params=TOOLCHAINS)
@@ -238,7 +293,9 @@ def test_equals_gcov_tool(trained, tmp_path):
     pgokit("merge", "-o", tmp_path / "ours", *trained.trees[:2])
     run(gcc_tool(trained.toolchain, "gcov-tool"), "merge", "-o", tmp_path / "theirs",
         *trained.trees[:2])
-    assert counts(tmp_path / "ours") == counts(tmp_path / "theirs")
+    # An older one does not add up the summary as the program does.
+    if trained.release >= 11:
+        assert counts(tmp_path / "ours") == counts(tmp_path / "theirs")
     dump = run(gcc_tool(trained.toolchain, "gcov-dump"), "-l", tmp_path / "ours" / "unit.gcda")
     arcs = re.findall(r"COUNTERS arcs.*\n((?:.*: +\d+: .*\n)+)", dump.stdout)
     numbers = [int(word) for line in "".join(arcs).splitlines()
@@ -253,7 +310,8 @@ def test_equals_gcov_tool(trained, tmp_path):
 def test_gcc_takes_the_sum(trained, tmp_path, options):
     pgokit("merge", "-o", tmp_path / "sum", *options.format(*trained.trees).split())
     said = trained.use(tmp_path / "sum")
-    assert "Transformation done" in said and "warning" not in said
+    assert "warning" not in said
+    assert ("Transformation done" if trained.release >= 10 else "header execution count") in said
 
 
 def test_gcc_would_refuse_rounded_counts(trained, tmp_path):
@@ -266,10 +324,39 @@ def test_gcc_would_refuse_rounded_counts(trained, tmp_path):
         return [round(number * 0.3) for number in numbers] if kind == "arcs" else numbers
 
     data = (trained.trees[0] / "unit.gcda").read_bytes()
-    functions = [function(ident, **{kind: rounded(kind, numbers) for kind, numbers in each.items()})
+    functions = [function(ident, release=trained.release,
+                          **{kind: rounded(kind, numbers) for kind, numbers in each.items()})
                  for ident, each in parse(data).items() if isinstance(ident, int)]
-    tree(tmp_path, data[:32] + b"".join(functions) + bytes(4))
+    tree(tmp_path, data[:trained.first_function(data)] + b"".join(functions) + bytes(4))
     assert "corrupted" in trained.use(tmp_path, status=1)
+    shutil.copy(trained.folder / "unit.gcno", tmp_path)
+    assert report("doctor", tmp_path, status=1)["findings"][0]["id"] == "inconsistent-counts"
+
+
+def test_doctor_refuses_the_lost_counts_that_gcc_refuses(trained, tmp_path):
+    """A race takes from one counter, or from all."""
+    shutil.copy(trained.folder / "unit.gcno", tmp_path)
+    for sound in trained.trees:
+        assert not report("doctor", tree(tmp_path, (sound / "unit.gcda").read_bytes()))["findings"]
+    data = (trained.trees[0] / "unit.gcda").read_bytes()
+    arcs = max((each["arcs"] for key, each in parse(data).items() if isinstance(key, int)), key=sum)
+    start = data.index(struct.pack(f"<{len(arcs)}q", *arcs))
+    for left in [arcs[0] // 2, *arcs[1:]], [n - n // (9 + at) for at, n in enumerate(arcs)]:
+        tree(tmp_path, data[:start] + struct.pack(f"<{len(arcs)}q", *left)
+             + data[start + 8 * len(arcs):])
+        assert "error: corrupted" in trained.use(tmp_path, status=1)
+        [finding] = report("doctor", tmp_path, status=1)["findings"]
+        assert "step in unit.gcda" in finding["message"]
+        assert "-fprofile-update=atomic" in finding["fix"]
+    assert "-fprofile-update=atomic" in pgokit("coverage", tmp_path, "-o", "-").stderr
+
+
+@pytest.mark.parametrize("values, findings", [
+    ((9, {1: 5, 2: 4}), []), ((-9, {1: 5}), []), ((99, dict.fromkeys(range(32), 1)), []),
+    ((9, {1: 5, 2: 3}), ["inconsistent-counts"]), ((9, {1: 10}), ["inconsistent-counts"])])
+def test_a_race_shows_in_lists_without_notes(tmp_path, values, findings):
+    seen = report("doctor", tree(tmp_path, file(function(1, arcs=[5000], indirect_call=[values]))))
+    assert (warnings(seen), seen["files_without_notes"]) == (findings, 1)
 
 
 def test_notes_give_entry_counts_and_change_no_identity(trained, tmp_path):
@@ -289,7 +376,7 @@ def test_a_conflict_is_named_from_the_notes(trained, tmp_path):
     named = shutil.copytree(trained.trees[0], tmp_path / "named")
     shutil.copy(trained.folder / "unit.gcno", named)
     edited = bytearray((named / "unit.gcda").read_bytes())
-    edited[edited.index(struct.pack("<II", gcda.FUNCTION, 12)) + 16] ^= 1
+    edited[trained.first_function(edited) + 16] ^= 1
     told = report("merge", "-o", tmp_path / "sum", tree(tmp_path / "edited", edited), "-w",
                   f"2,{named}")
     assert [each["name"] for each in told["conflicts"]] == ["unit.gcda:108032747 (main)"]

@@ -1,14 +1,17 @@
 """Coverage from .gcda and .gcno files, against gcov."""
 import json
 import os
+import re
 import shutil
 from collections import Counter, defaultdict
 
 import pytest
 
 from kinds import gcda
-from support.gcc import TOOLCHAINS, gcc_tool, instrument, train
+from support.gcc import TOOLCHAINS, gcc_release, gcc_tool, instrument, train
 from support.lcov import parse_lcov
+from support.programs import PROGRAMS
+from support.toolbox import report
 from support.tools import pgokit, run
 
 
@@ -26,6 +29,21 @@ def by_gcov(toolchain, folder):
             for branch in line["branches"]:
                 branches[path, line["line_number"]].append(max(branch["count"], 0))
     return functions, dict(lines), {key: sorted(counts) for key, counts in branches.items()}
+
+
+def by_gcov_8(toolchain, folder):
+    """It has no JSON, and no counts for branches in its own format."""
+    run(gcc_tool(toolchain, "gcov"), "-i", "unit.gcda", cwd=folder)
+    functions, lines = {}, Counter()
+    for text in (folder / "unit.gcda.gcov").read_text().splitlines():
+        key, *fields = re.split("[:,]", text)
+        if key == "file":
+            path = os.path.realpath(folder / fields[0])
+        elif key == "function":
+            functions[path, fields[3]] = int(fields[0]), int(fields[2])
+        elif key == "lcount":
+            lines[path, int(fields[0])] += max(int(fields[1]), 0)
+    return functions, dict(lines)
 
 
 def by_pgokit(*arguments):
@@ -46,8 +64,59 @@ def test_equals_gcov(tmp_path, toolchain, source, level):
     program = instrument(toolchain, tmp_path, source, level, "--coverage")
     for mode in range(3):
         run(program, mode)
-    for ours, theirs in zip(by_pgokit(tmp_path), by_gcov(toolchain, tmp_path)):
+    peer = by_gcov if gcc_release(toolchain) > 8 else by_gcov_8
+    for ours, theirs in zip(by_pgokit(tmp_path), peer(toolchain, tmp_path)):
         assert theirs and ours == theirs
+
+
+def by_llvm_cov(release, folder):
+    functions, lines, branches = {}, {}, defaultdict(list)
+    for text in run(f"llvm-cov-{release}", "gcov", "-b", "-c", "-t", "unit.gcda",
+                    cwd=folder).stdout.splitlines():
+        if match := re.match(r" +-: +0:Source:(.*)", text):
+            path = os.path.realpath(folder / match[1])
+        elif match := re.match(r"function (\S+) called (\d+)", text):
+            functions[path, match[1]] = int(match[2])
+        elif match := re.match(r" *(\d+|#+): *(\d+):", text):
+            place = path, int(match[2])
+            lines[place] = int(match[1].replace("#", "0"))
+        elif match := re.match(r"branch +\d+ (?:taken (\d+)|never)", text):
+            branches[place].append(int(match[1] or 0))
+    return functions, lines, {key: sorted(counts) for key, counts in branches.items()}
+
+
+def by_clang(release, folder, source):
+    run(f"clang-{release}", "--coverage", "-c", os.path.relpath(source, folder), "-o", "unit.o",
+        cwd=folder)
+    run(f"clang-{release}", "--coverage", "unit.o", "-lstdc++", "-o", "program", cwd=folder)
+    return folder / "program"
+
+
+@pytest.mark.parametrize("release", [14, 22])
+def test_clangs_files(tmp_path, release):
+    """The two releases have the layouts of GCC 4.8 and 11."""
+    program = by_clang(release, tmp_path, PROGRAMS / "counted.c")
+    runs = [train(program, tmp_path / "runs" / str(mode), mode) for mode in range(2)]
+    assert "clang" in report("show", runs[0])["description"]
+    assert 50 < report("overlap", *runs)["overlap"] < 100
+    pgokit("merge", "-o", tmp_path / "sum", tmp_path / "runs")
+    train(program, tmp_path / "sum", 2)
+    for mode in range(3):
+        run(program, mode)
+    assert (tmp_path / "sum/unit.gcda").read_bytes() == (tmp_path / "unit.gcda").read_bytes()
+    assert report("doctor", tmp_path / "unit.gcda")["verdict"] == "good"
+
+    functions, lines, branches = by_pgokit(tmp_path / "unit.gcda")
+    assert ({key: count for key, (_, count) in functions.items()}, lines, branches) == \
+        by_llvm_cov(release, tmp_path)
+
+
+def test_a_statement_of_several_lines_runs_once(tmp_path):
+    """llvm-cov counts line 3 twice, as the block comes back to it for the call."""
+    (tmp_path / "a.c").write_text("int f(int a, int b) { return a + b; }\n"
+                                  "int main(int n, char **v) {\n  return f(n,\n -n);\n}\n")
+    run(by_clang(22, tmp_path, tmp_path / "a.c"))
+    assert set(by_pgokit(tmp_path)[1].values()) == {1}
 
 
 @pytest.fixture(scope="module")

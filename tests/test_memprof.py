@@ -165,8 +165,15 @@ def test_a_profile_with_counters_too(write, tmp_path):
     text = write(instr.text([instr.Function("f", 1, [2])]), "counters")
     run("llvm-profdata", "merge", "-o", tmp_path / "both", text, write([Context([Frame("f")])]))
     assert uses(tmp_path / "both") == [(100, 1, "notcold")]
-    assert finding_ids(report("merge", "-o", tmp_path / "out", tmp_path / "both")) == [
-        "memprof-left-out"]
+    assert not report("merge", "-o", tmp_path / "out", f"-w2,{tmp_path / 'both'}", text,
+                      tmp_path / "both")["findings"]
+    assert uses(tmp_path / "out") == [(300, 3, "notcold")]
+    assert "TotalSize: 300" in " ".join(
+        run("llvm-profdata", "show", "--memory", tmp_path / "out").stdout.split())
+    assert "Total count: 8" in run("llvm-profdata", "show", tmp_path / "out").stdout
+    for option in "--llvm-version=18", "--format=text":
+        assert "memprof-left-out" in finding_ids(report("merge", "-o", tmp_path / "less", option,
+                                                        tmp_path / "both"))
 
 
 @pytest.mark.parametrize("version", [3, 4, 5])

@@ -1,8 +1,13 @@
 """What `merge` does for any kind of profile: inputs, weights, and bad files."""
+import pkgutil
+from importlib import import_module
+
 import pytest
 
+import kinds
+from support import instr
 from support.toolbox import branches, counters, finding_ids, report, totals
-from support.tools import pgokit
+from support.tools import PGOKIT, pgokit, run
 
 
 @pytest.fixture
@@ -87,6 +92,62 @@ def test_empty_files_are_skipped_but_never_a_success(tmp_path, out):
     assert not out.exists()
     result = pgokit("merge", "-o", out, empty, branches(tmp_path / "a", {"f": [1]}))
     assert f"skipped {empty}" in result.stderr
+
+
+def test_llvm_profdata_goes_on_after_a_run_that_wrote_nothing(tmp_path, out):
+    empty, idle = branches(tmp_path / "empty", {}), counters(tmp_path / "idle", {("f", 1): [0]})
+    full = counters(tmp_path / "full", {("f", 1): [3]})
+    for inputs in [empty], [empty, empty], [idle]:
+        run("llvm-profdata", "merge", "-sparse", *inputs, "-o", tmp_path / "theirs")
+        result = pgokit("llvm-profdata", "merge", "-sparse", *inputs, "-o", out)
+        assert "warning: no input has a function" in result.stderr
+        assert "Total functions: 0" in run("llvm-profdata", "show", out).stdout
+        run("clang", f"-fprofile-use={out}", "-xc", "-S", "-o-", "-", input="int x;")
+        for order in (out, full), (full, out):
+            assert pgokit("merge", "-ftext", "-o-", *order).stdout == pgokit(
+                "merge", "-o-", full).stdout
+    (tmp_path / "junk").write_text("junk")
+    for words in ["--sample", empty], ["--failure-mode=all", tmp_path / "junk"]:
+        run("llvm-profdata", "merge", *words, "-o", tmp_path / "theirs", status=1)
+        pgokit("llvm-profdata", "merge", *words, "-o", out, status=2)
+
+
+@pytest.mark.parametrize("function", [
+    instr.Function("f", 1, [1, 2**56 + 1]), instr.Function("f", 1, [2**64 - 5]),
+    instr.Function("f", 1, [1], {instr.MEMOP: [[("8", 2**60)]]})])
+def test_a_corrupt_counter_spoils_no_sum(tmp_path, out, function):
+    bad, good = tmp_path / "bad", tmp_path / "good"
+    bad.write_bytes(instr.raw([function]))
+    good.write_bytes(instr.raw([instr.Function("g", 1, [2**56])]))
+    assert "no run can reach" in pgokit("merge", "-o", out, good, bad, status=2).stderr
+    assert report("doctor", bad, status=1)["verdict"] == "unusable"
+    assert finding_ids(report("merge", "-o", out, "--keep-going", good, bad)) == ["skipped"]
+    assert totals(out) == {"g": 2**56}
+
+
+TAKEN_BY = {"--llvm-version=22": ["llvm_instr", "llvm_sample", "memprof"],
+            "--gcc-version=16": ["gcc_afdo", "gcda"], "--sparse": ["llvm_instr"],
+            "--instr": ["llvm_instr", "memprof"], "--sample": ["llvm_sample", "gcc_afdo"],
+            f"--binary={PGOKIT}": ["memprof"], "--debug-dir=.": []}
+
+
+@pytest.mark.parametrize("kind", [each.name for each in pkgutil.iter_modules(kinds.__path__)])
+def test_an_option_of_other_kinds_is_refused_by_name(tmp_path, kind):
+    path = import_module(f"kinds.{kind}").make(tmp_path, 1)
+    for number, (option, takers) in enumerate(TAKEN_BY.items()):
+        lines = [["merge", "-o", tmp_path / f"out{number}"]]
+        if option.startswith(("--binary", "--debug")):
+            lines += [["show"], ["overlap", path]]
+        for line in lines * (kind not in takers or not option.startswith("--binary")):
+            said = pgokit(*line, path, option, status=0 if kind in takers else 2).stderr
+            assert (option.partition("=")[0] in said) != (kind in takers)
+
+
+def test_an_option_that_another_makes_idle_is_refused(tmp_path, out):
+    path = branches(tmp_path / "a", {"f": [1]})
+    for line in (["show", path, "--function=f", "--top=1"], ["overlap", path, path, path, "--top=1"],
+                 ["report", path, "-o", out, "--debug-file=x"]):
+        assert f"{line[-1].partition('=')[0]} is for" in pgokit(*line, status=2).stderr
 
 
 def test_a_running_sum_may_be_its_own_input(tmp_path, out):

@@ -3,6 +3,8 @@
 #include "analysis/overview.h"
 #include "base/folder.h"
 #include "base/workers.h"
+#include "profile/llvm_instr/profile.h"
+#include "profile/sample_kinds.h"
 
 #include <stdatomic.h>
 
@@ -97,11 +99,28 @@ static struct error *measure_input(void *shared, size_t worker, size_t index)
 	return NULL;
 }
 
+static struct error *check_options(const struct merge_options *options, const struct profile *profile)
+{
+	const struct profile_kind *kind = profile->kind;
+	if (options->write.llvm_version && !kind->takes_llvm_version)
+		return option_of_other_kinds("--llvm-version", "LLVM's profiles", kind);
+	if (options->write.gcc_version && !kind->takes_gcc_version)
+		return option_of_other_kinds("--gcc-version", "GCC's profiles", kind);
+	if (options->sparse && !kind->make_sparse)
+		return option_of_other_kinds("--sparse", "LLVM instrumentation profiles", kind);
+	if (options->only_instr && kind != &llvm_instr_kind && kind != &memprof_kind)
+		return option_of_other_kinds("--instr", "LLVM instrumentation and MemProf profiles", kind);
+	if (options->only_sample && !is_sample_profile(profile))
+		return option_of_other_kinds("--sample", "LLVM sample and GCC AutoFDO profiles", kind);
+	return check_binary_applies(&options->binary, kind);
+}
+
 /* Takes over `profile`, which started as the input `index`. */
 static struct error *add_to_part(const struct job *job, struct part *part, struct profile *profile,
 				 size_t index)
 {
 	if (!part->sum.model) {
+		TRY(check_options(job->options, profile));
 		part->sum = *profile;
 		part->first_input = index;
 		*profile = (struct profile){0};
@@ -231,15 +250,39 @@ static struct error *add_up(struct job *job)
 	return NULL;
 }
 
-static struct error *count_functions(const struct profile *sum, size_t *count)
+static struct error *nothing_ran(const char *message)
+{
+	return error_fix(error_new("empty-profile", "%s", message),
+			 "check that the profiled program ran, and ended normally");
+}
+
+/* As in llvm-profdata, an empty file is an instrumentation profile as text, and no sample profile. */
+static struct error *start_empty_sum(struct job *job, struct merge_report *report)
+{
+	bool is_allowed = job->options->allow_empty && !job->options->only_sample &&
+			  report->skipped.count > 0;
+	vec_each(skipped, &report->skipped)
+		is_allowed &= strcmp(skipped->cause->id, "empty-profile") == 0 &&
+			      !is_folder(skipped->path);
+	if (!is_allowed)
+		return nothing_ran("no input holds a profile");
+	SCOPED(profile_close) struct profile empty = {0};
+	TRY(profile_open_as(&empty, &llvm_instr_kind, job->inputs[0].path, &report->warnings));
+	return add_to_part(job, job->parts.items, &empty, 0);
+}
+
+static struct error *examine_sum(const struct profile *sum, const struct merge_options *options,
+				 struct merge_report *report)
 {
 	SCOPED(overview_deinit) struct overview overview = {0};
 	TRY(overview_make(&overview, sum));
-	*count = overview.functions.count;
-	if (*count > 0)
-		return NULL;
-	return error_fix(error_new("empty-profile", "no input has a function to keep"),
-			 "check that the profiled program ran, and ended normally");
+	report->functions = overview.functions.count;
+	if (report->functions == 0) {
+		struct error *error = nothing_ran("no input has a function to keep");
+		return options->allow_empty ? warn(&report->warnings, error) : error;
+	}
+	struct error *huge = report->merging.saturated ? NULL : huge_count_finding(&overview, sum);
+	return huge ? warn(&report->warnings, huge) : NULL;
 }
 
 struct error *merge(const struct merge_inputs *inputs, const struct merge_options *options,
@@ -255,16 +298,15 @@ struct error *merge(const struct merge_inputs *inputs, const struct merge_option
 
 	struct part *whole = job.parts.items;
 	if (!whole->sum.model)
-		return error_fix(error_new("empty-profile", "no input holds a profile"),
-				 "check that the profiled program ran, and ended normally");
+		TRY(start_empty_sum(&job, report));
 	TRY(apply_binary(&whole->sum, &options->binary, false, &report->warnings));
 	TRY(whole->sum.kind->finish(whole->sum.model, &whole->merging));
-	if (options->sparse && whole->sum.kind->make_sparse)
+	if (options->sparse)
 		TRY(whole->sum.kind->make_sparse(whole->sum.model));
 	TRY(collect_conflicts(&job, report));
 	TRY(warn_of_inexact_counts(&job, report));
 
-	TRY(count_functions(&whole->sum, &report->functions));
+	TRY(examine_sum(&whole->sum, options, report));
 	return profile_save(&whole->sum, options->format, &options->write, options->output,
 			    &report->warnings);
 }

@@ -18,8 +18,12 @@ struct merge_options {
 	bool normalize;
 	/* Skip the inputs that cannot be read. */
 	bool keep_going;
-	/* Leave out the functions that never ran, if the kind has a sparse form. */
+	/* Leave out the functions that never ran. */
 	bool sparse;
+	/* Refuse inputs that llvm-profdata does not take with the option of that name. */
+	bool only_instr, only_sample;
+	/* Write a sum without functions. That of empty files is of LLVM's instrumentation. */
+	bool allow_empty;
 
 	/* Optional. Called on the caller's thread. */
 	void (*progress)(void *observer, const char *label, uint64_t done, uint64_t total);

@@ -86,6 +86,16 @@ static struct error *add_profile(struct merge_inputs *inputs, const char *path,
 	return inputs->output ? file_guard_allow_replacing(path) : NULL;
 }
 
+static struct error *add_folder_profiles(struct merge_inputs *inputs, const char *path,
+					 struct weight weight)
+{
+	SCOPED(paths_deinit) path_vec folders = {0};
+	TRY(list_folder_profiles(path, &folders));
+	vec_each(folder, &folders)
+		TRY(add_profile(inputs, *folder, weight));
+	return NULL;
+}
+
 static struct error *add_path(struct merge_inputs *inputs, const char *path, struct weight weight)
 {
 	if (!is_folder(path))
@@ -100,7 +110,7 @@ static struct error *add_path(struct merge_inputs *inputs, const char *path, str
 				 "check where the profiled program writes its profiles");
 	vec_each(file, &files)
 		if (is_part_of_folder_profile(*file))
-			return add_profile(inputs, path, weight);
+			return add_folder_profiles(inputs, path, weight);
 	vec_each(file, &files)
 		TRY(add_profile(inputs, *file, weight));
 	return NULL;

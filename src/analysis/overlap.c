@@ -97,6 +97,14 @@ struct error *compare_profiles(struct comparison *comparison, const char *const 
 	return NULL;
 }
 
+struct error *check_binary_was_used(const struct comparison *comparison)
+{
+	const struct profile_kind *kind = comparison->profiles.items[0].kind;
+	vec_each(profile, &comparison->profiles)
+		kind = profile->kind == &memprof_kind ? profile->kind : kind;
+	return check_binary_applies(&comparison->binary, kind);
+}
+
 void comparison_deinit(struct comparison *comparison)
 {
 	vec_each(profile, &comparison->profiles)

@@ -21,6 +21,8 @@ struct comparison {
 /* Reads the profiles one at a time, and fills the matrix. */
 MUST_CHECK struct error *compare_profiles(struct comparison *comparison, const char *const *paths,
 					  size_t count, struct warnings *warnings);
+/* Refuses a binary that none of them needs. */
+MUST_CHECK struct error *check_binary_was_used(const struct comparison *comparison);
 void comparison_deinit(struct comparison *comparison);
 
 static inline double overlap_of(const struct comparison *comparison, size_t a, size_t b)

@@ -1,5 +1,9 @@
 #include "analysis/overview.h"
 
+#include "profile/memprof/profile.h"
+#include "profile/pprof/profile.h"
+#include "profile/reading.h"
+
 struct walk {
 	struct overview *overview;
 	struct function_total *function;
@@ -66,6 +70,20 @@ struct error *overview_make(struct overview *overview, const struct profile *pro
 	}
 	return kind->summarise ? kind->summarise(profile->model, &overview->summary)
 			       : summarise(&walk.counts, &overview->summary);
+}
+
+struct error *huge_count_finding(const struct overview *overview, const struct profile *profile)
+{
+	/* A fleet's nanoseconds and bytes can be that many. */
+	if (overview->summary.max_count <= MAX_POSSIBLE_COUNT || profile->kind == &pprof_kind ||
+	    profile->kind == &memprof_kind)
+		return NULL;
+	return error_fix(error_new("huge-counts",
+				   "there is a count of %" PRIu64
+				   ", which no run can reach: beside it, all code looks cold",
+				   overview->summary.max_count),
+			 "make the profile again without the run that has it, which `pgokit show` "
+			 "finds; or give smaller weights");
 }
 
 void overview_deinit(struct overview *overview)

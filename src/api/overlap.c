@@ -18,6 +18,7 @@ static struct error *run(const char *a, const char *b, double *share,
 	struct comparison comparison = {.by_function = options.flags & PGOKIT_OVERLAP_BY_FUNCTION,
 					.binary.path = options.binary};
 	TRY(compare_profiles(&comparison, (const char *[]){a, b}, 2, warnings));
+	TRY(check_binary_was_used(&comparison));
 	*share = overlap_of(&comparison, 0, 1);
 	return NULL;
 }

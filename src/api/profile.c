@@ -14,7 +14,9 @@ static struct error *read_overview(struct pgokit_profile *result, const char *pa
 {
 	SCOPED(profile_close) struct profile profile = {0};
 	TRY(profile_open(&profile, path, warnings));
-	TRY(apply_binary(&profile, &(struct profiled_binary){.path = binary}, true, warnings));
+	struct profiled_binary given = {.path = binary};
+	TRY(check_binary_applies(&given, profile.kind));
+	TRY(apply_binary(&profile, &given, true, warnings));
 	TRY(overview_make(&result->overview, &profile));
 	result->format = intern(&result->overview.names, result->overview.facts.format);
 	TRY_ALLOC(result->format);

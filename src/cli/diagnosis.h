@@ -7,6 +7,7 @@
 /* What the user gave. Each text may be NULL. */
 struct doctor_request {
 	const char *path, *binary, *format;
+	bool is_profile; /* what `path` holds */
 	struct debug_paths debug;
 	uint64_t workers;
 	number_vec pids;

@@ -1,5 +1,6 @@
 /* The report of `doctor PROFILE`. */
 #include "analysis/doctor/profile.h"
+#include "analysis/profiled_binary.h"
 #include "base/demangle.h"
 #include "cli/diagnosis.h"
 #include "cli/table.h"
@@ -77,6 +78,10 @@ static struct error *print_report(struct profile_report *report, const char *pat
 	if (report->has_thickness && thickness->measure == BY_DENSITY)
 		TRY(print_fact("density", "%.1f; %.0f is enough", thickness->value,
 			       thickness->wanted));
+	if (report->files_without_notes)
+		TRY(print_fact("races", "not fully checked in %s file%s without a .gcno (-ftest-coverage)",
+			       with_commas(report->files_without_notes).text,
+			       plural(report->files_without_notes)));
 	return report->has_staleness ? print_staleness(&report->staleness) : NULL;
 }
 
@@ -142,6 +147,8 @@ static void put_report(struct json *json, struct profile_report *report)
 		json_number(json, "density", thickness->value);
 	if (report->has_thickness && thickness->measure != BY_EXECUTIONS)
 		json_number(json, "samples_factor", thickness->wanted / thickness->value);
+	if (report->files_without_notes)
+		json_count(json, "files_without_notes", report->files_without_notes);
 	json_summary(json, &overview->summary);
 	if (report->has_staleness)
 		put_staleness(json, &report->staleness);
@@ -150,6 +157,7 @@ static void put_report(struct json *json, struct profile_report *report)
 struct error *diagnose_profile(const struct doctor_request *request, struct json *json,
 			       struct warnings *findings)
 {
+	TRY(check_debug_paths(&(struct profiled_binary){request->binary, request->debug}));
 	SCOPED(profile_report_deinit) struct profile_report report = {0};
 	struct error *error =
 		examine_profile(&report, request->path, request->binary, &request->debug, findings);

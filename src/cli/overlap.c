@@ -27,8 +27,11 @@ static const struct option options[] = {
 
 static struct error *check(const struct call *call)
 {
-	return call->operands.count < 2 ? usage_error(call, "two or more profiles are needed")
-					: NULL;
+	if (call->operands.count < 2)
+		return usage_error(call, "two or more profiles are needed");
+	if (was_given(call, "top") && call->operands.count > 2)
+		return usage_error(call, "--top is for two profiles: more give only a matrix");
+	return NULL;
 }
 
 static void overlap_report_deinit(struct overlap_report *report)
@@ -43,6 +46,7 @@ static struct error *compare(struct overlap_report *report, size_t count, struct
 			     struct warnings *warnings)
 {
 	TRY(compare_profiles(&report->comparison, report->paths, count, warnings));
+	TRY(check_binary_was_used(&report->comparison));
 	if (count == 2)
 		TRY(explain_loss(&report->loss, &report->comparison));
 	if (report->minimum >= 0)

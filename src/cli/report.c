@@ -27,6 +27,7 @@ static struct error *check(const struct call *call)
 				   call->operands.count);
 	vec_each(path, &call->operands)
 		settings->paths[settings->count++] = *path;
+	TRY(check_debug_paths(&settings->binary));
 	return check_output(call, settings->output);
 }
 

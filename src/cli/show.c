@@ -33,6 +33,8 @@ static struct error *check(const struct call *call)
 		return usage_error(call, call->operands.count ? "only one profile can be shown"
 							      : "no profile is given");
 	settings->path = call->operands.items[0];
+	if (was_given(call, "top") && settings->pattern && !call->json)
+		return usage_error(call, "--top is for the hottest functions, which --function replaces");
 	return NULL;
 }
 
@@ -122,6 +124,7 @@ static struct error *show(const struct settings *settings, struct json *json,
 	if (settings->pattern)
 		TRY(name_pattern_compile(&pattern, settings->pattern));
 	TRY(profile_open(&profile, settings->path, warnings));
+	TRY(check_binary_applies(&settings->binary, profile.kind));
 	TRY(apply_binary(&profile, &settings->binary, true, warnings));
 	TRY(overview_make(&overview, &profile));
 

@@ -26,6 +26,16 @@ struct merging {
 	VEC(struct conflict) conflicts;
 };
 
+static inline uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b != 0) {
+		uint64_t rest = a % b;
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
 static inline uint64_t at_most(struct merging *merging, __uint128_t count, uint64_t maximum)
 {
 	merging->saturated |= count > maximum;

@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-#include "base/folder.h"
+#include "profile/gcda/runs.h"
 #include "profile/reading.h"
 
 static struct error *unrecognised(const struct stream *in)
@@ -12,7 +12,8 @@ static struct error *unrecognised(const struct stream *in)
 		return error_fix(error_new("not-a-profile", "this is a recording, not a profile"),
 				 "make a profile of it with `pgokit convert`");
 	return error_fix(error_new("not-a-profile", "this is no kind of profile that pgokit knows"),
-			 "give a profile of LLVM, GCC, BOLT, Go or GraalVM");
+			 "give a profile of LLVM, GCC, BOLT, Go or GraalVM; if it is text, save "
+			 "it as UTF-8, not UTF-16");
 }
 
 static struct error *read_stream(struct profile *profile, struct stream *in, const char *path,
@@ -88,6 +89,19 @@ bool is_part_of_folder_profile(const char *path)
 {
 	const char *ending = strrchr(path, '.');
 	return ending && strcmp(ending, ".gcda") == 0;
+}
+
+struct error *list_folder_profiles(const char *path, path_vec *folders)
+{
+	return gcda_list_runs(path, folders);
+}
+
+struct error *option_of_other_kinds(const char *option, const char *its_kinds,
+				    const struct profile_kind *kind)
+{
+	return error_fix(error_new("usage", "%s is for %s, and not for this kind (%s)", option,
+				   its_kinds, kind->title),
+			 "leave it out");
 }
 
 void profile_close(struct profile *profile)

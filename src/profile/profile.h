@@ -1,6 +1,7 @@
 /* A profile of any kind: opening it by content, and saving it. */
 #pragma once
 
+#include "base/folder.h"
 #include "profile/kind.h"
 
 /* A zeroed profile is closed. */
@@ -20,6 +21,11 @@ MUST_CHECK struct error *profile_open_as(struct profile *profile, const struct p
 					 const char *path, struct warnings *warnings);
 /* Whether a folder with this file in it, at any depth, is one profile and not many. */
 bool is_part_of_folder_profile(const char *path);
+/* For such a folder: those of its runs if it holds several, and else itself. */
+MUST_CHECK struct error *list_folder_profiles(const char *path, path_vec *folders);
+/* Refuses `option`, which is for `its_kinds`, such as "MemProf profiles". */
+RETURNS_ERROR struct error *option_of_other_kinds(const char *option, const char *its_kinds,
+						  const struct profile_kind *kind);
 void profile_close(struct profile *profile);
 
 /* `format_name` may be NULL, for the profile's own. The output appears whole or not at all. */

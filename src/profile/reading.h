@@ -4,6 +4,12 @@
 #include "base/stream.h"
 #include "profile/merging.h"
 
+/* Years of counting at a billion a second. LLVM's RawInstrProfReader draws the same line. */
+#define MAX_POSSIBLE_COUNT (UINT64_C(1) << 56)
+
+/* For a count above that, in a file that a program wrote. `what` has the count. */
+RETURNS_ERROR struct error *impossible_count(uint64_t offset, const char *what, uint64_t count);
+
 /* Replaces what `bytes` holds with all of `in`. Past `limit`, the error is content_too_large. */
 MUST_CHECK struct error *read_whole(struct stream *in, size_t limit, const char *remedy,
 				    byte_vec *bytes);

@@ -6,58 +6,99 @@ from typing import Any
 
 FORMATS = ["gcda"]
 
-FUNCTION, SUMMARY, FIRST_COUNTER = 0x01000000, 0xa1000000, 0x01a10000
+FUNCTION, FIRST_COUNTER = 0x01000000, 0x01a10000
+SUMMARY, PROGRAM_SUMMARY = 0xa1000000, 0xa3000000
 KINDS = ["arcs", "interval", "pow2", "topn", "indirect_call", "average", "ior", "time_profiler",
          "conditions", "paths"]
 LISTS = ("topn", "indirect_call")
 PLACEHOLDER = struct.pack("<II", FUNCTION, 0)
 
 
-def counters(kind: str, numbers: list[Any]) -> bytes:
+def release_of(version: str) -> int:
+    return int(version[0]) if version[0].isdigit() else (ord(version[0]) - 65) * 10 + int(version[1])
+
+
+def list_numbers(total: int, values: dict[int, int], release: int) -> list[int]:
+    pairs = [number for pair in values.items() for number in pair]
+    if release >= 11:
+        return [total, len(values), *pairs]
+    return [total, *pairs, *[0] * (8 - len(pairs))] if release == 10 else [*(pairs or [0, 0]), total]
+
+
+def record(tag: int, body: bytes, release: int) -> bytes:
+    return struct.pack("<II", tag, len(body) // (1 if release >= 12 else 4)) + body
+
+
+def counters(kind: str, numbers: list[Any], release: int = 16) -> bytes:
     """A counter of the LISTS kinds is (total, {value: count})."""
     tag = FIRST_COUNTER + (KINDS.index(kind) << 17)
     if kind in LISTS:
-        numbers = [number for total, values in numbers
-                   for pair in [(total, len(values)), *values.items()] for number in pair]
-    elif not any(numbers):
-        return struct.pack("<Ii", tag, -8 * len(numbers))
-    return struct.pack(f"<II{len(numbers)}q", tag, 8 * len(numbers), *numbers)
+        numbers = [number for each in numbers for number in list_numbers(*each, release)]
+    elif not any(numbers) and release >= 11:
+        return struct.pack("<Ii", tag, (-8 if release >= 12 else -2) * len(numbers))
+    return record(tag, struct.pack(f"<{len(numbers)}q", *numbers), release)
 
 
-def function(ident: int, line: int = 1, graph: int = 1, **kinds: list[Any]) -> bytes:
-    return (struct.pack("<5I", FUNCTION, 12, ident, line, graph)
-            + b"".join(counters(kind, kinds[kind]) for kind in KINDS if kind in kinds))
+def function(ident: int, line: int = 1, graph: int = 1, release: int = 16,
+             **kinds: list[Any]) -> bytes:
+    return (record(FUNCTION, struct.pack("<3I", ident, line, graph), release)
+            + b"".join(counters(kind, kinds[kind], release) for kind in KINDS if kind in kinds))
+
+
+def program(checksum: int, runs: int, run_max: int, sum_max: int,
+            buckets: dict[int, tuple[int, int, int]]) -> bytes:
+    """A summary of GCC 8. A bucket is (counters, least count, sum of counts), by its index."""
+    number, _, total = map(sum, zip(*buckets.values()))
+    body = struct.pack("<3I3q", checksum, number, runs, total, run_max, sum_max)
+    body += sum(1 << index for index in buckets).to_bytes(32, "little")
+    body += b"".join(struct.pack("<I2q", *buckets[index]) for index in sorted(buckets))
+    return record(PROGRAM_SUMMARY, body, 8)
 
 
 def file(*functions: bytes, version: str = "B62*", stamp: int = 7, runs: int = 1,
          sum_max: int = 1) -> bytes:
-    return (b"adcg" + version.encode()[::-1]
-            + struct.pack("<6I", stamp, 9, SUMMARY, 8, runs, sum_max)
+    """For GCC 8, `functions` start with each `program`."""
+    release = release_of(version)
+    return (b"adcg" + version.encode()[::-1] + struct.pack("<I", stamp)
+            + struct.pack("<I", 9) * (release >= 12)
+            + record(SUMMARY, struct.pack("<2I", runs, sum_max), release) * (release >= 9)
             + b"".join(functions) + bytes(4))
+
+
+def parse_lists(numbers: list[int], release: int) -> list[tuple[int, dict[int, int]]]:
+    lists = []
+    while numbers:
+        start, length = (2, numbers[1]) if release >= 11 else (1, 4) if release == 10 else (0, 1)
+        pairs = numbers[start:start + 2 * length]
+        lists.append((numbers[0 if release >= 10 else 2],
+                      {value: count for value, count in zip(pairs[::2], pairs[1::2]) if count}))
+        numbers = numbers[max(start, 1) + 2 * length:]
+    return lists
 
 
 def parse(data: bytes) -> dict[Any, Any]:
     """{"runs", "sum_max", and for each ident: the arguments of `function`}."""
     parsed: dict[Any, Any] = {}
     current: dict[str, Any] = {}
-    at = 16
-    while at < len(data) - 4:
+    release = release_of(data[4:8][::-1].decode())
+    at = 16 if release >= 12 else 12
+    while data[at:at + 4] != bytes(4):
         tag, length = struct.unpack_from("<Ii", data, at)
+        length *= 1 if release >= 12 else 4
         body = data[at + 8:at + 8 + length] if length >= 0 else bytes(-length)
         at += 8 + max(length, 0)
         if tag == SUMMARY:
             parsed["runs"], parsed["sum_max"] = struct.unpack("<II", body)
+        elif tag == PROGRAM_SUMMARY:
+            _, _, parsed["runs"], parsed["sum"], _, parsed["sum_max"] = struct.unpack_from(
+                "<3I3q", body + bytes(24))
         elif tag == FUNCTION and body:
             ident, line, graph = struct.unpack("<3I", body)
             current = parsed[ident] = {"line": line, "graph": graph}
         elif tag != FUNCTION:
             kind = KINDS[(tag - FIRST_COUNTER) >> 17]
-            if kind in LISTS:
-                pairs: Any = struct.iter_unpack("<qq", body)
-                current[kind] = [(total, dict(next(pairs) for _ in range(count)))
-                                 for total, count in pairs]
-            else:
-                current[kind] = list(struct.unpack(f"<{len(body) // 8}q", body))
+            numbers = list(struct.unpack(f"<{len(body) // 8}q", body))
+            current[kind] = parse_lists(numbers, release) if kind in LISTS else numbers
     return parsed
 
 

@@ -6,11 +6,20 @@ from support.conda import conda_tool
 from support.programs import PROGRAMS
 from support.tools import Result, run, tool
 
-TOOLCHAINS = ["debian", "conda"]
+# Each further one is the start of its programs' paths, such as /opt/gcc-9/bin/.
+TOOLCHAINS = ["debian", "conda", "gcc-11", *os.environ.get("PGOKIT_MORE_GCCS", "").split()]
 
 
 def gcc_tool(toolchain: str, name: str) -> Path:
-    return conda_tool(name) if toolchain == "conda" else Path(tool(name))
+    if toolchain.startswith("/"):
+        return Path(toolchain + name)
+    if toolchain == "conda":
+        return conda_tool(name)
+    return Path(tool(name if toolchain == "debian" else name + toolchain.removeprefix("gcc")))
+
+
+def gcc_release(toolchain: str) -> int:
+    return int(run(gcc_tool(toolchain, "gcc"), "-dumpversion").stdout.split(".")[0])
 
 
 def compiler(toolchain: str, source: str) -> Path:

@@ -4,6 +4,8 @@
 #include "base/folder.h"
 #include "counts/file.h"
 #include "profile/bolt/fdata_profile.h"
+#include "profile/gcda/kind.h"
+#include "profile/gcda/races.h"
 
 #include <sys/stat.h>
 
@@ -63,6 +65,16 @@ static struct error *check_for_bolt(const struct fdata_profile *profile, struct 
 					    error_fix(finding, "check how the profile was made")));
 }
 
+static struct error *check_for_gcc(struct profile_report *report, struct warnings *findings)
+{
+	SCOPED(gcda_races_deinit) struct gcda_races races = {0};
+	TRY(gcda_find_races(&races, report->profile.model));
+	report->files_without_notes = races.unchecked_files;
+	struct error *finding = gcda_race_finding(&races);
+	enum severity severity = races.stops_gcc ? SEVERITY_ERROR : SEVERITY_WARNING;
+	return finding ? warn(findings, with_severity(severity, finding)) : NULL;
+}
+
 struct error *examine_profile(struct profile_report *report, const char *path, const char *binary,
 			      const struct debug_paths *debug, struct warnings *findings)
 {
@@ -90,6 +102,11 @@ struct error *examine_open_profile(struct profile_report *report, const char *pa
 		TRY(check_for_go(profile->model, findings));
 	if (profile->kind == &bolt_fdata_kind)
 		TRY(check_for_bolt(profile->model, findings));
+	if (profile->kind == &gcda_kind)
+		TRY(check_for_gcc(report, findings));
+	struct error *huge = huge_count_finding(overview, profile);
+	if (huge)
+		TRY(warn(findings, with_severity(SEVERITY_ERROR, huge)));
 	TRY(measure_thickness(&report->thickness, profile, overview));
 	report->has_thickness = report->thickness.wanted > 0;
 	TRY(warn_of_thinness(&report->thickness, findings));

@@ -14,6 +14,7 @@ struct profile_report {
 	bool has_thickness, has_staleness;
 	struct thickness thickness;
 	struct staleness staleness;
+	size_t files_without_notes; /* .gcda files whose flow could not be checked */
 };
 
 /* Whether `path` holds a profile, or nothing at all. What can be read only once is left unread. */

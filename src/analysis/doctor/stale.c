@@ -216,9 +216,34 @@ const char *fate_title(enum fate fate)
 	return titles[fate];
 }
 
+static enum severity severity_of(double share)
+{
+	return share >= worth_an_error	  ? SEVERITY_ERROR
+	       : share >= worth_a_warning ? SEVERITY_WARNING
+					  : SEVERITY_NOTE;
+}
+
+/* Clang cannot apply such a profile to code that it builds without probes. */
+static struct error *warn_of_missing_probes(const struct staleness *staleness, const char *binary,
+					    struct warnings *findings)
+{
+	double share = percent(staleness->without_probes, staleness->total);
+	if (share < worth_a_note)
+		return NULL;
+	struct error *finding = error_new(
+		"no-probes", "the profile is by pseudo probes, and %s has none for %.1f%% of its weight",
+		binary, share);
+	return warn(findings,
+		    with_severity(severity_of(share),
+				  error_fix(finding, "compile every file with -fpseudo-probe-for-profiling, "
+						     "also where the profile is used; if they were, give the "
+						     "binary as it was before stripping")));
+}
+
 struct error *warn_of_staleness(const struct staleness *staleness, const char *binary,
 				struct warnings *findings)
 {
+	TRY(warn_of_missing_probes(staleness, binary, findings));
 	double unknown = percent(staleness->weights[FATE_UNKNOWN], staleness->total);
 	if (unknown >= worth_a_warning)
 		TRY(warn(
@@ -231,13 +256,10 @@ struct error *warn_of_staleness(const struct staleness *staleness, const char *b
 	double share = stale_share(staleness);
 	if (share < worth_a_note)
 		return NULL;
-	enum severity severity = share >= worth_an_error    ? SEVERITY_ERROR
-				 : share >= worth_a_warning ? SEVERITY_WARNING
-							    : SEVERITY_NOTE;
 	struct error *finding = error_new(
 		"stale-profile", "%.1f%% of the profile's weight does not fit %s", share, binary);
 	return warn(findings,
-		    with_severity(severity, error_fix(finding, "profile this build of the "
+		    with_severity(severity_of(share), error_fix(finding, "profile this build of the "
 							       "program")));
 }
 

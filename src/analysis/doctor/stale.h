@@ -25,6 +25,7 @@ struct stale_function {
 /* A zeroed one is ready for use. */
 struct staleness {
 	uint64_t total, weights[FATES];
+	uint64_t without_probes; /* of a probe profile's weight, what the binary has none for */
 	/* Why each check was not made; NULL if it was. */
 	const char *unchecked[STALE_FATES];
 	char why_unknown[512];		      /* the reasons for FATE_UNKNOWN */

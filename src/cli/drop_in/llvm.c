@@ -56,8 +56,8 @@ static const struct tool_option profdata_options[] = {
 	 CHOICES({.value = "any"}, {"all", .native = "--keep-going"},
 		 {"warn", .native = "--keep-going"})},
 	{"profiled-binary", .value_name = "FILE", .prefix = "--binary="},
-	/* Inputs are recognised by content. */
-	{.names = "instr sample"},
+	{"instr", .on = "--instr"},
+	{"sample", .on = "--sample"},
 	{"use-md5 compress-all-sections", .on = REFUSED},
 	{"gen-partial-profile", .on = REFUSED},
 	{"drop-profile-symbol-list", .on = REFUSED},
@@ -81,6 +81,13 @@ static void settle_profgen(struct translation *translation)
 	}
 }
 
+/* llvm-profdata takes --sparse with any sample profile, and changes nothing. */
+static void settle_profdata(struct translation *translation)
+{
+	if (translation_has(translation, "--sample"))
+		translation_drop(translation, "--sparse");
+}
+
 const struct tool llvm_profgen_tool = {
 	.name = "llvm-profgen",
 	.usage = "--binary=FILE --perfdata=FILE --output=FILE [OPTION...]",
@@ -98,4 +105,6 @@ const struct tool llvm_profdata_tool = {
 	.options = profdata_options,
 	.operands = INPUT_FILES,
 	.defaults = WORDS("--output=-", "--extbinary"),
+	.implied = WORDS("--allow-empty"),
+	.settle = settle_profdata,
 };

@@ -112,4 +112,5 @@ const struct profile_kind gcc_afdo_kind = {
 	.merge = merge,
 	.finish = finish,
 	.formats = formats,
+	.takes_gcc_version = true,
 };

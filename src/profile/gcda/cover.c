@@ -25,6 +25,7 @@ struct line {
 struct block_end {
 	uint64_t line; /* an index of `lines` */
 	uint32_t block;
+	bool has_branches; /* this is the line that they are listed on */
 };
 
 struct covering {
@@ -148,9 +149,33 @@ static struct error *add_spans(struct covering *covering, const struct gcno_func
 		/* gcov takes the last block for the exit, which it once was. */
 		if (last != SIZE_MAX && span->block != GCNO_ENTRY_BLOCK &&
 		    span->block != function->block_count - 1)
-			TRY_ALLOC(vec_push(&covering->ends, (struct block_end){last, span->block}));
+			TRY_ALLOC(vec_push(&covering->ends, (struct block_end){last, span->block, true}));
 	}
-	TRY_ALLOC(vec_sort_by(&covering->ends, line));
+	return NULL;
+}
+
+/*
+ * As LLVM's collectSourceLine: a block counts towards each of its lines, and its branches are on the
+ * one that it lists last.
+ */
+static struct error *add_spans_of_clang(struct covering *covering,
+					const struct gcno_function *function)
+{
+	covering->ends.count = 0;
+	vec_each(span, &function->spans) {
+		struct line_key key = {0};
+		TRY(find_source(covering, span->file, &key.file));
+		bool ends_block = span == &vec_last(&function->spans) || span[1].block != span->block;
+		for (size_t i = 0; i < span->line_count; i++) {
+			memcpy(&key.number, span->lines + i * sizeof(key.number), sizeof(key.number));
+			struct line *line = map_insert(&covering->lines, &key);
+			TRY_ALLOC(line);
+			line->has_code = true;
+			struct block_end end = {(size_t)(line - covering->lines.items), span->block,
+						ends_block && i + 1 == span->line_count};
+			TRY_ALLOC(vec_push(&covering->ends, end));
+		}
+	}
 	return NULL;
 }
 
@@ -175,14 +200,20 @@ static struct error *add_branches(struct covering *covering, struct line_key key
 	return NULL;
 }
 
-static struct error *count_block_ends(struct covering *covering)
+static struct error *count_block_ends(struct covering *covering, bool is_by_clang)
 {
+	TRY_ALLOC(vec_sort_by(&covering->ends, line));
 	const struct block_end *ends = covering->ends.items;
 	for (size_t i = 0; i < covering->ends.count;) {
 		size_t index = ends[i].line;
 		covering->blocks.count = 0;
 		for (; i < covering->ends.count && ends[i].line == index; i++) {
-			TRY_ALLOC(vec_push(&covering->blocks, ends[i].block));
+			/* llvm-cov counts a block again each time that it comes back to a line. */
+			bool repeats = is_by_clang && covering->blocks.count > 0 &&
+				       vec_last(&covering->blocks) == ends[i].block;
+			if (!repeats)
+				TRY_ALLOC(vec_push(&covering->blocks, ends[i].block));
+			if (ends[i].has_branches)
 			TRY(add_branches(covering, covering->lines.items[index].key,
 					 &covering->flow.blocks.items[ends[i].block]));
 		}
@@ -207,8 +238,9 @@ static struct error *add_function(struct covering *covering, const struct gcno_f
 	TRY(cover_function(
 		covering->coverage, own.file, own.first, function->name,
 		flow_at_least_zero(covering->flow.blocks.items[GCNO_ENTRY_BLOCK].count)));
-	TRY(add_spans(covering, function, &own));
-	return count_block_ends(covering);
+	TRY(function->is_by_clang ? add_spans_of_clang(covering, function)
+				  : add_spans(covering, function, &own));
+	return count_block_ends(covering, function->is_by_clang);
 }
 
 bool gcda_fits_notes(const struct gcda_function *counted, const struct gcno_function *function)
@@ -217,8 +249,21 @@ bool gcda_fits_notes(const struct gcda_function *counted, const struct gcno_func
 	       counted->shape.sizes[GCDA_ARCS] == function->counter_count;
 }
 
+struct error *gcda_try_to_solve(struct flow *flow, const struct gcda_function *function,
+				const struct gcno_notes *notes, bool *is_solved)
+{
+	const struct gcno_function *noted = map_find(&notes->functions, &function->identity.ident);
+	*is_solved = gcda_fits_notes(function, noted);
+	struct error *error = *is_solved ? flow_solve(flow, noted, function->counters) : NULL;
+	if (!error_is_damage(error))
+		return error;
+	error_destroy(error);
+	*is_solved = false;
+	return NULL;
+}
+
 struct error *gcda_cover_object(const struct gcda_object *object, const struct gcno_notes *notes,
-				struct coverage *coverage, size_t *stale)
+				struct coverage *coverage, size_t *stale, struct gcda_races *races)
 {
 	SCOPED(covering_deinit) struct covering covering = {.notes = notes, .coverage = coverage};
 	vec_each(counted, &object->functions)
@@ -232,8 +277,11 @@ struct error *gcda_cover_object(const struct gcda_object *object, const struct g
 	vec_each(function, &notes->functions) {
 		/* It has no counters if the linker took another object's copy. */
 		const struct gcda_function *counted = gcda_find_function(object, function->key);
-		if (!function->is_artificial && (!counted || gcda_fits_notes(counted, function)))
-			TRY(add_function(&covering, function, counted ? counted->counters : NULL));
+		if (function->is_artificial || (counted && !gcda_fits_notes(counted, function)))
+			continue;
+		TRY(add_function(&covering, function, counted ? counted->counters : NULL));
+		if (counted)
+			gcda_check_flow(races, object, counted, function->name, &covering.flow);
 	}
 	vec_each(line, &covering.lines) {
 		uint64_t count = line->ends_blocks ? line->flow_count : line->block_sum;

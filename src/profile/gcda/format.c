@@ -2,12 +2,15 @@
 
 #include <stdio.h>
 
+enum { VERSION_OF_OLDER_CLANGS = '4' << 24 | '0' << 16 | '8' << 8 | '*' };
+
 /* The version is four characters: "B22*" is 12.2, and before GCC 7 "408*" was 4.8. */
-struct gcov_release gcov_release(uint32_t version)
+struct gcov_release gcov_release(uint64_t version)
 {
-	unsigned first = version >> 24, second = (version >> 16 & 0xff) - '0';
-	unsigned third = (version >> 8 & 0xff) - '0', status = version & 0xff;
-	struct gcov_release release = {0};
+	uint32_t word = (uint32_t)version;
+	unsigned first = word >> 24, second = (word >> 16 & 0xff) - '0';
+	unsigned third = (word >> 8 & 0xff) - '0', status = word & 0xff;
+	struct gcov_release release = {.is_clang = version & GCOV_BY_CLANG};
 	unsigned minor = third;
 	if (second > 9 || third > 9)
 		return release;
@@ -17,7 +20,9 @@ struct gcov_release gcov_release(uint32_t version)
 		release.major = first - '0';
 		minor += second * 10;
 	}
-	snprintf(release.text, sizeof(release.text), "GCC %u.%u%s", release.major, minor,
+	release.length_unit = release.major >= GCC_OF_BYTE_LENGTHS ? 1 : sizeof(uint32_t);
+	snprintf(release.text, sizeof(release.text), "%s %u.%u%s",
+		 release.is_clang ? "clang, as GCC" : "GCC", release.major, minor,
 		 status == 'e'	 ? " (experimental)"
 		 : status == 'p' ? " (prerelease)"
 				 : "");
@@ -36,12 +41,13 @@ struct error *gcov_load_file(const char *path, byte_vec *bytes)
 	return gcov_load_stream(&in, bytes);
 }
 
-static struct error *check_version(uint32_t version)
+struct error *gcov_check_version(uint64_t version)
 {
 	struct gcov_release release = gcov_release(version);
 	if (release.major == 0)
-		return error_damaged(4, "the version 0x%08x is none of GCC's", version);
-	if (release.major >= GCOV_OLDEST_RELEASE && release.major <= GCOV_NEWEST_RELEASE)
+		return error_damaged(4, "the version 0x%08x is none of GCC's", (uint32_t)version);
+	if ((release.major >= GCOV_OLDEST_RELEASE && release.major <= GCOV_NEWEST_RELEASE) ||
+	    version == (VERSION_OF_OLDER_CLANGS | GCOV_BY_CLANG))
 		return NULL;
 	return error_fix(
 		error_new("unsupported",
@@ -49,7 +55,7 @@ static struct error *check_version(uint32_t version)
 			  release.text, GCOV_OLDEST_RELEASE, GCOV_NEWEST_RELEASE),
 		release.major > GCOV_NEWEST_RELEASE
 			? "use a newer pgokit"
-			: "build with a newer GCC, or with clang's -fprofile-generate");
+			: "build with a newer compiler");
 }
 
 struct error *gcov_read_header(struct cursor *in, uint32_t magic, struct gcov_header *header)
@@ -62,10 +68,11 @@ struct error *gcov_read_header(struct cursor *in, uint32_t magic, struct gcov_he
 		return error_damaged(0, "the magic number is not that of a %s file",
 				     magic == GCDA_MAGIC ? ".gcda" : ".gcno");
 	header->version = cursor_u32(in);
-	if (!in->failed)
-		TRY(check_version(header->version));
+	if (!in->failed && header->version != VERSION_OF_OLDER_CLANGS)
+		TRY(gcov_check_version(header->version));
 	header->stamp = cursor_u32(in);
-	header->checksum = cursor_u32(in);
+	if (gcov_release(header->version).major >= GCC_OF_FILE_CHECKSUMS)
+		header->checksum = cursor_u32(in);
 	return cursor_error(in, "the header");
 }
 

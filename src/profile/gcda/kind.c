@@ -37,6 +37,7 @@ const struct profile_kind gcda_kind = {
 	.merge = gcda_merge,
 	.finish = gcda_finish,
 	.formats = formats,
+	.takes_gcc_version = true,
 	.default_format = default_format,
 	.cover = gcda_cover,
 };

@@ -8,21 +8,10 @@
 #include "profile/gcda/notes.h"
 
 enum {
-	MAX_VALUES_IN_LIST = 32, /* as in GCC */
 	EXACT_DENOMINATOR = 1000,
 	MAX_DENOMINATOR = 1 << 20,
 	WEIGHT_TOLERANCE = 256, /* one part in so many */
 };
-
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-	while (b != 0) {
-		uint64_t rest = a % b;
-		a = b;
-		b = rest;
-	}
-	return a;
-}
 
 typedef uint64_t count_change(void *self, uint64_t count);
 
@@ -63,6 +52,7 @@ static void scale_counts(struct gcda_profile *profile, struct merging *merging,
 	vec_each(object, &profile->objects) {
 		object->runs = scale_count(&scaling, object->runs);
 		object->sum_max = scale_count(&scaling, object->sum_max);
+		gcda_scale_programs(&object->programs, merging, weight);
 		vec_each(function, &object->functions)
 			change_counts(function, scale_count, &scaling);
 	}
@@ -177,10 +167,11 @@ static struct error *add_object(struct gcda_profile *profile, struct gcda_object
 	into->runs = add_counts_up_to(merging, into->runs, from->runs, GCDA_MAX_COUNT);
 	into->sum_max = add_counts_up_to(merging, into->sum_max, from->sum_max, GCDA_MAX_COUNT);
 	into->positions = MAX(into->positions, from->positions);
+	TRY(gcda_add_programs(&into->programs, &from->programs, merging));
 	return add_functions(into, from, merging);
 }
 
-static struct error *unlike_releases(uint32_t into, uint32_t from)
+static struct error *unlike_releases(uint64_t into, uint64_t from)
 {
 	SCOPED(writer_deinit) struct writer first = {0};
 	SCOPED(writer_deinit) struct writer second = {0};
@@ -290,18 +281,20 @@ static int commonest_first(const void *a, const void *b)
 	return x->count != y->count ? COMPARE(y->count, x->count) : COMPARE(x->value, y->value);
 }
 
-static void trim_lists(struct gcda_function *function, struct merging *merging)
+/* The count of a single value is its lead over all others, as in __gcov_merge_single. */
+static void trim_lists(struct gcda_function *function, size_t size, struct merging *merging)
 {
 	gcda_fold_values(function, merging);
 	vec_sort(&function->values, commonest_first);
 	struct gcda_value *values = function->values.items;
 	size_t kept = 0;
 	vec_each(value, &function->values) {
-		if (kept >= MAX_VALUES_IN_LIST &&
-		    values[kept - MAX_VALUES_IN_LIST].counter == value->counter)
-			function->counters[value->counter] |= GCDA_OVERFLOWED;
-		else
+		if (kept < size || values[kept - size].counter != value->counter)
 			values[kept++] = *value;
+		else if (size == 1)
+			values[kept - 1].count -= MIN(values[kept - 1].count, value->count);
+		else
+			function->counters[value->counter] |= GCDA_OVERFLOWED;
 	}
 	function->values.count = kept;
 }
@@ -316,11 +309,12 @@ static uint64_t narrow_divisor(void *self, uint64_t count)
 struct error *gcda_finish(void *model, struct merging *merging)
 {
 	struct gcda_profile *profile = model;
+	struct gcov_release release = gcov_release(profile->version);
 	uint64_t divisor = profile->denominator;
 	vec_each(object, &profile->objects) {
 		TRY(settle_conflicts(object, merging));
 		vec_each(function, &object->functions) {
-			trim_lists(function, merging);
+			trim_lists(function, gcda_list_size(&release), merging);
 			if (divisor > 1)
 				change_counts(function, narrow_divisor, &divisor);
 		}

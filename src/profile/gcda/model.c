@@ -35,6 +35,7 @@ void gcda_object_deinit(struct gcda_object *object)
 	vec_each(function, &object->functions)
 		gcda_function_deinit(function);
 	vec_deinit(&object->functions);
+	gcda_programs_deinit(&object->programs);
 }
 
 void gcda_destroy(void *model)

@@ -1,7 +1,7 @@
 /* GCC's instrumentation profile: a tree of .gcda files, one for each object file. */
 #pragma once
 
-#include "profile/gcda/format.h"
+#include "profile/gcda/programs.h"
 #include "profile/kind.h"
 
 /* In the order of their tags. */
@@ -19,6 +19,9 @@ enum gcda_counter_kind {
 	GCDA_COUNTER_KINDS,
 };
 
+/* The first kinds, whose every counter is a number of executions. */
+#define GCDA_PLAIN_COUNT_KINDS GCDA_TOP_VALUES
+
 enum gcda_rule {
 	GCDA_SUM,
 	GCDA_TOP,      /* a total, with GCDA_OVERFLOWED, and a list of values */
@@ -31,9 +34,18 @@ extern const struct gcda_counter_info {
 	enum gcda_rule rule;
 } gcda_counter_info[GCDA_COUNTER_KINDS];
 
-#define GCDA_MAX_COUNT ((uint64_t)INT64_MAX)
 /* In the total of a list that has lost values. The file has a negative total for it. */
 #define GCDA_OVERFLOWED (GCDA_MAX_COUNT + 1)
+
+enum { GCDA_LONGEST_LIST = 32 };
+
+/* The most values that a list holds. */
+static inline size_t gcda_list_size(const struct gcov_release *release)
+{
+	return release->major >= GCC_OF_GROWING_LISTS ? GCDA_LONGEST_LIST
+	       : release->major == GCC_OF_FOUR_VALUES ? 4
+						      : 1;
+}
 
 struct gcda_value {
 	uint64_t counter; /* the index of its list's total */
@@ -56,15 +68,17 @@ struct gcda_object {
 	const char *key;	/* its path within the tree */
 	const char *notes_path; /* of the .gcno file beside it, or NULL */
 	struct gcov_header header;
+	size_t leftover; /* bytes after the end mark */
 	bool has_summary;
 	uint64_t runs, sum_max;
+	gcda_program_vec programs; /* GCC 8 has these in place of that summary */
 	/* With the empty records of functions that the linker took from another object. */
 	uint32_t positions;
 	VEC(struct gcda_function) functions; /* in the order of gcda_compare_functions */
 };
 
 struct gcda_profile {
-	uint32_t version;
+	uint64_t version;
 	bool is_tree;
 	/* Every count is this many times too large: see merge.c. */
 	uint64_t denominator;
@@ -75,6 +89,14 @@ struct gcda_profile {
 static inline uint64_t gcda_counter(const struct gcda_function *function, size_t index)
 {
 	return function->counters ? function->counters[index] : 0;
+}
+
+static inline size_t gcda_first_counter(const struct gcda_function *function, enum gcda_counter_kind kind)
+{
+	size_t index = 0;
+	for (size_t earlier = 0; earlier < kind; earlier++)
+		index += function->shape.sizes[earlier];
+	return index;
 }
 
 /* model.c */

@@ -2,16 +2,17 @@
 
 struct reader {
 	struct gcno_notes *notes;
+	struct gcov_release release;
 	struct gcno_function *function;
 	/* Each block has a record, so the size of the file limits their number. */
 	size_t blocks_left;
 };
 
-/* Its length counts the terminator, and is 0 for no string, which gives "". */
-static struct error *read_string(struct cursor *in, const char *what, const char **text)
+/* Its length counts the terminator and any padding, and is 0 for no string, which gives "". */
+static struct error *read_string(const struct reader *reader, struct cursor *in, const char *what, const char **text)
 {
 	uint64_t offset = cursor_offset(in);
-	uint32_t length = cursor_u32(in);
+	size_t length = cursor_u32(in) * reader->release.length_unit;
 	const char *bytes = (const char *)cursor_skip(in, length);
 	*text = "";
 	if (in->failed || length == 0)
@@ -27,12 +28,15 @@ static struct error *read_function(struct reader *reader, struct cursor *record)
 	struct gcno_function function = {.offset = cursor_offset(record)};
 	function.identity = gcov_read_identity(record);
 	function.key = function.identity.ident;
-	TRY(read_string(record, "a function's name", &function.name));
-	function.is_artificial = cursor_u32(record) != 0;
-	TRY(read_string(record, "a function's file", &function.file));
+	TRY(read_string(reader, record, "a function's name", &function.name));
+	bool has_extent = reader->release.major >= GCOV_OLDEST_RELEASE;
+	function.is_artificial = has_extent && cursor_u32(record) != 0;
+	TRY(read_string(reader, record, "a function's file", &function.file));
 	function.first_line = cursor_u32(record);
-	cursor_u32(record); /* its column */
-	function.last_line = cursor_u32(record);
+	if (has_extent) {
+		cursor_u32(record); /* its column */
+		function.last_line = cursor_u32(record);
+	}
 	TRY(cursor_error(record, "a function's record"));
 
 	if (map_find(&reader->notes->functions, &function.key))
@@ -47,7 +51,10 @@ static struct error *read_function(struct reader *reader, struct cursor *record)
 static struct error *read_block_count(struct reader *reader, struct cursor *record)
 {
 	uint64_t offset = cursor_offset(record);
-	uint32_t count = cursor_u32(record);
+	/* The older layout has a word for each. */
+	uint32_t count = reader->release.major >= GCOV_OLDEST_RELEASE
+				 ? cursor_u32(record)
+				 : (uint32_t)(cursor_left(record) / sizeof(uint32_t));
 	if (reader->function->block_count > 0)
 		return error_damaged(offset, "a function has a second number of blocks");
 	if (count <= GCNO_EXIT_BLOCK || count > reader->blocks_left)
@@ -83,8 +90,9 @@ static struct error *read_arcs(struct gcno_function *function, struct cursor *re
 }
 
 /* A 0 and a file's name come before that file's lines; a 0 and no name end the record. */
-static struct error *read_lines(struct gcno_function *function, struct cursor *record)
+static struct error *read_lines(const struct reader *reader, struct cursor *record)
 {
+	struct gcno_function *function = reader->function;
 	struct gcno_span span;
 	TRY(read_block(function, record,
 		       function->spans.count ? vec_last(&function->spans).block : 0, &span.block));
@@ -93,7 +101,7 @@ static struct error *read_lines(struct gcno_function *function, struct cursor *r
 				     "a line belongs to no file");
 	for (;;) {
 		const uint8_t *start = record->at;
-		TRY(read_string(record, "a block's list of lines", &span.file));
+		TRY(read_string(reader, record, "a block's list of lines", &span.file));
 		if (record->at == start + sizeof(uint32_t))
 			return NULL;
 		span.lines = record->at;
@@ -115,9 +123,18 @@ static struct error *read_record(struct reader *reader, uint32_t tag, struct cur
 	case GCOV_TAG_ARCS:
 		return read_arcs(reader->function, record);
 	case GCOV_TAG_LINES:
-		return read_lines(reader->function, record);
+		return read_lines(reader, record);
 	default: /* conditions and paths */
 		return NULL;
+	}
+}
+
+static void mark_as_clangs(struct gcno_notes *notes)
+{
+	notes->header.version |= GCOV_BY_CLANG;
+	vec_each(function, &notes->functions) {
+		function->is_by_clang = true;
+		function->is_artificial = false; /* llvm-cov counts those too */
 	}
 }
 
@@ -126,16 +143,24 @@ struct error *gcno_parse(struct gcno_notes *notes)
 	struct reader reader = {notes, .blocks_left = notes->bytes.count / sizeof(uint32_t)};
 	struct cursor in = cursor_over(notes->bytes.items, notes->bytes.count, 0);
 	TRY(gcov_read_header(&in, GCNO_MAGIC, &notes->header));
-	TRY(read_string(&in, "the compiler's folder", &notes->folder));
-	cursor_u32(&in); /* whether gcov may mark partly executed lines */
+	reader.release = gcov_release(notes->header.version);
+	notes->folder = "";
+	if (reader.release.major >= GCC_OF_NOTED_FOLDERS)
+		TRY(read_string(&reader, &in, "the compiler's folder", &notes->folder));
+	if (reader.release.major >= GCOV_OLDEST_RELEASE)
+		cursor_u32(&in); /* whether gcov may mark partly executed lines */
 	TRY(cursor_error(&in, "the header"));
 	while (cursor_left(&in) > 0) {
 		uint32_t tag = cursor_u32(&in);
-		struct cursor record = cursor_take(&in, cursor_u32(&in));
+		struct cursor record = cursor_take(&in, cursor_u32(&in) * reader.release.length_unit);
 		TRY(cursor_error(&in, "a record"));
-		TRY(read_record(&reader, tag, &record));
+		/* Only clang writes an end mark. */
+		if (tag == 0 && cursor_left(&in) == 0)
+			mark_as_clangs(notes);
+		else
+			TRY(read_record(&reader, tag, &record));
 	}
-	return NULL;
+	return gcov_check_version(notes->header.version);
 }
 
 struct error *gcno_load(struct gcno_notes *notes, const char *path)

@@ -26,7 +26,7 @@ struct gcno_function {
 	uint32_t key; /* its ident */
 	struct gcov_identity identity;
 	const char *name, *file;
-	bool is_artificial;
+	bool is_artificial, is_by_clang;
 	uint32_t first_line, last_line;
 	uint32_t block_count, counter_count;
 	uint64_t offset;
@@ -38,7 +38,7 @@ struct gcno_function {
 struct gcno_notes {
 	byte_vec bytes;
 	struct gcov_header header;
-	const char *folder; /* where the compiler ran */
+	const char *folder; /* where the compiler ran; "" or "." if it does not say */
 	MAP(struct gcno_function) functions;
 };
 

@@ -1,4 +1,5 @@
 /* Finding each .gcda file's notes, for coverage. */
+#include "base/folder.h"
 #include "profile/gcda/cover.h"
 
 #include <unistd.h>
@@ -31,8 +32,31 @@ static struct error *use_this_build(struct error *error)
 				"-ftest-coverage or --coverage makes");
 }
 
+/*
+ * GCC 8 and clang do not say where they ran, and a source's name may be relative to that. It is
+ * mostly the folder of the notes, or one above. Leaves `folder` empty if no source is found so.
+ */
+static struct error *find_compiler_folder(const struct gcno_notes *notes, const char *path,
+					  struct writer *folder)
+{
+	const char *source = NULL;
+	vec_each(function, &notes->functions)
+		source = source || *function->file == '/' ? source : function->file;
+	SCOPED(free_pointer) char *candidate = real_folder(path);
+	TRY_ALLOC(candidate);
+	for (char *end = strchr(candidate, '\0'); source && end; end = strrchr(candidate, '/')) {
+		*end = '\0';
+		put_format(folder, "%s/%s", candidate, source);
+		bool is_there = access(writer_text(folder), F_OK) == 0;
+		folder->buffer.count = is_there ? strlen(candidate) : 0;
+		if (is_there)
+			break;
+	}
+	return writer_error(folder);
+}
+
 static struct error *cover_with(const struct gcda_object *object, const char *path,
-				struct coverage *coverage, struct warnings *warnings)
+				struct coverage *coverage, struct gcda_races *races, struct warnings *warnings)
 {
 	SCOPED(gcno_deinit) struct gcno_notes notes = {0};
 	TRY(gcno_load(&notes, path));
@@ -40,8 +64,13 @@ static struct error *cover_with(const struct gcda_object *object, const char *pa
 		return error_new("unlike-profiles", "it is from %s, but %s is from %s",
 				 gcov_release(notes.header.version).text, object->key,
 				 gcov_release(object->header.version).text);
+	SCOPED(writer_deinit) struct writer folder = {0};
+	if (*notes.folder != '/') {
+		TRY(find_compiler_folder(&notes, path, &folder));
+		notes.folder = writer_text(&folder);
+	}
 	size_t stale = 0;
-	TRY(gcda_cover_object(object, &notes, coverage, &stale));
+	TRY(gcda_cover_object(object, &notes, coverage, &stale, races));
 	if (stale > 0)
 		return warn(warnings,
 			    use_this_build(error_new("stale-notes",
@@ -61,6 +90,7 @@ struct error *gcda_cover(const void *model, const struct coverage_sources *sourc
 			 struct coverage *coverage, struct warnings *warnings)
 {
 	const struct gcda_profile *profile = model;
+	SCOPED(gcda_races_deinit) struct gcda_races races = {0};
 	bool found_any = false;
 	vec_each(object, &profile->objects) {
 		SCOPED(writer_deinit) struct writer found = {0};
@@ -76,9 +106,12 @@ struct error *gcda_cover(const void *model, const struct coverage_sources *sourc
 		}
 		found_any = true;
 		struct error *error =
-			error_in_file(cover_with(object, path, coverage, warnings), path);
+			error_in_file(cover_with(object, path, coverage, &races, warnings), path);
 		TRY(error && !error->fix ? use_this_build(error) : error);
 	}
+	struct error *raced = gcda_race_finding(&races);
+	if (raced)
+		TRY(warn(warnings, raced));
 	return found_any ? NULL
 			 : use_this_build(error_new("no-notes", "the profile has no .gcno files, "
 								"which hold its source lines"));

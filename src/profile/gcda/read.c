@@ -6,6 +6,7 @@ enum { MAX_COUNTERS = 1 << 23 };
 
 struct reader {
 	struct gcda_object *object;
+	struct gcov_release release;
 	struct gcda_function *function; /* the one that counters belong to, or NULL */
 	/* Its counters so far, less any zeros at the end. */
 	number_vec counters;
@@ -43,13 +44,25 @@ static struct error *read_function(struct reader *reader, struct cursor *record)
 	return cursor_error(record, "a function's record");
 }
 
-static struct error *read_summary(struct gcda_object *object, struct cursor *record)
+static uint32_t summary_tag(const struct gcov_release *release)
 {
+	return release->major >= GCC_OF_OBJECT_SUMMARIES ? GCOV_TAG_SUMMARY
+							 : GCOV_TAG_PROGRAM_SUMMARY;
+}
+
+static struct error *read_summary(const struct reader *reader, struct cursor *record)
+{
+	struct gcda_object *object = reader->object;
+	bool is_of_program = reader->release.major < GCC_OF_OBJECT_SUMMARIES;
+	if (is_of_program && !reader->release.is_clang)
+		return gcda_read_program(&object->programs, record);
 	if (object->has_summary)
 		return error_damaged(cursor_offset(record), "there is a second summary");
 	object->has_summary = true;
+	/* Clang writes only the start of a program's summary: two zeros, and the runs. */
+	cursor_skip(record, is_of_program ? 2 * sizeof(uint32_t) : 0);
 	object->runs = cursor_u32(record);
-	object->sum_max = cursor_u32(record);
+	object->sum_max = is_of_program ? 0 : cursor_u32(record);
 	return cursor_error(record, "the summary");
 }
 
@@ -59,20 +72,35 @@ static struct error *negative_count(const struct cursor *after, enum gcda_counte
 			     gcda_counter_info[kind].name);
 }
 
+static struct error *read_value(struct reader *reader, struct cursor *in,
+				enum gcda_counter_kind kind)
+{
+	struct gcda_value value = {.counter = reader->counters.count};
+	value.value = cursor_u64(in);
+	value.count = cursor_u64(in);
+	if (value.count > GCDA_MAX_COUNT)
+		return negative_count(in, kind);
+	bool is_empty_slot =
+		reader->release.major < GCC_OF_GROWING_LISTS && !value.value && !value.count;
+	if (!is_empty_slot)
+		TRY_ALLOC(vec_push(&reader->function->values, value));
+	return NULL;
+}
+
+/* A single value has its total after it, and a list that can grow has its length. */
 static struct error *read_list(struct reader *reader, struct cursor *record,
 			       enum gcda_counter_kind kind)
 {
-	uint64_t total = cursor_u64(record), length = cursor_u64(record);
+	uint64_t size = gcda_list_size(&reader->release);
+	uint64_t total = size > 1 ? cursor_u64(record) : 0;
+	uint64_t length = size == GCDA_LONGEST_LIST ? cursor_u64(record) : size;
 	struct cursor pairs = cursor_take(record, saturating_multiply(length, 2 * sizeof(total)));
+	total = size > 1 ? total : cursor_u64(record);
 	TRY(cursor_error(record, "a list of values"));
-	while (cursor_left(&pairs) > 0) {
-		struct gcda_value value = {.counter = reader->counters.count};
-		value.value = cursor_u64(&pairs);
-		value.count = cursor_u64(&pairs);
-		if (value.count > GCDA_MAX_COUNT)
-			return negative_count(&pairs, kind);
-		TRY_ALLOC(vec_push(&reader->function->values, value));
-	}
+	while (cursor_left(&pairs) > 0)
+		TRY(read_value(reader, &pairs, kind));
+	if (total > GCDA_MAX_COUNT && size == 1)
+		return negative_count(record, kind);
 	if (total > GCDA_MAX_COUNT)
 		total = MIN(-total, GCDA_MAX_COUNT) | GCDA_OVERFLOWED;
 	TRY_ALLOC(vec_push(&reader->counters, total));
@@ -95,6 +123,8 @@ static struct error *read_stored(struct reader *reader, struct cursor *record,
 		uint64_t count = cursor_u64(record);
 		if (count > GCDA_MAX_COUNT && rule == GCDA_SUM)
 			return negative_count(record, kind);
+		if (count > MAX_POSSIBLE_COUNT && kind < GCDA_PLAIN_COUNT_KINDS)
+			return impossible_count(cursor_offset(record) - sizeof(count), kind == GCDA_ARCS ? "an arc" : "a value profile", count);
 		counters->items[counters->count++] = count;
 	}
 	return NULL;
@@ -111,9 +141,11 @@ static struct error *read_counters(struct reader *reader, struct cursor *in,
 	if (function->shape.kinds >> kind)
 		return error_damaged(offset, "counters (%s) are repeated or out of order", name);
 
-	bool all_zero = length > INT32_MAX;
-	size_t size = all_zero ? (uint32_t)(0U - length) : length;
-	size_t unit = (gcda_counter_info[kind].rule == GCDA_TOP ? 2 : 1) * sizeof(uint64_t);
+	bool all_zero = length > INT32_MAX && reader->release.major >= GCC_OF_OMITTED_ZEROS;
+	size_t size = (all_zero ? (uint32_t)(0U - length) : length) * reader->release.length_unit;
+	bool has_growing_lists = gcda_counter_info[kind].rule == GCDA_TOP &&
+				 reader->release.major >= GCC_OF_GROWING_LISTS;
+	size_t unit = (has_growing_lists ? 2 : 1) * sizeof(uint64_t);
 	if (size % unit != 0)
 		return error_damaged(offset, "counters (%s) cannot have a length of %zu", name,
 				     size);
@@ -142,15 +174,18 @@ static struct error *read_record(struct reader *reader, struct cursor *in, uint3
 	uint32_t length = cursor_u32(in);
 	TRY(cursor_error(in, "a record's length"));
 	uint32_t step = tag - GCOV_TAG_FIRST_COUNTER, kind = step / GCOV_TAG_COUNTER_STEP;
-	if (step % GCOV_TAG_COUNTER_STEP == 0 && kind < GCDA_COUNTER_KINDS)
+	/* GCC 8 and 9 have another ninth kind, for --param indir-call-topn-profile. */
+	uint32_t kinds =
+		reader->release.major < GCC_OF_FOUR_VALUES ? GCDA_CONDITIONS : GCDA_COUNTER_KINDS;
+	if (step % GCOV_TAG_COUNTER_STEP == 0 && kind < kinds)
 		return read_counters(reader, in, kind, length);
-	if (tag != GCOV_TAG_FUNCTION && tag != GCOV_TAG_SUMMARY)
+	if (tag != GCOV_TAG_FUNCTION && tag != summary_tag(&reader->release))
 		return error_damaged(offset, "the tag 0x%08x is unknown", tag);
 
-	struct cursor record = cursor_take(in, length);
+	struct cursor record = cursor_take(in, length * reader->release.length_unit);
 	TRY(cursor_error(in, tag == GCOV_TAG_FUNCTION ? "a function's record" : "the summary"));
 	TRY(tag == GCOV_TAG_FUNCTION ? read_function(reader, &record)
-				     : read_summary(reader->object, &record));
+				     : read_summary(reader, &record));
 	return cursor_left(&record) > 0
 		       ? error_damaged(offset, "a record with tag 0x%08x is too long", tag)
 		       : NULL;
@@ -167,16 +202,41 @@ static struct error *sort_functions(struct gcda_object *object, uint64_t end)
 	return NULL;
 }
 
+/* GCC starts with its summary. Clang ends with it, and then with an end mark of two words. */
+static bool is_by_clang(uint64_t version, struct cursor records)
+{
+	unsigned major = gcov_release(version).major;
+	size_t words_without_functions = major < GCC_OF_OBJECT_SUMMARIES ? 7 : 6;
+	return major < GCC_OF_BYTE_LENGTHS &&
+	       (cursor_left(&records) == words_without_functions * sizeof(uint32_t) ||
+		cursor_u32(&records) == GCOV_TAG_FUNCTION);
+}
+
+/* A program writes over an older file without shortening it, which leaves that one's last words. */
+static bool may_be_leftover(struct cursor rest)
+{
+	size_t size = cursor_left(&rest);
+	return size % sizeof(uint32_t) == 0 && load_number(rest.at, sizeof(uint32_t)) != GCDA_MAGIC &&
+	       load_number(rest.at + size - sizeof(uint32_t), sizeof(uint32_t)) == 0;
+}
+
 struct error *gcda_parse(struct gcda_object *object, const void *bytes, size_t size)
 {
 	SCOPED(reader_deinit) struct reader reader = {.object = object};
 	struct cursor in = cursor_over(bytes, size, 0);
 	TRY(gcov_read_header(&in, GCDA_MAGIC, &object->header));
+	if (is_by_clang(object->header.version, in))
+		object->header.version |= GCOV_BY_CLANG;
+	TRY(gcov_check_version(object->header.version));
+	reader.release = gcov_release(object->header.version);
 	for (uint32_t tag; (tag = cursor_u32(&in)) != 0;)
 		TRY(read_record(&reader, &in, tag));
+	if (reader.release.is_clang)
+		cursor_u32(&in);
 	/* GCC always writes the closing 0, so without it functions may be missing. */
 	TRY(cursor_error(&in, "the list of records"));
-	if (cursor_left(&in) > 0)
+	object->leftover = cursor_left(&in);
+	if (object->leftover > 0 && !may_be_leftover(in))
 		return error_damaged(cursor_offset(&in), "there are bytes after the end mark");
 	TRY(end_function(&reader));
 	return sort_functions(object, size);

@@ -1,6 +1,6 @@
 /* Finding the files of a profile. */
-#include "base/folder.h"
 #include "profile/gcda/model.h"
+#include "profile/gcda/runs.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -30,8 +30,22 @@ static struct error *find_notes(struct gcda_profile *profile, struct gcda_object
 	return NULL;
 }
 
+static struct error *warn_of_leftover(const struct gcda_object *object, const char *path,
+				      struct warnings *warnings)
+{
+	/* GCC 8's histograms shrink in the ordinary course of adding up runs. */
+	if (object->leftover == 0 || object->programs.count > 0)
+		return NULL;
+	return warn(warnings, error_fix(error_new("leftover-bytes",
+						  "%s has %zu bytes after its end mark, which are "
+						  "left out, as by the compiler",
+						  input_name(path), object->leftover),
+					"nothing is needed if the program wrote over the file of an "
+					"older build; if not, the file is damaged: run again"));
+}
+
 static struct error *add_object(struct gcda_profile *profile, const char *name, const char *path,
-				const byte_vec *bytes)
+				const byte_vec *bytes, struct warnings *warnings)
 {
 	const char *key = intern(&profile->paths, name);
 	struct gcda_object *object = key ? map_insert(&profile->objects, &key) : NULL;
@@ -44,13 +58,13 @@ static struct error *add_object(struct gcda_profile *profile, const char *name, 
 					   gcov_release(profile->version).text),
 				 "remove the files that another compiler left in the folder");
 	profile->version = object->header.version;
+	TRY(warn_of_leftover(object, path, warnings));
 	return find_notes(profile, object, path);
 }
 
 struct error *gcda_read(struct stream *in, const char *path, void **model,
 			struct warnings *warnings)
 {
-	(void)warnings;
 	*model = gcda_new();
 	TRY_ALLOC(*model);
 	SCOPED(vec_deinit) byte_vec bytes = {0};
@@ -66,7 +80,7 @@ struct error *gcda_read(struct stream *in, const char *path, void **model,
 	put_text(&name, suffix);
 	const char *text = writer_text(&name);
 	TRY(writer_error(&name));
-	return add_object(*model, text, path, &bytes);
+	return add_object(*model, text, path, &bytes, warnings);
 }
 
 static void close_walk(FTS **walk)
@@ -106,27 +120,90 @@ static struct error *left_empty(const char *id, const char *what)
 			 "check that the profiled program ended normally");
 }
 
+/* Gives the length of the folder's name at the start of each path. */
+static struct error *list_folder(const char *path, path_vec *paths, size_t *length)
+{
+	for (*length = strlen(path); *length > 1 && path[*length - 1] == '/';)
+		--*length;
+	SCOPED(free_pointer) char *folder = strndup(path, *length);
+	TRY_ALLOC(folder);
+	return list_data_files(folder, paths);
+}
+
+struct error *gcda_list_runs(const char *path, path_vec *runs)
+{
+	SCOPED(paths_deinit) path_vec paths = {0};
+	size_t length;
+	TRY(list_folder(path, &paths, &length));
+	/* Reading the folder gives them again. */
+	SCOPED(warnings_deinit) struct warnings unheard = {0};
+	TRY(gcda_find_runs(&paths, length, runs, &unheard));
+	return runs->count > 0 ? NULL : paths_add(runs, path);
+}
+
+/* Reads the files from `*next` on that lie in the run's folder, which is `length` long. */
+static struct error *read_run(struct gcda_profile *profile, const path_vec *paths, size_t *next,
+			      size_t length, struct warnings *warnings)
+{
+	profile->is_tree = true;
+	SCOPED(vec_deinit) byte_vec bytes = {0};
+	SCOPED(free_pointer) char *folder = strndup(paths->items[*next], length);
+	TRY_ALLOC(folder);
+	for (; *next < paths->count; ++*next) {
+		const char *file = paths->items[*next];
+		if (!starts_with(file, folder) || (file[length] != '/' && file[length - 1] != '/'))
+			break;
+		const char *name = file + length + strspn(file + length, "/");
+		TRY(error_in_file(gcov_load_file(file, &bytes), name));
+		TRY(bytes.count > 0 ? error_in_file(add_object(profile, name, file, &bytes, warnings), name)
+				    : warn(warnings, left_empty("empty-file", file)));
+	}
+	return gcda_warn_of_copies(profile, folder, warnings);
+}
+
+static void destroy_run(struct gcda_profile **run)
+{
+	if (*run)
+		gcda_destroy(*run);
+}
+
+static struct error *add_runs(struct gcda_profile *sum, const path_vec *paths, const path_vec *runs,
+			      struct warnings *warnings)
+{
+	SCOPED(merging_deinit) struct merging merging = {0};
+	size_t next = 0;
+	vec_each(folder, runs) {
+		SCOPED(destroy_run) struct gcda_profile *run = gcda_new();
+		TRY_ALLOC(run);
+		TRY(error_at(read_run(run, paths, &next, strlen(*folder), warnings), "%s", *folder));
+		sum->version = sum->version ? sum->version : run->version;
+		if (run->objects.count > 0)
+			TRY(error_at(gcda_merge(sum, run, &merging), "cannot merge %s and %s",
+				     runs->items[0], *folder));
+	}
+	TRY(gcda_finish(sum, &merging));
+	if (merging.conflicts.count == 0)
+		return NULL;
+	return warn(warnings, error_fix(error_new("conflicts",
+						  "the runs differ in the shape of %s, and perhaps of others: "
+						  "only the heaviest version counts",
+						  merging.conflicts.items[0].function),
+					"`pgokit merge` of the folder lists them all"));
+}
+
 struct error *gcda_read_folder(const char *path, void **model, struct warnings *warnings)
 {
-	size_t length = strlen(path);
-	while (length > 1 && path[length - 1] == '/')
-		length--;
-	SCOPED(free_pointer) char *folder = strndup(path, length);
-	TRY_ALLOC(folder);
 	SCOPED(paths_deinit) path_vec paths = {0};
-	TRY(list_data_files(folder, &paths));
+	SCOPED(paths_deinit) path_vec runs = {0};
+	size_t length, next = 0;
+	TRY(list_folder(path, &paths, &length));
 	if (paths.count == 0)
 		return NULL;
+	TRY(gcda_find_runs(&paths, length, &runs, warnings));
 
 	struct gcda_profile *profile = *model = gcda_new();
 	TRY_ALLOC(profile);
-	profile->is_tree = true;
-	SCOPED(vec_deinit) byte_vec bytes = {0};
-	vec_each(file, &paths) {
-		const char *name = *file + length + strspn(*file + length, "/");
-		TRY(error_in_file(gcov_load_file(*file, &bytes), name));
-		TRY(bytes.count > 0 ? error_in_file(add_object(profile, name, *file, &bytes), name)
-				    : warn(warnings, left_empty("empty-file", *file)));
-	}
+	TRY(runs.count > 0 ? add_runs(profile, &paths, &runs, warnings)
+			   : read_run(profile, &paths, &next, length, warnings));
 	return profile->objects.count > 0 ? NULL : left_empty("empty-profile", "every .gcda file");
 }

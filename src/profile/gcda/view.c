@@ -9,7 +9,10 @@ void gcda_describe(const void *model, struct profile_facts *facts)
 	uint64_t runs = 0;
 	vec_each(object, &profile->objects) {
 		with_notes += object->notes_path != NULL;
-		runs = MAX(runs, object->runs);
+		uint64_t own = object->runs;
+		vec_each(program, &object->programs)
+			own = saturating_add(own, program->runs);
+		runs = MAX(runs, own);
 	}
 	facts->format = "gcda";
 	facts->unit = "executions";
@@ -21,6 +24,7 @@ void gcda_describe(const void *model, struct profile_facts *facts)
 struct viewer {
 	const struct site_visitor *visitor;
 	const struct gcda_object *object;
+	uint64_t value_unit; /* what one occurrence of a value adds to its count */
 	struct gcno_notes notes;
 	struct flow flow;
 	struct writer place, name;
@@ -90,6 +94,7 @@ static struct error *give_counter(struct viewer *viewer, size_t kind, size_t ind
 static struct error *give_values(struct viewer *viewer, const struct gcda_function *function)
 {
 	size_t counter = function->shape.sizes[GCDA_ARCS], next = 0;
+	uint64_t unit = viewer->value_unit;
 	for (size_t kind = GCDA_ARCS + 1; kind < GCDA_COUNTER_KINDS; kind++) {
 		for (size_t i = 0; i < function->shape.sizes[kind]; i++, counter++) {
 			TRY(give_counter(viewer, kind, i, gcda_counter(function, counter)));
@@ -97,28 +102,10 @@ static struct error *give_values(struct viewer *viewer, const struct gcda_functi
 			       function->values.items[next].counter == counter) {
 				const struct gcda_value *value = &function->values.items[next++];
 				name_value(viewer, kind, value->value);
-				TRY(give_value(viewer, kind, i, value->value, value->count));
+				TRY(give_value(viewer, kind, i, value->value, value->count / unit));
 			}
 		}
 	}
-	return NULL;
-}
-
-static struct error *find_entry_count(struct viewer *viewer, const struct gcda_function *function,
-				      struct function_view *view)
-{
-	const struct gcno_function *noted =
-		map_find(&viewer->notes.functions, &function->identity.ident);
-	if (!gcda_fits_notes(function, noted))
-		return NULL;
-	struct error *error = flow_solve(&viewer->flow, noted, function->counters);
-	if (error_is_damage(error)) {
-		error_destroy(error);
-		return NULL;
-	}
-	TRY(error);
-	view->has_entry_count = true;
-	view->entry_count = flow_at_least_zero(viewer->flow.blocks.items[GCNO_ENTRY_BLOCK].count);
 	return NULL;
 }
 
@@ -134,7 +121,10 @@ static struct error *visit_function(struct viewer *viewer, const struct gcda_fun
 				     .hash = gcov_hash(&function->identity)};
 	view.label = view.symbol;
 	TRY(writer_error(&viewer->name));
-	TRY(find_entry_count(viewer, function, &view));
+	TRY(gcda_try_to_solve(&viewer->flow, function, &viewer->notes, &view.has_entry_count));
+	if (view.has_entry_count)
+		view.entry_count =
+			flow_at_least_zero(viewer->flow.blocks.items[GCNO_ENTRY_BLOCK].count);
 	bool wants_details = false;
 	TRY(visitor->function(visitor->self, &view, &wants_details));
 	viewer->name.buffer.count = 0;
@@ -150,8 +140,9 @@ static struct error *visit_function(struct viewer *viewer, const struct gcda_fun
 struct error *gcda_visit(const void *model, const struct site_visitor *visitor)
 {
 	const struct gcda_profile *profile = model;
+	uint64_t unit = gcov_release(profile->version).major == GCC_OF_FOUR_VALUES ? 4 : 1;
 	vec_each(object, &profile->objects) {
-		SCOPED(viewer_deinit) struct viewer viewer = {.visitor = visitor, .object = object};
+		SCOPED(viewer_deinit) struct viewer viewer = {.visitor = visitor, .object = object, .value_unit = unit};
 		TRY(gcno_load_for_names(&viewer.notes, object->notes_path));
 		vec_each(function, &object->functions)
 			TRY(visit_function(&viewer, function));

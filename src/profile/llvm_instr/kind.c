@@ -82,5 +82,6 @@ const struct profile_kind llvm_instr_kind = {
 	.finish = instr_finish,
 	.make_sparse = instr_make_sparse,
 	.formats = formats,
+	.takes_llvm_version = true,
 	.default_format = default_format,
 };

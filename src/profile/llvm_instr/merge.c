@@ -2,6 +2,7 @@
 
 #include "profile/llvm_instr/format.h"
 #include "profile/llvm_instr/local_names.h"
+#include "profile/memprof/profile.h"
 
 struct error *instr_check_alike(uint64_t into_flags, uint64_t from_flags)
 {
@@ -71,7 +72,7 @@ struct error *instr_scale(void *model, struct merging *merging, struct weight we
 	}
 	vec_each(trace, &profile->traces)
 		trace->weight = weigh(merging, trace->weight, weight, INSTR_MAX_COUNT);
-	return NULL;
+	return profile->heap ? memprof_kind.scale(profile->heap, merging, weight) : NULL;
 }
 
 /* Those of functions come with their records. */
@@ -113,10 +114,27 @@ static struct error *merge_functions(struct instr_profile *into, struct instr_pr
 	return NULL;
 }
 
+static bool is_blank(const struct instr_profile *profile)
+{
+	return profile->functions.count == 0 && profile->names.count == 0 && profile->traces.count == 0 && !profile->heap;
+}
+
+static void reset(struct instr_profile *profile)
+{
+	instr_profile_deinit(profile);
+	*profile = (struct instr_profile){0};
+}
+
 struct error *instr_merge(void *into_model, void *from_model, struct merging *merging)
 {
 	struct instr_profile *into = into_model, *from = from_model;
-	TRY(check_alike(into, from));
+	/* An empty profile, as of a run that wrote nothing, mixes with any. */
+	if (is_blank(from) && !is_blank(into))
+		return NULL;
+	if (is_blank(into) && !is_blank(from))
+		reset(into);
+	else if (!is_blank(into))
+		TRY(check_alike(into, from));
 	into->flags |= from->flags;
 	into->storage = MAX(into->storage, from->storage);
 	into->bitmaps = MAX(into->bitmaps, from->bitmaps);
@@ -130,6 +148,10 @@ struct error *instr_merge(void *into_model, void *from_model, struct merging *me
 		TRY_ALLOC(map_insert(&into->binary_ids, &id->key));
 	vec_each(trace, &from->traces)
 		TRY(instr_add_trace(into, trace->weight, trace->name_md5s, trace->length));
+	if (into->heap)
+		return from->heap ? memprof_kind.merge(into->heap, from->heap, merging) : NULL;
+	into->heap = from->heap;
+	from->heap = NULL;
 	return NULL;
 }
 
@@ -231,6 +253,8 @@ struct error *instr_finish(void *model, struct merging *merging)
 {
 	struct instr_profile *profile = model;
 	TRY(instr_unite_local_names(profile, merging));
+	if (profile->heap)
+		TRY(memprof_kind.finish(profile->heap, merging));
 
 	SCOPED(vec_deinit) instr_listing listing = {0};
 	TRY(instr_list(profile, &listing));

@@ -1,5 +1,7 @@
 #include "profile/llvm_instr/profile.h"
 
+#include "profile/memprof/profile.h"
+
 enum instr_value_kind instr_kind_of_site(const struct instr_shape *shape, uint32_t site)
 {
 	if (site < shape->site_counts[CALL_TARGET])
@@ -202,6 +204,8 @@ void instr_profile_deinit(struct instr_profile *profile)
 	map_deinit(&profile->binary_ids);
 	vec_deinit(&profile->traces);
 	arena_deinit(&profile->arena);
+	if (profile->heap)
+		memprof_kind.destroy(profile->heap);
 }
 
 static int compare_functions(const void *left, const void *right)

@@ -84,6 +84,7 @@ struct instr_profile {
 	MAP(struct instr_binary_id) binary_ids;
 	VEC(struct instr_trace) traces;
 	uint64_t traces_seen; /* LLVM keeps only a sample of them */
+	struct memprof *heap; /* an indexed file's MemProf section, or NULL */
 };
 
 /* Whether the record was counted after inlining, by -fcs-profile-generate. */

@@ -1,6 +1,8 @@
 /* Indexed profiles: a header, summaries, a hash table of records by name, and further sections. */
 #include "profile/llvm_instr/read.h"
 #include "profile/llvm_names.h"
+#include "profile/memprof/read.h"
+#include "profile/reading.h"
 
 enum { BUCKET_HEADER_SIZE = 2, ENTRY_HEADER_SIZE = 24 };
 
@@ -180,7 +182,7 @@ static struct error *read_version(struct instr_reader *reader, uint64_t *table_o
 
 	profile->storage = STORED_INDEXED;
 	profile->indexed_version = (uint32_t)word;
-	profile->flags = (word - profile->indexed_version) & ~INSTR_CORRELATED;
+	profile->flags = (word - profile->indexed_version) & ~(INSTR_CORRELATED | INSTR_MEMPROF);
 	if (profile->indexed_version == 0 || profile->indexed_version > INDEXED_NEWEST)
 		return error_fix(error_new("unsupported",
 					   "offset 0x8: indexed version %" PRIu32
@@ -216,15 +218,20 @@ static struct error *read_section_offsets(struct instr_reader *reader, section_v
 	return NULL;
 }
 
-static struct error *leave_out_memprof(struct instr_reader *reader)
+/* Its tables point at each other, so it needs the whole file at once. */
+static struct error *read_heap_profile(struct instr_reader *reader)
 {
-	reader->profile->flags &= ~INSTR_MEMPROF;
-	return warn(reader->warnings, error_fix(error_new("memprof-left-out",
-							  "%s has counters and a MemProf section, "
-							  "and only the counters are used",
-							  reader->stream->name),
-						"`pgokit memprof` reads the other part; to merge "
-						"both, keep them in separate files"));
+	struct cursor file;
+	TRY(instr_peek(reader, AT_INDEXED_VERSION + sizeof(uint64_t), &file));
+	cursor_skip(&file, AT_INDEXED_VERSION);
+	uint64_t word = cursor_u64(&file);
+	if (!(word & INSTR_MEMPROF) || (uint32_t)word < INDEXED_MEMPROF || (uint32_t)word > INDEXED_NEWEST)
+		return NULL;
+	TRY(instr_peek(reader, MEMPROF_MAX_FILE_SIZE + 1, &file));
+	if (cursor_left(&file) > MEMPROF_MAX_FILE_SIZE)
+		return content_too_large(MEMPROF_MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY);
+	TRY_ALLOC(reader->profile->heap = calloc(1, sizeof(struct memprof)));
+	return memprof_read_indexed(file, reader->profile->heap);
 }
 
 struct error *instr_read_indexed(struct instr_reader *reader)
@@ -232,6 +239,7 @@ struct error *instr_read_indexed(struct instr_reader *reader)
 	const struct instr_profile *profile = reader->profile;
 	SCOPED(vec_deinit) section_vec sections = {0};
 	uint64_t table_offset;
+	TRY(read_heap_profile(reader));
 	TRY(read_version(reader, &table_offset));
 	TRY(read_section_offsets(reader, &sections));
 	if (profile->indexed_version >= INDEXED_SUMMARY) {
@@ -244,5 +252,5 @@ struct error *instr_read_indexed(struct instr_reader *reader)
 		TRY(skip_to(reader, section->offset, "a section"));
 		TRY(section->read(reader));
 	}
-	return profile->flags & INSTR_MEMPROF ? leave_out_memprof(reader) : NULL;
+	return NULL;
 }

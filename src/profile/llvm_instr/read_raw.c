@@ -1,6 +1,7 @@
 /* Raw profiles: a dump of the program's sections. Each of its libraries appends one to the file. */
 #include "profile/llvm_instr/merge.h"
 #include "profile/llvm_instr/read.h"
+#include "profile/reading.h"
 
 /* Records may share counters, as weak functions do, but not without bound. */
 enum { MAX_COUNTER_SHARING = 64 };
@@ -209,11 +210,11 @@ static struct error *locate(struct dump *dump, uint64_t record_offset, struct cu
 	return NULL;
 }
 
-static struct error *read_counters(struct dump *dump, struct cursor in, uint64_t name_md5)
+static struct error *read_counters(struct dump *dump, struct cursor in, const struct instr_name *name)
 {
 	struct instr_reader *reader = dump->reader;
 	if (dump->has_times) {
-		struct first_call call = {cursor_u64(&in), name_md5};
+		struct first_call call = {cursor_u64(&in), name->key};
 		if (call.time != 0 && call.time != UINT64_MAX)
 			TRY_ALLOC(vec_push(dump->first_calls, call));
 	}
@@ -227,7 +228,9 @@ static struct error *read_counters(struct dump *dump, struct cursor in, uint64_t
 	vec_each(counter, &reader->counters) {
 		/* A byte of coverage starts as 0xff, and is cleared when its code runs. */
 		*counter = dump->counter_size == 1 ? cursor_u8(&in) == 0 : cursor_u64(&in);
-		*counter = at_most(&reader->merging, *counter, INSTR_MAX_COUNT);
+		if (!LIKELY(*counter <= MAX_POSSIBLE_COUNT))
+			return impossible_count(cursor_offset(&in) - sizeof(*counter), name->text,
+						*counter);
 	}
 	return NULL;
 }
@@ -259,7 +262,7 @@ static struct error *read_record(struct dump *dump, struct cursor in)
 	struct cursor bytes;
 	TRY(locate(dump, offset, dump->counters, counters_at - dump->header[COUNTERS_DELTA],
 		   counter_count * dump->counter_size, "counters", &bytes));
-	TRY(read_counters(dump, bytes, shape.name_md5));
+	TRY(read_counters(dump, bytes, name));
 	reader->bitmap.count = reader->values.count = 0;
 	if (bitmap_size > 0) {
 		TRY(locate(dump, offset, dump->bitmaps, bitmap_at - dump->header[BITMAPS_DELTA],
@@ -369,6 +372,8 @@ static struct error *read_values(struct dump *dump, const struct instr_shape *sh
 		return error_damaged(offset, "a value profile has other sites than its function");
 
 	vec_each(value, &reader->values) {
+		if (value->count > MAX_POSSIBLE_COUNT)
+			return impossible_count(offset, "a value profile", value->count);
 		enum instr_value_kind kind = instr_kind_of_site(shape, value->site);
 		if (kind != MEMOP_SIZE)
 			value->value =

@@ -159,8 +159,10 @@ static struct error *warn_of_losses(const struct instr_profile *profile, uint64_
 		 "temporal traces", 17},
 		{profile->bitmaps && !instr_keeps_bitmaps(profile, version), "bitmaps-left-out",
 		 "MC/DC bitmaps", profile->bitmaps == BITMAPS_OF_LLVM_18 ? 18 : 19},
-		{version < INDEXED_VTABLES && has_vtables(profile), "vtables-left-out",
+		{version < INDEXED_VTABLES && has_vtables(profile), "vtables-dropped",
 		 "vtable profiles", 19},
+		{profile->heap && version < INDEXED_HEAP_ARRAYS, "memprof-left-out",
+		 "heap profile's contexts", 19},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (losses[i].is_lost)

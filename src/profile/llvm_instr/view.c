@@ -44,6 +44,8 @@ void instr_describe(const void *model, struct profile_facts *facts)
 		put_text(out, ", loop entry counters");
 	if (profile->bitmaps)
 		put_text(out, ", MC/DC bitmaps");
+	if (profile->heap)
+		put_text(out, ", a heap profile (see `pgokit memprof`)");
 
 	size_t vtables = 0;
 	vec_each(name, &profile->names)

@@ -1,6 +1,7 @@
 #include "profile/llvm_instr/format.h"
 #include "profile/llvm_instr/release.h"
 #include "profile/llvm_instr/write.h"
+#include "profile/memprof/write.h"
 
 /* The records of one name, as a range of the listing. */
 struct entry {
@@ -261,7 +262,8 @@ static size_t header_size(uint32_t version)
 			    (version >= INDEXED_TRACES) + (version >= INDEXED_VTABLES));
 }
 
-static struct error *encode(struct encoder *encoder, struct writer *out)
+static struct error *encode(struct encoder *encoder, const struct write_options *options,
+			    struct writer *out, struct warnings *warnings)
 {
 	uint32_t version = encoder->version;
 	TRY(encode_summary(encoder, false));
@@ -280,13 +282,14 @@ static struct error *encode(struct encoder *encoder, struct writer *out)
 	uint64_t ids_offset = table_offset + writer_offset(&encoder->table);
 	uint64_t vtables_offset = ids_offset + writer_offset(&encoder->binary_ids);
 	uint64_t traces_offset = vtables_offset + writer_offset(&encoder->vtable_names);
+	uint64_t heap_offset = traces_offset + writer_offset(&encoder->traces);
 	const uint64_t header[] = {
 		INDEXED_MAGIC,
 		encoder->flags | version,
 		0, /* unused */
 		0, /* names are hashed by MD5 */
 		array_offset,
-		0, /* MemProf */
+		encoder->flags & INSTR_MEMPROF ? heap_offset : 0,
 		ids_offset,
 		encoder->flags & INSTR_TEMPORAL ? traces_offset : 0,
 		vtables_offset,
@@ -298,7 +301,9 @@ static struct error *encode(struct encoder *encoder, struct writer *out)
 		TRY(writer_error(parts[i]));
 		put_bytes(out, parts[i]->buffer.items, parts[i]->buffer.count);
 	}
-	return NULL;
+	if (!(encoder->flags & INSTR_MEMPROF))
+		return NULL;
+	return memprof_write_section(encoder->profile->heap, options, heap_offset, out, warnings);
 }
 
 struct error *instr_write_indexed(void *model, const struct write_options *options,
@@ -308,7 +313,9 @@ struct error *instr_write_indexed(void *model, const struct write_options *optio
 	TRY(instr_fit_release(encoder.profile, options->llvm_version, &encoder.version, warnings));
 	encoder.flags =
 		encoder.profile->flags & ~(encoder.version < INDEXED_TRACES ? INSTR_TEMPORAL : 0);
-	TRY(encode(&encoder, out));
+	if (encoder.profile->heap && encoder.version >= INDEXED_HEAP_ARRAYS)
+		encoder.flags |= INSTR_MEMPROF;
+	TRY(encode(&encoder, options, out, warnings));
 	if (encoder.crowded_sites == 0)
 		return NULL;
 	return warn(warnings,

@@ -159,6 +159,7 @@ static struct error *warn_of_losses(const struct printer *printer, struct warnin
 		const char *id, *what;
 	} losses[] = {
 		{profile->binary_ids.count > 0, "binary-ids-left-out", "binary ids"},
+		{profile->heap, "memprof-left-out", "the heap profile"},
 		{printer->nameless > 0, "targets-left-out",
 		 "targets whose names the profile lacks, which become " EXTERNAL_SYMBOL},
 		{profile->flags & INSTR_ENTRY_ONLY, "flag-left-out",

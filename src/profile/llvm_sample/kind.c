@@ -174,7 +174,7 @@ static struct error *write_text(void *model, const struct write_options *options
 	TRY(suit_release(profile, options->llvm_version, warnings));
 	TRY(warn_of_loss(warnings, profile->symbol_list.count > 0, "symbol-list-dropped",
 			 "the symbol list"));
-	TRY(warn_of_loss(warnings, profile->is_flow_sensitive, "flow-sensitive-flag-dropped",
+	TRY(warn_of_loss(warnings, profile->is_flow_sensitive, "flow-sensitive-text",
 			 "the flag for flow-sensitive discriminators"));
 	TRY(warn_of_loss(warnings, profile->is_partial, "partial-flag-dropped",
 			 "the flag of a partial profile"));
@@ -207,5 +207,6 @@ const struct profile_kind llvm_sample_kind = {
 	.merge = merge,
 	.finish = finish,
 	.formats = formats,
+	.takes_llvm_version = true,
 	.default_format = default_format,
 };

@@ -190,4 +190,5 @@ const struct profile_kind memprof_kind = {
 	.merge = merge,
 	.finish = finish,
 	.formats = formats,
+	.takes_llvm_version = true,
 };

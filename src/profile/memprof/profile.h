@@ -12,6 +12,7 @@ extern const struct profile_kind memprof_kind; /* its model is a struct memprof 
 /* In frames, inlined ones too. The runtime records at most 255 calls. */
 enum { MAX_STACK_DEPTH = 4096 };
 
+#define MEMPROF_MAX_FILE_SIZE (16 * GIB)
 #define MEMPROF_SIZE_REMEDY "profile again with a smaller malloc_context_size in MEMPROF_OPTIONS"
 
 enum frame_kind {

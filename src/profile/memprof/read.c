@@ -3,8 +3,6 @@
 #include "profile/llvm_instr/format.h"
 #include "profile/reading.h"
 
-#define MAX_FILE_SIZE (16 * GIB)
-
 struct error *no_memprof_data(const char *what_it_is)
 {
 	return error_fix(error_new("no-memprof-data", "this is %s", what_it_is),
@@ -35,7 +33,7 @@ struct error *memprof_read(struct stream *in, struct memprof *profile)
 
 	/* Both binary forms are tables that point at each other. */
 	SCOPED(vec_deinit) byte_vec bytes = {0};
-	TRY(read_whole(in, MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY, &bytes));
+	TRY(read_whole(in, MEMPROF_MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY, &bytes));
 	struct cursor file = cursor_over(bytes.items, bytes.count, 0);
 	return magic == MEMPROF_RAW_MAGIC ? memprof_read_raw(file, profile)
 					  : memprof_read_indexed(file, profile);

@@ -256,10 +256,10 @@ static struct error *warn_of_losses(const struct encoder *encoder, struct warnin
 			  "leave out --llvm-version to keep them"));
 }
 
-struct error *memprof_write(void *model, const struct write_options *options, struct writer *out,
-			    struct warnings *warnings)
+struct error *memprof_write_section(const struct memprof *profile,
+				    const struct write_options *options, uint64_t offset,
+				    struct writer *out, struct warnings *warnings)
 {
-	const struct memprof *profile = model;
 	uint64_t release = options->llvm_version;
 	if (profile->binaries.count > 0)
 		return raw_needs_binary(profile);
@@ -278,7 +278,15 @@ struct error *memprof_write(void *model, const struct write_options *options, st
 				  .version = wants_callees ? VERSION_WITH_CALLEES : USUAL_VERSION};
 	TRY(stack_array_build(&encoder.stacks, profile));
 	TRY(list_entries(&encoder));
-	TRY(put_file(&encoder));
+	encoder.out.flushed = offset;
+	TRY(offset ? put_section(&encoder) : put_file(&encoder));
+	TRY(writer_error(&encoder.out));
 	put_bytes(out, encoder.out.buffer.items, encoder.out.buffer.count);
 	return warn_of_losses(&encoder, warnings);
+}
+
+struct error *memprof_write(void *model, const struct write_options *options, struct writer *out,
+			    struct warnings *warnings)
+{
+	return memprof_write_section(model, options, 0, out, warnings);
 }
