@@ -18,7 +18,7 @@ static struct error *cover_binary(const char *path)
 		TRY_ALLOC(vec_push(&counts.edges, (struct address_edge){instruction->address,
 									instruction->target, 1}));
 	TRY(cover_edge_counts(&counts, &program, &coverage, &(struct fit){0}));
-	return lcov_write(&coverage, &out, &(struct lcov_totals){0});
+	return lcov_write(&coverage, &out, &(struct lcov_totals){0}, &warnings);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

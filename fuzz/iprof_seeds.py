@@ -16,6 +16,7 @@ def profiles() -> Iterator[bytes]:
         one_of_each = {section: (section, frames) for section, frames in entries}.values()
         document = iprof.encode(iprof.Profile({key: entries[key] for key in one_of_each}, version))
         yield json.dumps(document, separators=(",", ":")).encode()
+    yield json.dumps(document).replace("instanceof", "instanceOf").encode()
     conditionals = document[iprof.CONDITIONALS]
     conditionals.append(conditionals[0] | {"records": [9, 0, 2**63, 7, 1, 0]})
     yield json.dumps(document | {"new": [{"key": None}]}).encode()
@@ -34,6 +35,12 @@ def zip_files() -> Iterator[bytes]:
             for method in [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]:
                 jar.writestr(zipfile.ZipInfo(f"a/{method}.class"), "some text " * 5, method)
         yield b"prefix" + archive.getvalue()
+    outer = io.BytesIO()
+    with zipfile.ZipFile(outer, "w") as jar:
+        jar.writestr(zipfile.ZipInfo("META-INF/MANIFEST.MF"),
+                     "Multi-Release: true\r\nClass-Path: a%20b.jar fi\r\n le:/c/\r\n\r\n")
+        jar.writestr(zipfile.ZipInfo("BOOT-INF/lib/a.jar"), archive.getvalue())
+    yield outer.getvalue()
 
 
 def seeds(scratch: Path) -> dict[str, Iterator[bytes]]:

@@ -9,6 +9,7 @@ from support.tools import PGOKIT
 
 TEXT = memprof.yaml([Context([Frame("f", is_inlined=True), Frame("g"), Frame("main")]),
                      Context([Frame("h"), Frame("g", 2), Frame("main")], lifetime=10**6)]).encode()
+WITH_ACCESSES = TEXT.replace(b"...", memprof.DATA_ACCESSES.encode())
 OF_RAW_PROFILE = b"""MemprofProfile:
   Summary: { Version: 5 }
   Records:
@@ -20,7 +21,7 @@ OF_RAW_PROFILE = b"""MemprofProfile:
 
 
 def indexed(scratch: Path) -> Iterator[bytes]:
-    (scratch / "heap.yaml").write_bytes(TEXT)
+    (scratch / "heap.yaml").write_bytes(WITH_ACCESSES)
     for version in 2, 3, 4:
         subprocess.run(["llvm-profdata-22", "merge", f"--memprof-version={version}", "-o",
                         scratch / "heap", scratch / "heap.yaml"], check=True)
@@ -33,9 +34,9 @@ def seeds(scratch: Path) -> dict[str, Iterable[bytes]]:
     ids = [word.rstrip(":") for word in dumped if len(word) > 15]
     log = (context_line(ids[0], 2) + call_site_line(*ids[1:3]) + "MemProf " + call_site_line(ids[3])
            + f"MemProf: Function GUID {memprof.guid('g')} is g\n"
-           + f"remark: full context id {ids[4]} frame count 1\n")
+           + f"\x1b_t\a\x1b[1mremark: full context id {ids[4]} frame count 1\x1b(B\n")
     return {"memprof": indexed(scratch),
             "memprof_raw": [memprof.raw({(0x1100, 0x1200): 7, (5,): 9}, version=version) * 2
                             for version in (3, 5)],
-            "memprof_yaml": [TEXT, OF_RAW_PROFILE],
+            "memprof_yaml": [WITH_ACCESSES, OF_RAW_PROFILE],
             "memprof_log": [TEXT + b"\0" + log.encode()]}

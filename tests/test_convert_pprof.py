@@ -7,6 +7,7 @@ import pytest
 
 from support import perfdata
 from support.go import compilers_edges, go, raw
+from support.lcov import cover
 from support.programs import PROGRAMS, WORKLOAD, build, build_id, record_workload
 from support.toolbox import finding_ids
 from support.tools import convert, missing, pgokit, run
@@ -146,6 +147,16 @@ def test_perfs_clock_gives_what_gos_runtime_does(orders, clocked, tmp_path):
     assert len(functions[1]) >= 6 and functions[0] == functions[1]
     assert HOT_CALLS <= set(compilers_edges(own))
     pgokit("merge", "-o", tmp_path / "both", out, own)
+
+
+def test_the_binary_adds_to_coverage_what_was_not_sampled(orders, clocked):
+    source = str(PROGRAMS / "orders.go")
+    (bare, bare_findings), (whole, findings) = cover(clocked[1]), cover(clocked[1], "-b", orders)
+    assert list(bare_findings) == ["hits-only"] and "hits-only" not in findings
+    assert "binary-mismatch" not in findings and 0 in whole[source].lines.values()
+    for field in "lines", "functions":
+        assert getattr(bare[source], field) == {
+            key: count for key, count in getattr(whole[source], field).items() if count}
 
 
 @pytest.mark.parametrize("call_chains", [False, True])

@@ -342,7 +342,8 @@ def test_lines_count_from_each_function_s_first(sampled, tmp_path):
     sources, findings = cover(tmp_path / "profile", "-b", sampled[0])
     assert not findings
     assert {place: count for place, count in lines_of(sources).items() if count} == {
-        ("main.c", 11): 41, ("main.c", 15): 70, ("other.c", 4): 5, ("mix.h", 4): 75}
+        ("main.c", 9): 40, ("main.c", 11): 41, ("main.c", 15): 70, ("other.c", 2): 5,
+        ("other.c", 4): 5, ("mix.h", 2): 75, ("mix.h", 4): 75}
     assert functions_of(sources).items() >= {"step": 40, "other": 5, "mix": 75, "main": 0}.items()
 
     (tmp_path / "profile").write_text(MADE_UP + " 99: 100\nabsent:1:1\n 1: 16\n")
@@ -411,4 +412,5 @@ def test_autofdo(tmp_path):
     sources, findings = cover(tmp_path / "afdo", "-b", compile_program(tmp_path, "gcc -O2"))
     assert not findings
     assert {place: count for place, count in lines_of(sources).items() if count} == {
-        ("main.c", 11): 41, ("main.c", 15): 70, ("mix.h", 4): 70}
+        ("main.c", 9): 40, ("main.c", 11): 41, ("main.c", 15): 70, ("mix.h", 2): 70,
+        ("mix.h", 4): 70}

@@ -66,8 +66,10 @@ def test_agrees_with_llvm_symbolizer(tmp_path, command):
     theirs = Counter((os.path.normpath(frame["FileName"]), frame["Line"])
                      for frame in frames if frame["Line"])
     assert len(theirs) > 30
+    # A function's first line has a count even if it has no instruction.
     assert {(path, line): count for path, source in sources.items()
-            for line, count in source.lines.items() if count} == theirs
+            for line, count in source.lines.items()
+            if count and ((path, line) in theirs or line not in source.starts.values())} == theirs
     assert all(os.path.isabs(path) and os.path.exists(path) for path in sources)
 
     ours = {(path, line) for path, source in sources.items()

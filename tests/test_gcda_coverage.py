@@ -9,7 +9,7 @@ import pytest
 
 from kinds import gcda
 from support.gcc import TOOLCHAINS, gcc_release, gcc_tool, instrument, train
-from support.lcov import parse_lcov
+from support.lcov import check_rules, parse_lcov
 from support.programs import PROGRAMS
 from support.toolbox import report
 from support.tools import pgokit, run
@@ -22,13 +22,21 @@ def by_gcov(toolchain, folder):
     for file in report["files"]:
         path = os.path.realpath(folder / file["file"])
         for function in file["functions"]:
-            functions[path, function["name"]] = function["start_line"], function["execution_count"]
+            functions[path, function["name"]] = start_and_count(function["start_line"],
+                                                                function["execution_count"])
         # A template's lines come once for each instance. LCOV has no negative counts.
         for line in file["lines"]:
             lines[path, line["line_number"]] += max(line["count"], 0)
             for branch in line["branches"]:
                 branches[path, line["line_number"]].append(max(branch["count"], 0))
-    return functions, dict(lines), {key: sorted(counts) for key, counts in branches.items()}
+    # genhtml 2 refuses a line that ran with only branches that did not.
+    return functions, dict(lines), {key: sorted(counts) for key, counts in branches.items()
+                                    if any(counts) or not lines[key]}
+
+
+def start_and_count(start, count):
+    """A function that never ran may be listed on the line of another: see test_lcov.py."""
+    return (start, count) if count else 0
 
 
 def by_gcov_8(toolchain, folder):
@@ -48,9 +56,11 @@ def by_gcov_8(toolchain, folder):
 
 def by_pgokit(*arguments):
     functions, lines, branches = {}, {}, {}
-    for name, source in parse_lcov(pgokit("coverage", *arguments, "-o", "-").stdout).items():
+    sources = parse_lcov(pgokit("coverage", *arguments, "-o", "-").stdout)
+    check_rules(sources)
+    for name, source in sources.items():
         path = os.path.realpath(name)
-        functions |= {(path, function): (source.starts[function], count)
+        functions |= {(path, function): start_and_count(source.starts[function], count)
                       for function, count in source.functions.items()}
         lines |= {(path, line): count for line, count in source.lines.items()}
         branches |= {(path, line): sorted(counts) for line, counts in source.branches.items()}

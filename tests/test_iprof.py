@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from kinds import iprof
-from kinds.iprof import (BY_TYPE, CALLS, CONDITIONALS, INVOKES, MONITORS, SAMPLES, SECTIONS, Method,
-                         Profile, decode, encode, random_profile, write)
+from kinds.iprof import (BY_TYPE, CALLS, CONDITIONALS, INSTANCEOFS, INVOKES, MONITORS, SAMPLES,
+                         SECTIONS, Method, Profile, decode, encode, random_profile, write)
 from support.tools import SHARED, pgokit, shared
 
 VERSIONS = ["0.2.0", "0.4.0", "1.0.0", "1.1.0"]
@@ -150,6 +150,25 @@ def test_mixed_versions_give_the_newest(tmp_path):
     paths = written(tmp_path, *(random_profile(1, version) for version in VERSIONS))
     assert merge(tmp_path, *paths[::-1])[0].version == "1.1.0"
     assert merge(tmp_path, *paths[:3])[0].version == "1.0.0"
+
+
+@pytest.mark.parametrize("section", [INVOKES, INSTANCEOFS])
+def test_types_that_were_seen_weigh_in_overlap(section, tmp_path):
+    paths = written(tmp_path, *(Profile({(CALLS, ((MAIN, 0),)): 100, (section, ((MAIN, 9),)): seen})
+                                for seen in [{"Json": 100}, {"Xml": 100}, {"Json": 60, "Xml": 40}]))
+    assert [report("overlap", paths[0], other)["overlap"] for other in paths] == [100, 50, 80]
+    assert report("show", paths[0])["total"] == 100
+
+
+def test_the_compilers_spelling_of_instanceof_is_read_and_kept(tmp_path):
+    manuals, compilers = written(tmp_path, random_profile(1), random_profile(1))
+    compilers.write_text(compilers.read_text().replace(INSTANCEOFS, "instanceOfProfiles"))
+    assert report("show", compilers)["findings"] == []
+    assert report("overlap", manuals, compilers)["overlap"] == 100
+    expected = pgokit("merge", "-o", "-", manuals, manuals).stdout
+    for inputs in (manuals, compilers), (compilers, manuals):
+        assert pgokit("merge", "-o", "-", *inputs).stdout == expected.replace(
+            INSTANCEOFS, "instanceOfProfiles") != expected
 
 
 def test_other_ids_overlap_fully_and_other_callers_do_not(tmp_path):

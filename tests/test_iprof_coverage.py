@@ -1,4 +1,5 @@
 """`pgokit coverage` of a made-up .iprof, with real class files."""
+import io
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import pytest
 
 from kinds.iprof import CALLS, CONDITIONALS, SAMPLES, Method, Profile, write
 from support import java
+from support.lcov import check_rules, parse_lcov
 from support.tools import pgokit, run, tool
 
 pytestmark = pytest.mark.xdist_group("javac")
@@ -38,7 +40,9 @@ def cover(profile, folder, *classpath):
     options = ["--classpath", ":".join(map(str, classpath))] if classpath else []
     result = pgokit("coverage", profile, "-o", folder / "out.info", "--json", *options)
     findings = {each["id"]: each["message"] for each in json.loads(result.stdout)["findings"]}
-    return (folder / "out.info").read_text(), findings
+    lcov = (folder / "out.info").read_text()
+    check_rules(parse_lcov(lcov))
+    return lcov, findings
 
 
 def refusal(profile, folder, classpath):
@@ -105,6 +109,48 @@ def test_every_sort_of_jar_gives_the_same(classes, profile, tmp_path, monkeypatc
     assert cover(profile, tmp_path, tmp_path, *jars, classes) == expected
 
 
+def jar_of(members):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as jar:
+        for name, content in members.items():
+            jar.writestr(name, content)
+    return archive.getvalue()
+
+
+def test_class_paths_as_java_programs_are_shipped(classes, profile, tmp_path):
+    expected = cover(profile, tmp_path, classes)
+    files = {str(file.relative_to(classes)): file.read_bytes() for file in classes.rglob("*.class")}
+    own = {"demo/Covered.class": files.pop("demo/Covered.class")}
+    manifest = "META-INF/MANIFEST.MF"
+
+    def below(folder, members):
+        return {f"{folder}/{name}": content for name, content in members.items()}
+
+    boot, war = (below(f"{top}/classes", own) | {f"{top}/lib/more.jar": jar_of(files)}
+                 for top in ("BOOT-INF", "WEB-INF"))
+    layouts = {
+        "lib/*": {"lib/a.jar": jar_of(own), "lib/b.JAR": jar_of(files), "lib/notes.txt": b"x"},
+        "boot.jar": {"boot.jar": jar_of(boot)},
+        "app.war": {"app.war": jar_of(war)},
+        "unpacked": below("unpacked", boot),
+        "thin.jar": {"my libs/more.jar": jar_of(files), "thin.jar": jar_of(own | {
+            manifest: "Class-Path: thin.jar absent.jar my%20li\r\n bs/more.jar\r\n"})},
+        "versions.jar": {"versions.jar": jar_of(
+            {manifest: "Multi-Release: true\n", "demo/Covered.class": b"old"} | files
+            | below("META-INF/versions/9", dict.fromkeys(own, b"old"))
+            | below("META-INF/versions/11", own))}}
+    for classpath, layout in layouts.items():
+        for name, content in layout.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content)
+        assert cover(profile, tmp_path, tmp_path / classpath) == expected, classpath
+
+    (tmp_path / "out.info").unlink()
+    assert "cannot open" in refusal(profile, tmp_path, tmp_path / "absent/*")
+    (tmp_path / "boot.jar").write_bytes(jar_of(boot | {"BOOT-INF/lib/bad.jar": b"text"}))
+    assert "boot.jar: BOOT-INF/lib/bad.jar: " in refusal(profile, tmp_path, tmp_path / "boot.jar")
+
+
 def test_the_first_class_wins_even_without_debug_information(classes, profile, tmp_path):
     bare = java.compile_classes(tmp_path / "bare", "-g:none")
     lcov, findings = cover(profile, tmp_path, bare, classes)
@@ -117,7 +163,18 @@ def test_without_a_classpath_there_are_methods_only(profile, tmp_path):
     assert "methods only" in findings["methods-only"]
     assert fields(lcov, "SF") == [["demo/Covered.java"], ["demo/Secondary.java"],
                                   ["java/lang/String.java"]]
-    assert functions(lcov)[SUM] == 2 and len(functions(lcov)) == 6 and "BRDA" not in lcov
+    assert functions(lcov)[SUM] == 2 and functions(lcov)["demo.Covered.sum(D)D"] == 0
+    assert len(functions(lcov)) == len(fields(lcov, "DA")) == 7 and "BRDA" not in lcov
+
+
+def test_a_table_of_only_what_ran_is_completed_from_the_classes(classes, tmp_path):
+    profile = write(tmp_path / "a.iprof", Profile({(CALLS, ((java.FOLDED, 0),)): 6}))
+    assert "hits-only" in cover(profile, tmp_path)[1]
+    for classpath in classes, zipped(classes, tmp_path / "a.jar", zipfile.ZIP_DEFLATED):
+        lcov, findings = cover(profile, tmp_path, classpath)
+        assert not findings and lines(lcov)[line_of("int total")] == 0
+        assert [count for count in functions(lcov).values() if count] == [6]
+        assert {SUM, "demo.Secondary$Inner.run()V"} < set(functions(lcov))
 
 
 def test_samples_never_show_that_code_did_not_run(classes, tmp_path):
@@ -132,7 +189,10 @@ def test_a_profile_of_other_bytecode_gives_no_lines(classes, tmp_path):
                      (CONDITIONALS, ((java.SUM, 1),)): [(4, 0, 1), (9, 1, 1)]})
     lcov, findings = cover(write(tmp_path / "a.iprof", stale), tmp_path, classes)
     assert SUM in findings["stale-class"]
-    assert functions(lcov)[SUM] == 2 and lines(lcov) == {line_of("if (debug)"): 1}
+    first = line_of("int total")
+    assert functions(lcov)[SUM] == 2 and line_of("for (") not in lines(lcov)
+    assert {line: count for line, count in lines(lcov).items() if count} == {
+        first: 2, line_of("if (debug)"): 1}
 
 
 def test_lines_of_the_jdks_own_classes_are_javaps(tmp_path):

@@ -1,5 +1,6 @@
 """MemProf's formats, merging and audit, on made-up input and on the samples of several releases."""
 import gzip
+import re
 import struct
 from collections import Counter
 
@@ -80,6 +81,28 @@ def test_targets_of_indirect_calls_need_llvm_21(write, tmp_path):
     assert "clang 19 to 22" in pgokit("doctor", tmp_path / "old").stdout
 
 
+def accesses(path):
+    shown = run("llvm-profdata", "show", "--memory", path).stdout
+    return " ".join(shown.partition("DataAccessProfiles:")[2].split())
+
+
+def test_accesses_to_static_data_are_kept_and_add_up(write, tmp_path):
+    text = yaml([Context([Frame("f")])]).replace("...", memprof.DATA_ACCESSES)
+    theirs, ours = tmp_path / "theirs", tmp_path / "ours"
+    run("llvm-profdata", "merge", "--memprof-version=4", "-o", theirs, write(text))
+    for source in write(text), theirs:
+        assert finding_ids(report("merge", "-o", ours, source)) == []
+        assert accesses(ours) == accesses(theirs) and "Symbol: table" in accesses(ours)
+
+    other = write(text.replace("Symbol: table", "Symbol: idle"), "other")
+    pgokit("merge", "-o", ours, f"-w3,{theirs}", other)
+    assert dict(re.findall(r"(\w+) AccessCount: (\d+)", accesses(ours))) == {
+        "idle": "7", "table": "21", "99": "8"}
+    assert "KnownColdSymbols: - spare KnownColdStrHashes" in accesses(ours)
+    assert finding_ids(report("merge", "-o", ours, "--llvm-version", 19, theirs)) == [
+        "data-accesses-left-out"]
+
+
 class Audit:
     """f is inlined into g, which h calls from two places in main; one of those is cold."""
 
@@ -143,6 +166,36 @@ def test_logs_as_builds_leave_them(audit, tmp_path):
     assert report("memprof", "match", audit.profile, tmp_path / "logs") == expected
 
 
+@pytest.mark.parametrize("form", [
+    "\x1b[0m\x1b[1;31m{}\x1b[0m", "2024-05-01T12:00:01.1234567Z {}\x1b[K\r", "\ufeff{} \t\n",
+    "\x1b_bk;t=1714564801000\x07{}\x1b(B\x1b[m", "#12 3.456 \x1b[91m{}", "build\tmake\t{}^[[0m",
+    "[2024-05-01T12:00:01.123Z] \x1b]8;;file:///a\x1b\\{}\x1b]8;;\x1b\\"])
+def test_logs_as_ci_saves_them(audit, form):
+    log = audit.log("f g", "h", "cold", "warm")
+    expected = audit(log)
+    assert expected["score"] == 100 and expected["findings"] == []
+    saved = "".join(form.format(line) + "\n" for line in log.splitlines())
+    assert audit(saved) == audit(saved.replace(" ", "\x1b[0m \x1b[31m")) == expected
+
+
+def test_names_come_from_coloured_logs(write, tmp_path):
+    pgokit("merge", "-o", tmp_path / "indexed", write([Context([Frame("f"), Frame("g")])]))
+    log = write(f"12:00 MemProf: Function GUID {guid('f')} is \x1b[1mf\x1b[0m \r\n"
+                f"MemProf: Function GUID {guid('g')} is g^[[0m\n", "log")
+    frames = dump(tmp_path / "indexed", log)["contexts"][0]["frames"]
+    assert [frame["name"] for frame in frames] == ["f", "g"]
+
+
+@pytest.mark.parametrize("words", [
+    "dump --top 3", "dump --min 5", "dump --depth 2", "match --id 5", "match --top 3 --json",
+    "dump --debug-file x", "match --debug-dir x", "dump --dwp x"])
+def test_options_that_do_not_apply_are_refused_by_name(audit, write, words):
+    action, *options = words.split()
+    result = pgokit("memprof", action, audit.profile, write(audit.log("h"), "log"), *options,
+                    status=2)
+    assert f"{options[0]} " in (result.stdout + result.stderr).partition("fix")[0]
+
+
 def test_doubtful_lines_are_counted_apart(audit):
     result = audit(audit.log("h").replace(" cold ", " notcold ") + context_line(12345)
                    + "MemProf callsite match for inline call stack 1 warning: x\n")
@@ -195,7 +248,7 @@ def test_limits_and_damage(write, tmp_path):
     assert "over 4096 frames" in pgokit("show", write([Context([Frame("f")] * 4097)]),
                                         status=2).stderr
     assert "4096" in pgokit("show", write(memprof.raw({(0x1100,) * 4097: 1})), status=2).stderr
-    assert "less nesting" in pgokit("show", write("DataAccessProfiles: " + "[" * 10**5),
+    assert "less nesting" in pgokit("show", write("MemprofProfile:\n  Segments: " + "[" * 10**5),
                                     status=2).stderr
 
     pgokit("merge", "-o", tmp_path / "indexed", write([Context([Frame("f"), Frame("g")])]))

@@ -5,10 +5,12 @@ import shutil
 
 import pytest
 
+from support import memprof
 from support.memprof import dump, guid
-from support.programs import PROGRAMS, build
+from support.programs import PROGRAMS, build, build_id
 from support.toolbox import finding_ids, report
 from support.tools import pgokit, run
+from support.toy import store
 from support.variants import FRAMES
 
 pytestmark = pytest.mark.xdist_group("memprof")
@@ -33,11 +35,16 @@ def compile_with(compiler, profile, folder, sources=PROGRAMS / "heap", *flags):
     return folder / "log"
 
 
+def doubts(result):
+    """Less the note that libstdc++ earns, by allocating for itself at the start."""
+    return [id for id in finding_ids(result) if id != "allocated-elsewhere"]
+
+
 @pytest.fixture(scope="module")
 def flow(tmp_path_factory):
     folder = tmp_path_factory.mktemp("memprof")
     binary, raw = profile(folder, "clang++", *DEBUG, *FRAMES.split())
-    assert finding_ids(report("merge", "-o", folder / "ours", "-b", binary, raw)) == []
+    assert doubts(report("merge", "-o", folder / "ours", "-b", binary, raw)) == []
     return binary, raw, folder / "ours"
 
 
@@ -71,7 +78,7 @@ def test_every_logged_id_is_found(flow, tmp_path):
 
     for arguments in (raw, "-b", binary), (indexed, "-b", binary):
         audit = report("memprof", "match", *arguments, log, *COLD)
-        assert audit["findings"] == []
+        assert doubts(audit) == []
         assert misses(audit) == [("from_malloc", "not-operator-new", 40000)]
         assert audit["call_sites"]["matched"] == audit["call_sites"]["total"] == 9
         assert audit["score"] == 60
@@ -115,7 +122,7 @@ def test_histograms_and_a_build_without_frame_pointers(tmp_path):
                           "-mllvm", "-memprof-histogram")
     listed = dump(raw, "-b", binary)
     assert sum(each["bytes"] for each in listed["contexts"]) == 100064
-    assert finding_ids(listed) == ["no-frame-pointers"]
+    assert doubts(listed) == ["no-frame-pointers"]
 
 
 def test_runs_add_up_and_compare(flow, tmp_path):
@@ -136,3 +143,33 @@ def test_the_binary_must_be_the_right_one(flow, toy, tmp_path):
     run("objcopy", "--strip-debug", binary, tmp_path / "stripped")
     assert "-gmlt" in pgokit("memprof", "dump", raw, "-b", tmp_path / "stripped", status=2).stderr
     assert finding_ids(dump(indexed, "-b", toy.path)) == ["binary-mismatch"]
+
+
+def test_a_run_of_another_build_is_never_dropped_in_silence(flow, tmp_path):
+    binary, raw, indexed = flow
+    other = store(tmp_path / "other", memprof.raw({(0x1100, 0x1200): 7}))
+    merge = "merge", "-o", tmp_path / "out", "-b", binary
+    for inputs in (raw, other), (other, raw):
+        (error,) = report(*merge, *inputs, status=2)["findings"]
+        assert error["id"] == "build-id-mismatch" and str(other) in error["message"]
+    assert "skipped" in finding_ids(report(*merge, "--keep-going", raw, other))
+    assert (tmp_path / "out").read_bytes() == indexed.read_bytes()
+
+    both = store(tmp_path / "both", raw.read_bytes() * 2 + other.read_bytes())
+    for command in merge, ("memprof", "dump", "-b", binary), ("show", "-b", binary):
+        assert "1 of the profile's 3 runs is of another" in pgokit(*command, both, status=2).stderr
+
+
+def test_what_a_library_allocates_is_counted_and_named(tmp_path):
+    flags = *DEBUG, *FRAMES.split(), "-fmemory-profile", "-Wl,--build-id"
+    library = build(tmp_path / "libmake.so", "clang++", *flags, "-shared", "-fPIC", store(
+        tmp_path / "make.cpp", "char *make() { return new char[3000](); }"))
+    binary = build(tmp_path / "program", "clang++", *flags, store(
+        tmp_path / "main.cpp", "char *make(); int main() { delete[] make(); }"), library)
+    run(binary, cwd=tmp_path)
+    raw = next(tmp_path.glob("memprof.profraw*"))
+    (note,) = dump(raw, "-b", binary)["findings"]
+    assert f"1 context with 3000 bytes in the binary with build id {build_id(library)}" in (
+        note["message"])
+    (context,) = dump(raw, "-b", library)["contexts"]
+    assert (context["frames"][0]["name"], context["bytes"]) == ("_Z4makev", 3000)

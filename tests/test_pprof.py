@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from kinds.pprof import PERIOD, encode, field, make, message
+from kinds.pprof import CPU, PERIOD, encode, field, make, message
 from support.go import compilers_edges, go, raw
 from support.toolbox import finding_ids, report, totals
 from support.tools import ROOT, pgokit, run, shared
@@ -120,7 +120,8 @@ def test_coverage_counts_each_sample_once(write, tmp_path):
     lines = (tmp_path / "out.info").read_text().splitlines()
     assert {line for line in lines if line.startswith(("SF", "FN:", "FNDA", "DA"))} == {
         "SF:toy/main.go", "FN:100,main.main", "FN:500,main.a", "FN:600,main.b", "FNDA:7,main.main",
-        "FNDA:5,main.a", "FNDA:7,main.b", "DA:103,7", "DA:501,5", "DA:601,2", "DA:602,5"}
+        "FNDA:5,main.a", "FNDA:7,main.b", "DA:100,7", "DA:103,7", "DA:500,5", "DA:501,5",
+        "DA:600,7", "DA:601,2", "DA:602,5"}
 
 
 def test_a_profile_without_callers_shows_its_leaves(write):
@@ -135,12 +136,56 @@ def test_values_saturate(write, out):
 
 @pytest.mark.parametrize("first, second, word", [
     ({}, {"types": ["objects/count", "space/bytes"]}, "space/bytes"),
-    ({"types": ["samples/count"]}, {"types": ["samples/count"], "period": 5}, "period of 5"),
+    ({"types": ["samples/count"]}, {"types": ["samples/count"], "period": 0}, "period of 0"),
 ])
 def test_unlike_types_do_not_mix(write, out, first, second, word):
     paths = write("a", encode({A: 1}, **first)), write("b", encode({A: 1}, **second))
     error = report("merge", "-o", out, *paths, status=2)["findings"][0]
     assert error["id"] == "unlike-profiles" and word in error["message"]
+
+
+SOME_TYPES = [CPU, CPU[::-1], CPU[1:], CPU[:1], ["cpu/microseconds"], [*CPU, "alloc/bytes"]]
+
+
+@pytest.mark.parametrize("types", SOME_TYPES[1:])
+@pytest.mark.parametrize("period", [PERIOD, PERIOD // 4])
+def test_fewer_more_or_reordered_types_add_up(write, out, types, period):
+    first, second = write("a", encode({A: 3})), write("b", encode({A: 8, B: 4}, period, types))
+    result = report("merge", "-o", out, first, second)
+    assert finding_ids(result) == ["types-left-out"] * (len(types) > 2)
+    assert totals(out) == {"main.a": 3 * PERIOD + 8 * period, "main.b": 4 * period}
+    edges = compilers_edges(out)
+    assert (edges["main.main", "main.a", 2] / edges["main.main", "main.b", 3]
+            == 3 * PERIOD / (4 * period) + 2)
+
+
+@pytest.mark.parametrize("types", [CPU[::-1], CPU[1:]])
+def test_the_types_in_common_are_pprofs(write, out, types):
+    paths = write("a", encode({A: 3})), write("b", encode({A: 8, B: 4}, types=types))
+    pgokit("merge", "-o", out, *paths)
+    header, *rest = raw(*paths)
+    assert raw(out) == (header.replace("[dflt]", ""), *rest)
+
+
+def test_types_are_matched_alike_in_any_order(write):
+    paths = [write(str(n), encode({A: n + 1, B: 2}, PERIOD // (n % 2 + 1), types))
+             for n, types in enumerate(SOME_TYPES)]
+    assert len({pgokit("merge", "-j", jobs, "-o", "-", *paths[n:], *paths[:n], text=False).stdout
+                for n in range(len(paths)) for jobs in (1, 3)}) == 1
+
+
+@pytest.mark.parametrize("other", [{"types": ["cpu/microseconds"]}, {"period": 0}])
+def test_normalize_holds_between_units(write, out, other):
+    pgokit("merge", "-o", out, "--normalize", write("a", encode({A: 8})),
+           write("b", encode({B: 2}, **other)))
+    assert totals(out) == {"main.a": 8 * PERIOD, "main.b": 8 * PERIOD}
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_profiles_joined_in_one_file_are_named_so(write, pack):
+    path = write("p", pack(encode({A: 1})) + pack(encode({B: 1}, types=CPU[1:])))
+    (error,) = report("show", path, status=2)["findings"]
+    assert error["id"] == "concatenated" and "pgokit merge" in error["fix"]
 
 
 def test_unknown_fields_are_reported(write):

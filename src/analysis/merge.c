@@ -68,6 +68,9 @@ static struct error *open_input(struct job *job, size_t worker, size_t index,
 	struct error *error = profile_open_addend(profile, job->inputs[index].path,
 						  &job->parts.items[worker].sum, &state->warnings);
 	if (!error)
+		error = error_in_file(check_raw_profile(profile, &options->binary),
+				      input_name(job->inputs[index].path));
+	if (!error)
 		return NULL;
 	if (may_skip(job, error)) {
 		profile_close(profile);
@@ -289,6 +292,7 @@ struct error *merge(const struct merge_inputs *inputs, const struct merge_option
 		    struct merge_report *report)
 {
 	SCOPED(job_deinit) struct job job = {.options = options, .inputs = inputs->list.items};
+	SCOPED(workers_restore) size_t former = workers_limit(options->workers);
 	size_t workers = options->workers ? MIN(options->workers, MAX_WORKERS)
 					  : MIN(workers_available(), DEFAULT_MERGE_WORKERS);
 	TRY_ALLOC(vec_reset(&job.states, inputs->list.count) && vec_reset(&job.parts, workers));

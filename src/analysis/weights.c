@@ -13,7 +13,7 @@ struct walk {
 	struct string_pool *names;
 	bool wants_stable_names;
 	struct current_function exact, stable, bare;
-	double total;
+	double total, values; /* of counts, and of the values that are compared */
 	VEC(char) symbol, stable_symbol;
 };
 
@@ -93,12 +93,18 @@ static struct error *add_site(void *self, const struct site *site)
 {
 	struct walk *walk = self;
 	struct weights *weights = walk->weights;
-	if (site->kind != SITE_COUNT || site->count == 0)
+	bool is_compared = site->kind == SITE_COUNT ||
+			   (site->kind == SITE_VALUE && weights->kind->compares_values);
+	if (!is_compared || site->count == 0)
 		return NULL;
 	double count = (double)site->count;
-	walk->total += count;
+	if (site->kind == SITE_COUNT) {
+		walk->total += count;
+		weights->by_function.functions.items[walk->bare.index].share += count;
+	} else {
+		walk->values += count;
+	}
 	weights->by_site.functions.items[walk->exact.index].share += count;
-	weights->by_function.functions.items[walk->bare.index].share += count;
 	TRY_ALLOC(push_site(&weights->by_site.sites, walk->exact, site->key, count));
 	if (walk->wants_stable_names)
 		TRY_ALLOC(push_site(&weights->by_stable_name, walk->stable, site->key, count));
@@ -185,8 +191,8 @@ struct error *weights_read(struct weights *weights, const char *path, struct wei
 	join_parts(&weights->by_function, how.names);
 	TRY(make_functions_sites(&weights->by_function));
 	TRY(settle(&weights->by_function, walk.total));
-	TRY(settle(&weights->by_site, walk.total));
-	return settle_sites(&weights->by_stable_name, walk.total);
+	TRY(settle(&weights->by_site, walk.total + walk.values));
+	return settle_sites(&weights->by_stable_name, walk.total + walk.values);
 }
 
 void weights_deinit(struct weights *weights)

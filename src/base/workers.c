@@ -7,8 +7,25 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+static _Thread_local size_t limit; /* 0 for none */
+
+size_t workers_limit(uint64_t workers)
+{
+	size_t former = limit;
+	if (workers)
+		limit = MIN(workers, MAX_WORKERS);
+	return former;
+}
+
+void workers_restore(const size_t *former)
+{
+	limit = *former;
+}
+
 size_t workers_available(void)
 {
+	if (limit)
+		return limit;
 	cpu_set_t allowed;
 	long count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
 			     ? CPU_COUNT(&allowed)
@@ -20,7 +37,7 @@ struct worker {
 	struct error *(*work)(void *, size_t);
 	void *shared;
 	struct file_guard *guard;
-	size_t number;
+	size_t number, limit;
 	pthread_t thread;
 	bool started;
 };
@@ -29,15 +46,20 @@ static void *run_worker(void *argument)
 {
 	const struct worker *worker = argument;
 	file_guard_begin(worker->guard);
+	SCOPED(workers_restore) size_t former = workers_limit(worker->limit);
 	return worker->work(worker->shared, worker->number);
 }
 
 struct error *workers_run(size_t workers, struct error *(*work)(void *, size_t), void *shared)
 {
 	struct worker team[MAX_WORKERS];
+	size_t available = workers_available();
 	for (size_t i = 0; i < workers; i++) {
-		team[i] = (struct worker){
-			.work = work, .shared = shared, .guard = file_guard_current(), .number = i};
+		team[i] = (struct worker){.work = work,
+					  .shared = shared,
+					  .guard = file_guard_current(),
+					  .number = i,
+					  .limit = MAX(available / workers, 1)};
 		team[i].started =
 			i > 0 && pthread_create(&team[i].thread, NULL, run_worker, &team[i]) == 0;
 	}

@@ -5,8 +5,16 @@
 
 enum { MAX_WORKERS = 256 };
 
-/* The number of processors that this process may use. */
+/*
+ * How many threads the caller's work may use: one for each processor that this process may use, or
+ * else its limit. Workers share out that of the thread that runs them, so nested work adds none.
+ */
 size_t workers_available(void);
+
+/* Sets the calling thread's limit, unless `workers` is 0. Gives the former one, to be restored. */
+MUST_CHECK size_t workers_limit(uint64_t workers);
+/* Suits SCOPED. */
+void workers_restore(const size_t *former);
 
 /*
  * Calls `work(shared, worker)` once for each worker from 0 to `workers` - 1, at the same time,

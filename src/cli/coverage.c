@@ -9,10 +9,10 @@
 static const struct option options[] = {
 	{'o', "output", "FILE", "the LCOV file to write, or - for standard output",
 	 OPTION_TEXT, .offset = SETTING(output)},
-	{'b', "binary", "FILE", "LLVM, AutoFDO and BOLT: the program that was profiled",
+	{'b', "binary", "FILE", "LLVM, AutoFDO, BOLT and pprof: the program that was profiled",
 	 OPTION_TEXT, .offset = SETTING(binary)},
 	DEBUG_PATH_OPTIONS(SETTING(debug)),
-	{0, "classpath", "PATHS", ".iprof: the program's folders and jars, with colons between",
+	{0, "classpath", "PATHS", ".iprof: the program's folders, jars and FOLDER/*, with colons between",
 	 OPTION_TEXT, .offset = SETTING(sources.classpath)},
 	{0, "gcno-dir", "DIR", ".gcda: where the .gcno files are (default: beside them)",
 	 OPTION_TEXT, .offset = SETTING(sources.notes_folder)},

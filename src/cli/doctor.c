@@ -1,4 +1,5 @@
 #include "analysis/doctor/profile.h"
+#include "base/workers.h"
 #include "cli/commands.h"
 #include "cli/diagnosis.h"
 #include "convert/formats.h"
@@ -56,6 +57,7 @@ static struct error *check(const struct call *call)
 static struct error *diagnose(const struct doctor_request *request, struct json *json,
 			      struct warnings *findings)
 {
+	SCOPED(workers_restore) size_t former = workers_limit(request->workers);
 	if (!request->path)
 		return diagnose_machine(request, json, findings);
 	if (request->is_profile)

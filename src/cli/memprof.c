@@ -1,16 +1,18 @@
 #include "base/lines.h"
+#include "base/workers.h"
 #include "cli/commands.h"
 #include "cli/memprof_report.h"
 #include "cli/terminal.h"
 #include "profile/memprof/read.h"
 
 enum { DEFAULT_TOP = 10 };
+#define TOP_NOT_GIVEN UINT64_MAX
 
 struct settings {
 	struct profiled_binary binary;
 	struct audit_options audit;
 	const char *id;
-	uint64_t top;
+	uint64_t top, workers;
 	double minimum;
 
 	/* What `check` makes of the words. */
@@ -33,14 +35,28 @@ static const struct option options[] = {
 	{0, "depth", "N", "match: a context counts if N frames from its leaf match (default: all)",
 	 OPTION_NUMBER, SETTING(audit.depth), 1, MAX_STACK_DEPTH},
 	{0, "top", "N", "match: list the N costliest misses (default: 10)",
-	 OPTION_NUMBER, SETTING(top), 0, UINT64_MAX},
+	 OPTION_NUMBER, SETTING(top), 0, TOP_NOT_GIVEN - 1},
 	{0, "min", "PERCENT", "match: exit with 1 if less of the cold bytes have their context matched",
 	 OPTION_PERCENT, .offset = SETTING(minimum)},
 	PROFILED_BINARY_OPTIONS(SETTING(binary)),
+	{'j', "jobs", "N", "threads to use (default: one for each processor)",
+	 OPTION_NUMBER, SETTING(workers), 1, UINT32_MAX},
 	{0, "json", NULL, "report as JSON", .type = OPTION_JSON},
 	{0},
 };
 // clang-format on
+
+/* An option that was given, though it is for the other action; or NULL. */
+static const char *stray_option(const struct settings *settings)
+{
+	if (settings->is_match)
+		return settings->id ? "--id" : NULL;
+	if (settings->minimum >= 0)
+		return "--min";
+	if (settings->audit.depth)
+		return "--depth";
+	return settings->top != TOP_NOT_GIVEN ? "--top" : NULL;
+}
 
 static struct error *check(const struct call *call)
 {
@@ -53,8 +69,14 @@ static struct error *check(const struct call *call)
 		return usage_error(call, "the first word must be dump or match");
 	if (count < 2 + (size_t)settings->is_match)
 		return usage_error(call, count < 2 ? "no profile is given" : "no log is given");
-	if (settings->is_match ? at != NULL : settings->minimum >= 0 || settings->audit.depth)
-		return usage_error(call, "--id is for dump, and --min and --depth are for match");
+	if (stray_option(settings))
+		return usage_error(call, "%s is for %s, and not for %s", stray_option(settings),
+				   settings->is_match ? "dump" : "match", action);
+	if (call->json && settings->top != TOP_NOT_GIVEN)
+		return usage_error(call, "--top does not apply to --json, which lists every miss");
+	TRY(check_debug_paths(&settings->binary));
+	if (settings->top == TOP_NOT_GIVEN)
+		settings->top = DEFAULT_TOP;
 	if (at &&
 	    (!(starts_with(at, "0x") ? scan_hex : scan_decimal)(&at, &settings->id_number) || *at))
 		return usage_error(call, "--id takes a number of 64 bits, not '%s'", settings->id);
@@ -92,6 +114,7 @@ static int run(const struct call *call)
 {
 	const struct settings *settings = call->settings;
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
+	SCOPED(workers_restore) size_t former = workers_limit(settings->workers);
 	double score = 0;
 	struct error *error = serve(settings, call->json, &score, &warnings);
 	int status = finish_report(error, &warnings, call->json);
@@ -110,7 +133,7 @@ const struct command memprof_command = {
 		    "  pgokit memprof match server.memprofdata build.log -b server --min 95\n",
 	.options = options,
 	.settings = &(struct settings){.audit.coldness = DEFAULT_COLDNESS,
-				       .top = DEFAULT_TOP,
+				       .top = TOP_NOT_GIVEN,
 				       .minimum = -1},
 	.actions = "dump match",
 	.check = check,

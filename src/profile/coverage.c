@@ -40,3 +40,12 @@ void coverage_deinit(struct coverage *coverage)
 	map_deinit(&coverage->lines);
 	map_deinit(&coverage->branches);
 }
+
+struct error *warn_of_hits_only(struct warnings *warnings, const char *cause, const char *remedy)
+{
+	return warn(warnings, error_fix(error_new("hits-only",
+						  "only what ran is listed, so the share that is "
+						  "covered means nothing: %s",
+						  cause),
+					"%s", remedy));
+}

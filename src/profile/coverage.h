@@ -52,3 +52,7 @@ MUST_CHECK struct error *cover_line(struct coverage *coverage, const char *file,
 MUST_CHECK struct error *cover_branch(struct coverage *coverage, const char *file, uint32_t line,
 				      uint32_t block, uint32_t arm, uint64_t count);
 void coverage_deinit(struct coverage *coverage);
+
+/* For coverage that lacks what did not run. `cause` says why it does. */
+MUST_CHECK struct error *warn_of_hits_only(struct warnings *warnings, const char *cause,
+					   const char *remedy);

@@ -69,6 +69,8 @@ struct profile_kind {
 
 	void (*describe)(const void *model, struct profile_facts *facts);
 	struct error *(*visit)(const void *model, const struct site_visitor *visitor);
+	/* Its SITE_VALUE sites weigh in overlap as counts do, since no count tells of them. */
+	bool compares_values;
 	/* Optional, for a kind whose native summary is not that of its SITE_COUNT sites. */
 	struct error *(*summarise)(const void *model, struct summary *summary);
 	/* Optional: adds each SITE_COUNT site's count under its inline or calling context. */

@@ -5,9 +5,9 @@
 #include "profile/summary.h"
 
 enum site_kind {
-	/* A counter, line, edge or stack. These alone make up totals, summaries and overlap. */
+	/* A counter, line, edge or stack. These alone make up totals and summaries. */
 	SITE_COUNT,
-	/* The rest are only shown. */
+	/* The rest are only shown, but see `compares_values` in kind.h. */
 	SITE_VALUE,   /* a call target, receiver type or other value seen at a site */
 	SITE_INLINEE, /* an inlined function, whose own sites follow one level deeper */
 };
@@ -50,7 +50,7 @@ struct site_visitor {
 	/* May set `*wants_details`, which starts false, for this function's sites. */
 	struct error *(*function)(void *self, const struct function_view *function,
 				  bool *wants_details);
-	/* Without details, only SITE_COUNT sites need be given. */
+	/* Without details, only counts and compared values need be given. */
 	struct error *(*site)(void *self, const struct site *site);
 };
 

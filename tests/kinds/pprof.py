@@ -30,6 +30,12 @@ def message(*values: int) -> bytes:
     return b"".join(field(number, value) for number, value in enumerate(values, 1))
 
 
+def worth(type: str, period: int) -> int:
+    """Of one sample, in a type's unit."""
+    time = period or PERIOD
+    return {"nanoseconds": time, "microseconds": time // 1000}.get(type.split("/")[1], 1)
+
+
 def encode(samples: dict[Stack, int], period: int = PERIOD, types: Sequence[str] = CPU,
            base: int = 0x400000, comments: Sequence[str] = ()) -> bytes:
     """Each of FUNCTIONS starts 100 lines after the last. Stacks of three have labels."""
@@ -46,7 +52,7 @@ def encode(samples: dict[Stack, int], period: int = PERIOD, types: Sequence[str]
     for stack, count in samples.items():
         sample = b"".join(field(1, locations.setdefault(each, len(locations) + 1))
                           for each in stack)
-        sample += field(2, b"".join(map(varint, [count, count * period][:len(types)])))
+        sample += field(2, b"".join(map(varint, [count * worth(each, period) for each in types])))
         if len(stack) == 3:
             sample += field(3, message(string("route"), string("/home")))
             sample += field(3, message(string("size"), 0, 64, string("bytes")))

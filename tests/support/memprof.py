@@ -10,6 +10,14 @@ RAW_MAGIC, INDEXED_MAGIC = 0xff6d70726f667281, 0x8169666f72706cff
 
 guid = md5
 
+DATA_ACCESSES = """DataAccessProfiles:
+  SampledRecords:
+    - { Symbol: table, AccessCount: 7, Locations: [{ FileName: a.c, Line: 3 }] }
+    - { Hash: 99, AccessCount: 2 }
+  KnownColdSymbols: [idle, spare]
+  KnownColdStrHashes: [5]
+..."""
+
 
 class Frame(NamedTuple):
     function: str

@@ -4,7 +4,10 @@
 #include "analysis/profiled_binary.h"
 #include "profile/bolt/fdata_profile.h"
 #include "profile/bolt/yaml/profile.h"
+#include "profile/gcda/kind.h"
+#include "profile/iprof/iprof.h"
 #include "profile/llvm_instr/profile.h"
+#include "profile/pprof/profile.h"
 #include "profile/sample_kinds.h"
 
 static const struct {
@@ -16,6 +19,7 @@ static const struct {
 	{.kind = &llvm_sample_kind, .cover = cover_samples},
 	{.kind = &gcc_afdo_kind, .cover = cover_samples},
 	{.kind = &llvm_instr_kind, .cover = cover_counters},
+	{.kind = &pprof_kind, .cover = cover_stacks},
 };
 
 static struct error *cover_with_binary(const struct cover_options *options,
@@ -35,26 +39,54 @@ static struct error *cover_with_binary(const struct cover_options *options,
 	return error_fix_damage(error, "copy or build the binary again");
 }
 
+static struct error *check_options(const struct cover_options *options,
+				   const struct profile_kind *kind, bool takes_binary)
+{
+	const struct {
+		const char *name, *value;
+		bool applies;
+	} given[] = {
+		{"--binary", options->binary, takes_binary},
+		{"--debug-file", options->debug.file, takes_binary},
+		{"--debug-dir", options->debug.folder, takes_binary},
+		{"--dwp", options->debug.package, takes_binary},
+		{"--classpath", options->sources.classpath, kind == &iprof_kind},
+		{"--gcno-dir", options->sources.notes_folder, kind == &gcda_kind},
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++)
+		if (given[i].value && !given[i].applies)
+			return error_fix(error_new("usage",
+						   "%s: %s does not apply to this kind of profile "
+						   "(%s)",
+						   options->profile, given[i].name, kind->title),
+					 "leave it out");
+	return check_debug_paths(&(struct profiled_binary){options->binary, options->debug});
+}
+
+static binary_coverer *find_binary_coverer(const struct profile_kind *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(binary_kinds); i++)
+		if (binary_kinds[i].kind == kind)
+			return binary_kinds[i].cover;
+	return NULL;
+}
+
 static struct error *find_coverage(const struct cover_options *options, struct coverage *coverage,
 				   struct warnings *warnings)
 {
 	SCOPED(profile_close) struct profile profile = {0};
 	TRY(profile_open(&profile, options->profile, warnings));
 	const struct profile_kind *kind = profile.kind;
-	for (size_t i = 0; i < ARRAY_SIZE(binary_kinds); i++)
-		if (binary_kinds[i].kind == kind)
-			return cover_with_binary(options, &profile, binary_kinds[i].cover, coverage,
-						 warnings);
-	if (!kind->cover)
+	binary_coverer *cover_kind = find_binary_coverer(kind);
+	if (!cover_kind && !kind->cover)
 		return error_fix(
 			error_new("unsupported", "%s: this kind of profile (%s) names no files",
 				  options->profile, kind->title),
 			"use a profile of what ran; `pgokit convert` makes one from counts");
-	if (options->binary)
-		TRY(warn(warnings, error_new("unused-binary",
-					     "%s is not read: this kind (%s) needs no binary",
-					     options->binary, kind->title)));
-	return kind->cover(profile.model, &options->sources, coverage, warnings);
+	TRY(check_options(options, kind, cover_kind));
+	if (kind->cover && !options->binary)
+		return kind->cover(profile.model, &options->sources, coverage, warnings);
+	return cover_with_binary(options, &profile, cover_kind, coverage, warnings);
 }
 
 struct error *cover(const struct cover_options *options, struct cover_report *report)
@@ -68,7 +100,7 @@ struct error *cover(const struct cover_options *options, struct cover_report *re
 
 	SCOPED(writer_deinit) struct writer out = {0};
 	TRY(writer_open(&out, options->output));
-	TRY(lcov_write(&coverage, &out, &report->totals));
+	TRY(lcov_write(&coverage, &out, &report->totals, &report->warnings));
 	if (report->totals.files == 0)
 		return error_fix(error_new("empty-coverage", "%s has no function or line to report",
 					   options->profile),

@@ -8,4 +8,4 @@
 typedef struct error *binary_coverer(const struct profile *profile, struct program *program,
 				     struct coverage *coverage, struct warnings *warnings);
 
-MUST_CHECK binary_coverer cover_samples, cover_counters, cover_fdata, cover_bolt_yaml;
+MUST_CHECK binary_coverer cover_samples, cover_counters, cover_fdata, cover_bolt_yaml, cover_stacks;

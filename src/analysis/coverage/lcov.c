@@ -1,77 +1,9 @@
 #include "analysis/coverage/lcov.h"
 
+#include "analysis/coverage/records.h"
 #include "base/text.h"
 
 #define UNKNOWN_NAME "(unknown)"
-
-/* In the order that a file's section has them. */
-enum record_kind { RECORD_FUNCTION, RECORD_BRANCH, RECORD_LINE };
-
-struct record {
-	const char *file;
-	enum record_kind kind;
-	uint32_t line, block, arm;
-	const char *name;
-	uint64_t count;
-};
-
-typedef VEC(struct record) record_vec;
-
-/* A run of sorted records. */
-struct records {
-	const struct record *first, *end;
-};
-
-static int compare_records(const void *left, const void *right)
-{
-	const struct record *a = left, *b = right;
-	if (a->file != b->file)
-		return strcmp(a->file, b->file);
-	if (a->kind != b->kind)
-		return COMPARE(a->kind, b->kind);
-	if (a->line != b->line)
-		return COMPARE(a->line, b->line);
-	if (a->kind == RECORD_FUNCTION)
-		return strcmp(a->name, b->name);
-	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->arm, b->arm);
-}
-
-/* LCOV has no line 0: a function there goes on line 1, and anything else is left out. */
-static struct error *list_records(const struct coverage *coverage, record_vec *records)
-{
-	vec_each(function, &coverage->functions)
-		TRY_ALLOC(vec_push(records, (struct record){.file = function->key.file,
-							    .kind = RECORD_FUNCTION,
-							    .line = MAX(function->line, 1),
-							    .name = function->key.name,
-							    .count = function->count}));
-	vec_each(branch, &coverage->branches)
-		if (branch->key.line)
-			TRY_ALLOC(vec_push(records,
-					   (struct record){.file = branch->key.file,
-							   .kind = RECORD_BRANCH,
-							   .line = (uint32_t)branch->key.line,
-							   .block = branch->key.block,
-							   .arm = branch->key.arm,
-							   .count = branch->count}));
-	vec_each(line, &coverage->lines)
-		if (line->key.line)
-			TRY_ALLOC(
-				vec_push(records, (struct record){.file = line->key.file,
-								  .kind = RECORD_LINE,
-								  .line = (uint32_t)line->key.line,
-								  .count = line->count}));
-	vec_sort(records, compare_records);
-	return NULL;
-}
-
-static struct records take_records(struct records *all, const char *file, enum record_kind kind)
-{
-	const struct record *first = all->first;
-	while (all->first != all->end && all->first->file == file && all->first->kind == kind)
-		all->first++;
-	return (struct records){first, all->first};
-}
 
 static void count_in(struct tally *tally, uint64_t count)
 {
@@ -143,13 +75,9 @@ static void put_branches(struct writer *out, struct records branches, struct tal
 static void put_lines(struct writer *out, struct records lines, struct tally *total)
 {
 	struct tally tally = {0};
-	for (const struct record *at = lines.first; at != lines.end;) {
-		uint32_t line = at->line;
-		uint64_t count = 0;
-		for (; at != lines.end && at->line == line; at++)
-			count = saturating_add(count, at->count);
-		put_format(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line, count);
-		count_in(&tally, count);
+	for (const struct record *line = lines.first; line != lines.end; line++) {
+		put_format(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line->line, line->count);
+		count_in(&tally, line->count);
 	}
 	put_tally(out, "L", tally, total);
 }
@@ -157,27 +85,22 @@ static void put_lines(struct writer *out, struct records lines, struct tally *to
 static struct error *put_file(struct writer *out, struct records *all, struct lcov_totals *totals)
 {
 	const char *file = all->first->file;
-	struct records functions = take_records(all, file, RECORD_FUNCTION);
-	struct records branches = take_records(all, file, RECORD_BRANCH);
-	struct records lines = take_records(all, file, RECORD_LINE);
-
 	totals->files++;
 	put_text(out, "TN:\nSF:");
 	put_printable(out, *file ? file : UNKNOWN_NAME);
 	put_char(out, '\n');
-	TRY(put_functions(out, functions, &totals->functions));
-	put_branches(out, branches, &totals->branches);
-	/* genhtml drops a file without lines, so there the functions' first lines stand in. */
-	put_lines(out, lines.first != lines.end ? lines : functions, &totals->lines);
+	TRY(put_functions(out, take_records(all, file, RECORD_FUNCTION), &totals->functions));
+	put_branches(out, take_records(all, file, RECORD_BRANCH), &totals->branches);
+	put_lines(out, take_records(all, file, RECORD_LINE), &totals->lines);
 	put_text(out, "end_of_record\n");
 	return NULL;
 }
 
-struct error *lcov_write(const struct coverage *coverage, struct writer *out,
-			 struct lcov_totals *totals)
+struct error *lcov_write(struct coverage *coverage, struct writer *out, struct lcov_totals *totals,
+			 struct warnings *warnings)
 {
 	SCOPED(vec_deinit) record_vec records = {0};
-	TRY(list_records(coverage, &records));
+	TRY(list_records(coverage, &records, warnings));
 	if (records.count == 0)
 		return NULL;
 	struct records all = {records.items, records.items + records.count};

@@ -13,6 +13,6 @@ struct lcov_totals {
 	struct tally functions, lines, branches;
 };
 
-/* The same coverage gives the same bytes. `totals` starts zeroed. */
-MUST_CHECK struct error *lcov_write(const struct coverage *coverage, struct writer *out,
-				    struct lcov_totals *totals);
+/* The same coverage gives the same bytes. It may gain lines. `totals` starts zeroed. */
+MUST_CHECK struct error *lcov_write(struct coverage *coverage, struct writer *out,
+				    struct lcov_totals *totals, struct warnings *warnings);

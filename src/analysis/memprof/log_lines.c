@@ -14,12 +14,50 @@
 
 enum { LINES_TO_REMNANT = 32 };
 
+#define ESCAPE '\x1b'
 #define MARK "MemProf"
 #define REMARK_MARK " full context id "
 
+/* `gh run view --log` and `cat -v` spell out the ESC of a colour code. */
 static bool is_line_end(const char *at)
 {
-	return *at == '\n' || *at == '\r' || *at == '\0';
+	return *at == '\n' || *at == '\r' || *at == '\0' || (*at == '^' && at[1] == '[');
+}
+
+/*
+ * The end of the terminal control that starts with ESC at `at`, as in ECMA-48: a colour, or a
+ * string such as a link or Buildkite's time. None goes past the end of its line.
+ */
+static const char *skip_control(const char *at)
+{
+	char kind = *++at;
+	if (kind == '[') {
+		for (at++; *at >= ' ' && *at < '@';)
+			at++;
+	} else if (kind == ']' || kind == '_') {
+		at += strcspn(at, "\a\x1b\n");
+		return at + (*at == '\a');
+	} else {
+		while (*at >= ' ' && *at < '0')
+			at++;
+	}
+	return at + (*at >= '0' && *at <= '~');
+}
+
+/* They can be anywhere in a line: some tools colour each piece that clang writes. */
+static size_t remove_controls(char *text, size_t size)
+{
+	char *out = memchr(text, ESCAPE, size);
+	if (!out)
+		return size;
+	for (const char *at = out, *end = text + size; at < end;) {
+		if (*at == ESCAPE)
+			at = skip_control(at);
+		else
+			*out++ = *at++;
+	}
+	*out = '\0';
+	return (size_t)(out - text);
 }
 
 static struct error *note_context(struct log_lines *lines, uint64_t id, struct logged_context said)
@@ -121,7 +159,11 @@ static struct error *read_remnant(struct log_lines *lines, const char *line, con
 		if (is_remnant && line > *latest) {
 			lines->counts.garbled++;
 			*latest = line;
-			return read_context(lines, line, &is_read);
+			/* A time or a job's name may come before the word for the type. */
+			const char *type = memmem(line, length, pieces[0], strlen(pieces[0]));
+			while (type && type > line && type[-1] >= 'a' && type[-1] <= 'z')
+				type--;
+			return type ? read_context(lines, type, &is_read) : NULL;
 		}
 		line += length + 1;
 	}
@@ -162,8 +204,9 @@ static struct error *read_remarks(struct log_lines *lines, const char *at, const
 	return NULL;
 }
 
-struct error *log_lines_parse(struct log_lines *lines, const char *text, size_t size)
+struct error *log_lines_parse(struct log_lines *lines, char *text, size_t size)
 {
+	size = remove_controls(text, size);
 	lines->contexts.count = lines->slices.count = lines->functions.count = 0;
 	lines->counts = (struct line_counts){0};
 	TRY(read_marked_lines(lines, text, text + size));

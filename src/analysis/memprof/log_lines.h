@@ -27,6 +27,6 @@ struct log_lines {
 	struct line_counts counts;
 };
 
-/* Replaces the lines. `text` has whole ones, and a zero comes at or after its end. */
-MUST_CHECK struct error *log_lines_parse(struct log_lines *lines, const char *text, size_t size);
+/* Replaces the lines. `text` has whole ones, and a zero follows it. It loses its colour codes. */
+MUST_CHECK struct error *log_lines_parse(struct log_lines *lines, char *text, size_t size);
 void log_lines_deinit(struct log_lines *lines);

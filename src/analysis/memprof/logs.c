@@ -96,7 +96,10 @@ static struct error *add_function(struct match_logs *logs, const struct function
 	logs->is_compiled.items[line->function - logs->profile->functions.items] = true;
 	if (line->function->name)
 		return NULL;
-	SCOPED(free_pointer) char *name = strndup(line->name, strcspn(line->name, "\r\n"));
+	size_t length = strcspn(line->name, "\r\n^");
+	while (length > 0 && strchr(" \t", line->name[length - 1]))
+		length--;
+	SCOPED(free_pointer) char *name = strndup(line->name, length);
 	TRY_ALLOC(name);
 	bool is_garbled = llvm_name_hash(name) != line->function->key;
 	return is_garbled ? NULL : memprof_set_name(logs->profile, line->function->key, name);

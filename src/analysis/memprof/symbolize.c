@@ -19,6 +19,12 @@ struct resolved {
 	bool is_runtime;
 };
 
+/* The allocations that one binary made from code that gets no frames. */
+struct unplaced {
+	uint64_t key; /* the binary's */
+	uint64_t contexts, bytes;
+};
+
 struct symbolizer {
 	const struct memprof *raw;
 	struct binary *binary;
@@ -31,6 +37,7 @@ struct symbolizer {
 	MAP(struct resolved) resolved;
 	VEC(uint32_t) frames; /* of `result` */
 	struct memprof result;
+	MAP(struct unplaced) unplaced;
 	struct warnings *warnings;
 };
 
@@ -43,25 +50,59 @@ static void symbolizer_deinit(struct symbolizer *self)
 	map_deinit(&self->resolved);
 	vec_deinit(&self->frames);
 	memprof_deinit(&self->result);
+	map_deinit(&self->unplaced);
+}
+
+static const struct raw_binary *find_binary(const struct memprof *raw, const struct elf *elf)
+{
+	vec_each(binary, &raw->binaries)
+		if (build_id_matches(&binary->id, &elf->build_id))
+			return binary;
+	return NULL;
+}
+
+/* Nothing could be made of the addresses of a process that did not have `elf` loaded. */
+static struct error *check_every_dump(const struct memprof *raw, const struct elf *elf)
+{
+	const struct raw_binary *own = find_binary(raw, elf);
+	if (own && own->dumps == raw->dumps)
+		return NULL;
+	if (own)
+		return error_fix(error_new("build-id-mismatch",
+					   "%" PRIu64 " of the profile's %" PRIu64
+					   " runs %s of another program or build than %s",
+					   raw->dumps - own->dumps, raw->dumps,
+					   raw->dumps - own->dumps == 1 ? "is" : "are", elf->path),
+				 "keep each build's raw profiles in files of their own, index them "
+				 "with that build, and merge the results");
+	const struct build_id *program = &raw->binaries.items[0].id;
+	return error_fix(
+		error_new("build-id-mismatch",
+			  "the profile is of a program with build id %s, and %s has %s",
+			  program->size ? build_id_text(program).text : "(none)", elf->path,
+			  elf->build_id.size ? build_id_text(&elf->build_id).text : "none"),
+		"give -b the very program that ran: the one built with -fmemory-profile "
+		"and -Wl,--build-id; index each build's profiles apart, and merge the results");
+}
+
+struct error *check_raw_profile(const struct profile *profile, const struct profiled_binary *binary)
+{
+	const struct memprof *raw = profile->kind == &memprof_kind ? profile->model : NULL;
+	if (!raw || raw->binaries.count == 0 || !binary->path)
+		return NULL;
+	SCOPED(elf_close) struct elf elf;
+	struct error *error = elf_open(&elf, binary->path);
+	if (!error || error == error_no_memory())
+		return error ? error : check_every_dump(raw, &elf);
+	/* That is no fault of this profile's, and apply_binary tells of it. */
+	error_destroy(error);
+	return NULL;
 }
 
 static struct error *find_own_addresses(struct symbolizer *self)
 {
-	const struct elf *elf = &self->binary->elf;
-	const struct raw_binary *own = NULL;
-	vec_each(binary, &self->raw->binaries)
-		if (build_id_matches(&binary->id, &elf->build_id))
-			own = binary;
-	struct build_id program =
-		self->raw->binaries.count ? self->raw->binaries.items[0].id : (struct build_id){0};
-	if (!own)
-		return error_fix(
-			error_new("build-id-mismatch",
-				  "the profile is of a program with build id %s, and %s has %s",
-				  program.size ? build_id_text(&program).text : "(none)", elf->path,
-				  elf->build_id.size ? build_id_text(&elf->build_id).text : "none"),
-			"give -b the very program that ran: the one built with -fmemory-profile "
-			"and -Wl,--build-id");
+	TRY(check_every_dump(self->raw, &self->binary->elf));
+	const struct raw_binary *own = find_binary(self->raw, &self->binary->elf);
 	self->binary_key = own->key;
 	vec_each(frame, &self->raw->frames)
 		if (frame->key.kind == FRAME_ADDRESS && frame->key.place.function == own->key)
@@ -173,6 +214,33 @@ static struct error *find_allocator(struct symbolizer *self, const struct frame_
 	return NULL;
 }
 
+static const struct resolved *resolve(const struct symbolizer *self,
+				      const struct frame_place *place)
+{
+	return place->function == self->binary_key ? map_find(&self->resolved, &place->address)
+						   : NULL;
+}
+
+/* A stack starts in the allocator. What called that is the one call that can be given a hint. */
+static struct error *count_if_unplaced(struct symbolizer *self, const struct heap_context *context,
+				       const struct frame_list *raw)
+{
+	for (size_t i = 1; i < raw->count; i++) {
+		const struct frame_place *place = &frame_at(self->raw, raw, i)->key.place;
+		const struct resolved *resolved = resolve(self, place);
+		if (resolved && resolved->is_runtime)
+			continue;
+		if (resolved && resolved->count > 0)
+			return NULL;
+		struct unplaced *unplaced = map_insert(&self->unplaced, &place->function);
+		TRY_ALLOC(unplaced);
+		unplaced->contexts++;
+		unplaced->bytes = saturating_add(unplaced->bytes, context->use.bytes);
+		break;
+	}
+	return NULL;
+}
+
 /* Frames of other binaries, and those without debug information, are passed over. */
 static struct error *add_raw_context(struct symbolizer *self, const struct heap_context *context,
 				     const struct frame_list *raw)
@@ -181,11 +249,8 @@ static struct error *add_raw_context(struct symbolizer *self, const struct heap_
 	struct frame_list list, call;
 	list.count = 0;
 	for (size_t i = 0; i < raw->count; i++) {
-		const struct frame_place *place = &frame_at(self->raw, raw, i)->key.place;
 		const struct resolved *resolved =
-			place->function == self->binary_key
-				? map_find(&self->resolved, &place->address)
-				: NULL;
+			resolve(self, &frame_at(self->raw, raw, i)->key.place);
 		if (!resolved || resolved->count == 0)
 			continue;
 		bool is_leaf = list.count == 0;
@@ -216,6 +281,7 @@ static struct error *add_contexts(struct symbolizer *self)
 		struct frame_list list;
 		memprof_expand(self->raw, context->stack, &list);
 		if (frame_at(self->raw, &list, 0)->key.kind == FRAME_ADDRESS) {
+			TRY(count_if_unplaced(self, context, &list));
 			TRY(add_raw_context(self, context, &list));
 			continue;
 		}
@@ -253,6 +319,47 @@ static struct error *check_result(const struct symbolizer *self)
 					      "-mno-omit-leaf-frame-pointer, and profile again"));
 }
 
+static int compare_unplaced(const void *left, const void *right)
+{
+	const struct unplaced *a = left, *b = right;
+	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->key, b->key);
+}
+
+static void put_unplaced(struct writer *out, const struct symbolizer *self,
+			 const struct unplaced *unplaced)
+{
+	const struct raw_binary *binary = map_find(&self->raw->binaries, &unplaced->key);
+	put_format(out, "%" PRIu64 " context%s with %" PRIu64 " bytes in ", unplaced->contexts,
+		   plural(unplaced->contexts), unplaced->bytes);
+	if (unplaced->key == self->binary_key)
+		put_text(out, "its own code without debug information");
+	else if (binary && binary->id.size)
+		put_format(out, "the binary with build id %s", build_id_text(&binary->id).text);
+	else
+		put_text(out, "code without a build id");
+}
+
+/* A note, since the C and C++ libraries allocate in every program. */
+static struct error *report_unplaced(struct symbolizer *self)
+{
+	if (self->unplaced.count == 0)
+		return NULL;
+	vec_sort(&self->unplaced, compare_unplaced); /* nothing is looked up after this */
+	SCOPED(writer_deinit) struct writer list = {0};
+	vec_each(unplaced, &self->unplaced) {
+		put_text(&list, unplaced == self->unplaced.items ? "" : "; ");
+		put_unplaced(&list, self, unplaced);
+	}
+	struct error *note = error_new("allocated-elsewhere",
+				       "some calls of the allocator have no line in %s, so they "
+				       "are left out and can get no hint: %s",
+				       self->binary->elf.path, writer_text(&list));
+	note = error_fix(
+		note, "for a library of your own, index the raw profiles again with -b "
+		      "LIBRARY, and merge the results; build all code with " FLAGS_FOR_DEBUG_INFO);
+	return warn(self->warnings, with_severity(SEVERITY_NOTE, note));
+}
+
 static struct error *symbolize(struct memprof *profile, struct binary *binary,
 			       struct warnings *warnings)
 {
@@ -275,6 +382,7 @@ static struct error *symbolize(struct memprof *profile, struct binary *binary,
 	}
 	TRY(add_contexts(&self));
 	TRY(check_result(&self));
+	TRY(report_unplaced(&self));
 
 	struct memprof raw = *profile;
 	*profile = self.result;

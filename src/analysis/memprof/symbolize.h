@@ -11,3 +11,6 @@
  */
 MUST_CHECK struct error *apply_binary(struct profile *profile, const struct profiled_binary *binary,
 				      bool may_stay_raw, struct warnings *warnings);
+/* Refuses a raw profile of another build, while it is still known which input it is. */
+MUST_CHECK struct error *check_raw_profile(const struct profile *profile,
+					   const struct profiled_binary *binary);

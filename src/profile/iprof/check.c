@@ -43,7 +43,7 @@ static struct error *check_entry(void *self, enum iprof_section section, struct 
 {
 	struct checker *checker = self;
 	const struct iprof *profile = checker->profile;
-	const char *key = iprof_sections[section].keys[profile->layout];
+	const char *key = iprof_section_key(profile, section);
 	size_t number = checker->entries_seen[section]++;
 	vec_each(frame, &entry->frames)
 		if (!iprof_find(&profile->methods, frame->method))

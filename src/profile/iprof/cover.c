@@ -21,7 +21,8 @@ struct coverer {
 	MAP(struct method) methods;
 	VEC(uint32_t) method_of_row;
 	MAP(struct observation) observations;
-	wanted_classes classes;
+	struct wanted_classes classes;
+	bool counts_calls; /* samples alone do not show that a method never ran */
 	uint32_t next_block;
 };
 
@@ -33,7 +34,7 @@ static void coverer_deinit(struct coverer *coverer)
 	map_deinit(&coverer->methods);
 	vec_deinit(&coverer->method_of_row);
 	map_deinit(&coverer->observations);
-	vec_deinit(&coverer->classes);
+	wanted_classes_deinit(&coverer->classes);
 }
 
 static void put_replacing(struct writer *out, const char *text, size_t length, char old, char new)
@@ -91,12 +92,8 @@ static struct error *add_method(struct coverer *coverer, const char *name)
 	/* With every dot gone, no name leads out of a folder of the class path. */
 	put_replacing(text, owner, strlen(owner), '.', '/');
 	put_text(text, ".class");
-	size_t known = coverer->names.strings.count;
 	method->class_path = intern_text(coverer);
-	TRY_ALLOC(method->class_path);
-	if (coverer->names.strings.count > known)
-		TRY_ALLOC(vec_push(&coverer->classes,
-				   (struct wanted_class){.path = method->class_path}));
+	TRY_ALLOC(method->class_path && want_class(&coverer->classes, method->class_path));
 	return NULL;
 }
 
@@ -221,36 +218,58 @@ static struct error *cover_found(struct coverer *coverer, const struct class_fil
 	return NULL;
 }
 
+/* Leaves `*method` NULL for one that the image does not have. */
+static struct error *find_method(struct coverer *coverer, const struct class_file *file,
+				 const struct class_method *code, struct method **method)
+{
+	struct writer *text = &coverer->text;
+	put_replacing(text, file->name.at, file->name.length, '/', '.');
+	put_char(text, '.');
+	put_bytes(text, code->name.at, code->name.length);
+	put_bytes(text, code->descriptor.at, code->descriptor.length);
+	const char *key = intern_text(coverer);
+	TRY_ALLOC(key);
+	*method = map_find(&coverer->methods, &key);
+	/* Most class initialisers run while the image is built, which no profile tells of. */
+	if (*method || !coverer->classes.wants_all || strstr(key, ".<clinit>("))
+		return NULL;
+	put_bytes(text, file->name.at, file->name.length);
+	put_text(text, ".class");
+	TRY_ALLOC(*method = map_insert(&coverer->methods, &key));
+	TRY_ALLOC((*method)->class_path = intern_text(coverer));
+	return NULL;
+}
+
 static struct error *cover_class(void *self, const struct class_file *file)
 {
 	struct coverer *coverer = self;
-	struct writer *text = &coverer->text;
-	/* Samples alone do not show that a method never ran. */
-	bool counts_calls = coverer->profile->sections[IPROF_CALLS].count > 0;
 	vec_each(code, &file->methods) {
-		put_replacing(text, file->name.at, file->name.length, '/', '.');
-		put_char(text, '.');
-		put_bytes(text, code->name.at, code->name.length);
-		put_bytes(text, code->descriptor.at, code->descriptor.length);
-		TRY(writer_error(text));
-		const char *key = string_pool_find(&coverer->names, (char *)text->buffer.items,
-						   text->buffer.count);
-		text->buffer.count = 0;
-		struct method *method = key ? map_find(&coverer->methods, &key) : NULL;
-		if (method && !method->found && (method->ran || counts_calls))
+		struct method *method;
+		TRY(find_method(coverer, file, code, &method));
+		if (method && !method->found && (method->ran || coverer->counts_calls))
 			TRY(cover_found(coverer, file, code, method));
 	}
 	return NULL;
 }
 
+/* GraalVM's table usually lists every method of the image, but need list only those in contexts. */
+static bool lists_only_what_ran(const struct coverer *coverer)
+{
+	vec_each(method, &coverer->methods)
+		if (!method->ran)
+			return false;
+	return true;
+}
+
 static struct error *cover_with_classes(struct coverer *coverer, const char *classpath)
 {
+	coverer->classes.wants_all = coverer->counts_calls && lists_only_what_ran(coverer);
 	TRY(classpath_search(classpath, &coverer->classes, cover_class, coverer));
 	size_t ran = 0, missing = 0, found = 0;
 	vec_each(method, &coverer->methods) {
 		ran += method->ran;
 		missing += method->ran && !method->found;
-		found += method->found;
+		found += method->found && (method->ran || !coverer->classes.wants_all);
 	}
 	if (found == 0 && ran > 0)
 		return error_fix(
@@ -270,31 +289,59 @@ static struct error *cover_with_classes(struct coverer *coverer, const char *cla
 			  "--classpath"));
 }
 
+static int compare_methods(const void *left, const void *right)
+{
+	const struct method *a = left, *b = right;
+	return strcmp(a->key, b->key);
+}
+
+struct made_up_file {
+	const char *key;
+	uint32_t lines;
+};
+
+/* Each method gets a line of its own, so that tools that count only lines give the same share. */
 static struct error *cover_methods_only(struct coverer *coverer)
 {
+	SCOPED(map_deinit) MAP(struct made_up_file) files = {0};
+	vec_sort(&coverer->methods, compare_methods); /* nothing is looked up after this */
 	vec_each(method, &coverer->methods) {
-		if (!method->ran)
+		if (!method->ran && !coverer->counts_calls)
 			continue;
-		const char *file = source_path(coverer, method->class_path, (struct class_text){0});
+		const char *path = source_path(coverer, method->class_path, (struct class_text){0});
+		path = path ? intern(&coverer->names, path) : NULL;
+		struct made_up_file *file = path ? map_insert(&files, &path) : NULL;
 		TRY_ALLOC(file);
-		TRY(cover_function(coverer->coverage, file, 0, method->key,
-				   method->calls ? method->calls : 1));
+		TRY(cover_function(coverer->coverage, path, ++file->lines, method->key,
+				   method->calls ? method->calls : method->ran));
 	}
-	return warn(coverer->warnings,
-		    error_fix(error_new("methods-only",
-					"an .iprof has no files or lines, so this reports methods "
-					"only, in files named after their classes"),
-			      "give the program's folders and jars with --classpath"));
+	return warn(
+		coverer->warnings,
+		error_fix(error_new("methods-only",
+				    "an .iprof has no files or lines, so this reports methods "
+				    "only, on made-up lines of files named after their classes"),
+			  "give the program's folders and jars with --classpath"));
 }
 
 struct error *iprof_cover(const void *model, const struct coverage_sources *sources,
 			  struct coverage *coverage, struct warnings *warnings)
 {
-	SCOPED(coverer_deinit)
-	struct coverer coverer = {.profile = model, .coverage = coverage, .warnings = warnings};
-	if (coverer.profile->unnamed)
+	const struct iprof *profile = model;
+	if (profile->unnamed)
 		return iprof_blank_tables("names no method to cover");
+	SCOPED(coverer_deinit)
+	struct coverer coverer = {.profile = profile,
+				  .coverage = coverage,
+				  .warnings = warnings,
+				  .counts_calls = profile->sections[IPROF_CALLS].count > 0};
 	TRY(gather(&coverer));
-	return sources->classpath ? cover_with_classes(&coverer, sources->classpath)
-				  : cover_methods_only(&coverer);
+	TRY(sources->classpath ? cover_with_classes(&coverer, sources->classpath)
+			       : cover_methods_only(&coverer));
+	if (!coverer.counts_calls)
+		return warn_of_hits_only(warnings, "the profile counts no calls",
+					 "build the image with --pgo-instrument");
+	if (!sources->classpath && lists_only_what_ran(&coverer))
+		return warn_of_hits_only(warnings, "the profile names no other method",
+					 "give the program's folders and jars with --classpath");
+	return NULL;
 }

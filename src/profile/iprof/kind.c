@@ -24,6 +24,7 @@ const struct profile_kind iprof_kind = {
 	.destroy = destroy,
 	.describe = iprof_describe,
 	.visit = iprof_visit,
+	.compares_values = true,
 	.summarise = iprof_summarise,
 	.list_contexts = iprof_list_contexts,
 	.scale = iprof_scale,

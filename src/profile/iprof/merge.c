@@ -134,6 +134,7 @@ static struct error *rebuild(struct iprof *into, const struct iprof *from, enum 
 			sum.version = profile->version;
 		if (profile->layout == IPROF_CURRENT)
 			sum.layout = IPROF_CURRENT;
+		sum.spells_instance_of |= profile->spells_instance_of;
 		for (enum iprof_section section = 0; section < IPROF_SECTIONS; section++)
 			sum.sections[section].present |= profile->sections[section].present;
 		TRY(iprof_each_entry(profile, copy_entry, input));

@@ -23,6 +23,13 @@ const struct iprof_layout_format iprof_layouts[IPROF_LAYOUTS] = {
 	[IPROF_LEGACY] = {"typeName", "methodName", "methodBciList", ','},
 };
 
+const char *iprof_section_key(const struct iprof *profile, enum iprof_section section)
+{
+	return section == IPROF_INSTANCEOFS && profile->spells_instance_of
+		       ? IPROF_INSTANCE_OF_KEY
+		       : iprof_sections[section].keys[profile->layout];
+}
+
 static ALWAYS_INLINE uint64_t unpack(const uint8_t **at)
 {
 	uint64_t number = 0;

@@ -31,6 +31,9 @@ struct iprof_section_format {
 	const char *noun;
 };
 
+/* As GraalVM's compiler spells the key. Its manual has the spelling in iprof_sections. */
+#define IPROF_INSTANCE_OF_KEY "instanceOfProfiles"
+
 struct iprof_layout_format {
 	const char *type_name, *method_name, *context;
 	char frame_separator;
@@ -87,12 +90,15 @@ struct iprof {
 		uint32_t major, minor, patch;
 	} version;
 	enum iprof_layout layout;
+	bool spells_instance_of; /* see IPROF_INSTANCE_OF_KEY */
 	/* A table is blank, so ids may stand for nothing. Otherwise every id has a row. */
 	bool unnamed;
 	struct iprof_table types, methods;
 	struct iprof_entries sections[IPROF_SECTIONS];
 };
 
+/* As this profile spells it. */
+const char *iprof_section_key(const struct iprof *profile, enum iprof_section section);
 void iprof_deinit(struct iprof *profile);
 /* Packed rows and entries are found by 32-bit offsets. */
 RETURNS_ERROR struct error *iprof_too_large(const char *what);

@@ -88,6 +88,8 @@ bool iprof_recognise(const uint8_t *head, size_t size)
 		for (enum iprof_layout layout = 0; layout < IPROF_LAYOUTS; layout++)
 			if (has_key(text, part_key(part, layout)))
 				return true;
+	if (has_key(text, IPROF_INSTANCE_OF_KEY))
+		return true;
 	/* Much JSON has a version. This is for a file that is cut short after it. */
 	return has_key(text, "version") && !strchr(text, '}');
 }
@@ -357,8 +359,12 @@ static struct error *end_item(struct reader *reader)
 static struct error *start_part(struct reader *reader, const struct json_token *token)
 {
 	reader->item_number = 0;
+	bool spells_instance_of = token_is(token, IPROF_INSTANCE_OF_KEY);
+	reader->profile->spells_instance_of |= spells_instance_of;
 	for (reader->part = 0; reader->part < PART_UNKNOWN; reader->part++) {
-		const char *current = part_key(reader->part, IPROF_CURRENT);
+		const char *current = spells_instance_of && reader->part == IPROF_INSTANCEOFS
+					      ? IPROF_INSTANCE_OF_KEY
+					      : part_key(reader->part, IPROF_CURRENT);
 		const char *legacy = part_key(reader->part, IPROF_LEGACY);
 		unsigned layouts = layouts_of(token, current, legacy);
 		if (layouts) {

@@ -227,8 +227,6 @@ static struct error *visit_entry(struct viewer *viewer, size_t position)
 	while (position >= sections[section].bytes.buffer.count)
 		position -= sections[section++].bytes.buffer.count;
 	bool has_types = iprof_sections[section].shape == IPROF_TYPE_COUNT;
-	if (has_types && !viewer->wants_details)
-		return NULL;
 
 	struct iprof_entry *entry = &viewer->entry;
 	const uint8_t *at = sections[section].bytes.buffer.items + position;

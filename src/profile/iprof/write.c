@@ -97,7 +97,7 @@ static struct error *put_section(struct writer *out, const struct iprof *profile
 	const struct iprof_entries *entries = &profile->sections[section];
 	const uint8_t *at = entries->bytes.buffer.items;
 	bool is_bare_object = section == IPROF_MONITORS && profile->layout == IPROF_LEGACY;
-	put_key(out, ",\n", iprof_sections[section].keys[profile->layout]);
+	put_key(out, ",\n", iprof_section_key(profile, section));
 	put_text(out, is_bare_object ? "" : "[");
 	for (size_t i = 0; i < entries->count; i++) {
 		TRY(iprof_unpack(&at, section, &entry));

@@ -14,16 +14,20 @@ enum { MAX_TAIL_SIZE = END64_SIZE + LOCATOR64_SIZE + END_SIZE + UINT16_MAX };
 enum { LOCAL_LENGTHS_AT = 26, END_DIRECTORY_AT = 12, END64_DIRECTORY_AT = 40 };
 enum { METHOD_STORED = 0, METHOD_DEFLATED = 8, FLAG_ENCRYPTED = 1, EXTRA_ZIP64 = 1 };
 
-/* Reads `size` bytes at `offset` into `bytes`, and puts `in` over them. */
-static struct error *load(struct stream *file, uint64_t offset, uint64_t size, const char *what,
+/* Puts `in` over `size` bytes at `offset`. Those of a file are read into `bytes`. */
+static struct error *load(const struct zip *zip, uint64_t offset, uint64_t size, const char *what,
 			  byte_vec *bytes, struct cursor *in)
 {
 	size_t got = 0;
-	if (!fits(offset, size, file->stored_size))
+	if (!fits(offset, size, zip->size))
 		return error_damaged(offset, "%s runs past the end of the file", what);
+	if (!zip->in) {
+		*in = cursor_over(zip->bytes + offset, size, offset);
+		return NULL;
+	}
 	TRY_ALLOC(vec_reset(bytes, size));
-	TRY(stream_seek(file, offset));
-	TRY(stream_read(file, bytes->items, size, &got));
+	TRY(stream_seek(zip->in, offset));
+	TRY(stream_read(zip->in, bytes->items, size, &got));
 	*in = cursor_over(bytes->items, got, offset);
 	return got == size ? NULL : error_damaged(offset + got, "%s is cut short", what);
 }
@@ -51,19 +55,18 @@ static struct error *load_directory(struct zip *zip, struct cursor tail, size_t 
 	if (!fits(offset, size, directory_end))
 		return error_damaged(directory_end, "the zip directory lies outside the file");
 	zip->prefix_size = directory_end - size - offset;
-	return load(zip->in, directory_end - size, size, "the zip directory", &zip->directory,
+	return load(zip, directory_end - size, size, "the zip directory", &zip->directory,
 		    &zip->unread);
 }
 
-struct error *zip_open(struct zip *zip, struct stream *in)
+static struct error *find_directory(struct zip *zip)
 {
-	*zip = (struct zip){.in = in};
-	if (in->compression || in->stored_size < END_SIZE)
+	if (zip->size < END_SIZE)
 		return not_a_zip();
 	SCOPED(vec_deinit) byte_vec bytes = {0};
 	struct cursor tail;
-	size_t size = MIN(in->stored_size, (size_t)MAX_TAIL_SIZE);
-	TRY(load(in, in->stored_size - size, size, "the zip trailer", &bytes, &tail));
+	size_t size = MIN(zip->size, (size_t)MAX_TAIL_SIZE);
+	TRY(load(zip, zip->size - size, size, "the zip trailer", &bytes, &tail));
 	for (size_t at = size - END_SIZE + 1; at-- > 0;) {
 		size_t comment_size = load_number(tail.at + at + END_SIZE - 2, 2);
 		if (load_number(tail.at + at, 4) == END_MAGIC &&
@@ -71,6 +74,18 @@ struct error *zip_open(struct zip *zip, struct stream *in)
 			return load_directory(zip, tail, at);
 	}
 	return not_a_zip();
+}
+
+struct error *zip_open(struct zip *zip, struct stream *in)
+{
+	*zip = (struct zip){.in = in, .size = in->stored_size};
+	return in->compression ? not_a_zip() : find_directory(zip);
+}
+
+struct error *zip_open_bytes(struct zip *zip, const byte_vec *bytes)
+{
+	*zip = (struct zip){.bytes = bytes->items, .size = bytes->count};
+	return find_directory(zip);
 }
 
 void zip_close(struct zip *zip)
@@ -135,38 +150,42 @@ static struct error *inflate_member(struct cursor *in, size_t size, struct write
 	return error;
 }
 
-static struct error *check_supported(const struct zip_member *member)
+static struct error *check_supported(const struct zip_member *member, size_t limit)
 {
+	if (MAX(member->size, member->stored_size) > limit)
+		return error_fix(error_new("limit",
+					   "the member is larger than the limit of %zu MiB",
+					   limit / MIB),
+				 "unpack the jar, and give its folder");
 	const char *fault = NULL;
 	if (member->flags & FLAG_ENCRYPTED)
 		fault = "is encrypted";
 	else if (member->method != METHOD_STORED && member->method != METHOD_DEFLATED)
 		fault = "is neither stored nor deflated";
-	else if (MAX(member->size, member->stored_size) > ZIP_MAX_MEMBER_SIZE)
-		fault = "is larger than 64 MiB";
 	return fault ? error_fix(error_new("unsupported", "the member %s", fault),
 				 "give the jar as the `jar` tool writes it")
 		     : NULL;
 }
 
-struct error *zip_extract(struct zip *zip, const struct zip_member *member, struct writer *content)
+struct error *zip_extract(struct zip *zip, const struct zip_member *member, size_t limit,
+			  struct writer *content)
 {
-	TRY(check_supported(member));
+	TRY(check_supported(member, limit));
 	SCOPED(vec_deinit) byte_vec bytes = {0};
 	struct cursor in;
 	uint64_t offset = saturating_add(zip->prefix_size, member->header_offset);
-	TRY(load(zip->in, offset, LOCAL_SIZE, "the member's header", &bytes, &in));
+	TRY(load(zip, offset, LOCAL_SIZE, "the member's header", &bytes, &in));
 	if (load_number(in.at, 4) != LOCAL_MAGIC)
 		return error_damaged(offset, "expected the member's header");
 	offset += LOCAL_SIZE + load_number(in.at + LOCAL_LENGTHS_AT, 2) +
 		  load_number(in.at + LOCAL_LENGTHS_AT + 2, 2);
-	TRY(load(zip->in, offset, member->stored_size, "the member", &bytes, &in));
+	TRY(load(zip, offset, member->stored_size, "the member", &bytes, &in));
 
 	content->buffer.count = 0;
 	if (member->method == METHOD_DEFLATED)
 		TRY(inflate_member(&in, member->size, content));
 	else
-		TRY_ALLOC(vec_append(&content->buffer, bytes.items, bytes.count));
+		TRY_ALLOC(vec_append(&content->buffer, in.at, cursor_left(&in)));
 	if (content->buffer.count != member->size ||
 	    crc32_z(0, content->buffer.items, content->buffer.count) != member->crc)
 		return error_damaged(offset, "the member does not match its size and checksum");

@@ -49,6 +49,10 @@ static void describe(const void *model, struct profile_facts *facts)
 	else
 		put_format(&facts->details, "%zu call site%s", profile->call_sites.count,
 			   plural(profile->call_sites.count));
+	size_t data = profile->data_accesses.data.count;
+	if (data > 0)
+		put_format(&facts->details, ", accesses to %zu static object%s", data,
+			   plural(data));
 }
 
 struct allocation {
@@ -138,6 +142,8 @@ static struct error *scale(void *model, struct merging *merging, struct weight w
 			  weigh(merging, context->use.count, weight, UINT64_MAX));
 		context->use.bytes = weigh(merging, context->use.bytes, weight, UINT64_MAX);
 	}
+	vec_each(datum, &((struct memprof *)model)->data_accesses.data)
+		datum->accesses = weigh(merging, datum->accesses, weight, UINT64_MAX);
 	return NULL;
 }
 
@@ -154,8 +160,10 @@ static struct error *merge(void *into, void *from, struct merging *merging)
 	vec_each(binary, &more->binaries) {
 		struct raw_binary *own = map_insert(&sum->binaries, &binary->key);
 		TRY_ALLOC(own);
-		*own = *binary;
+		own->id = binary->id;
+		own->dumps += binary->dumps;
 	}
+	sum->dumps += more->dumps;
 	if (more->storage == MEMPROF_INDEXED) {
 		sum->version =
 			MAX(sum->storage == MEMPROF_INDEXED ? sum->version : 0, more->version);

@@ -12,6 +12,7 @@ void memprof_deinit(struct memprof *profile)
 	map_deinit(&profile->functions);
 	map_deinit(&profile->binaries);
 	string_pool_deinit(&profile->names);
+	data_accesses_deinit(&profile->data_accesses);
 }
 
 bool memprof_expand(const struct memprof *profile, struct stack stack, struct frame_list *list)
@@ -235,6 +236,5 @@ struct error *memprof_import_call_sites(struct memprof *into, const struct mempr
 	vec_each(function, &from->functions)
 		TRY(memprof_set_name(into, function->key, function->name));
 	into->has_more_fields |= from->has_more_fields;
-	into->has_data_accesses |= from->has_data_accesses;
-	return NULL;
+	return data_accesses_merge(&into->data_accesses, &from->data_accesses);
 }

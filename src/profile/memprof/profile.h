@@ -6,6 +6,7 @@
 
 #include "base/build_id.h"
 #include "profile/kind.h"
+#include "profile/memprof/data_accesses.h"
 
 extern const struct profile_kind memprof_kind; /* its model is a struct memprof */
 
@@ -91,14 +92,16 @@ struct heap_function {
 struct raw_binary {
 	uint64_t key;
 	struct build_id id;
+	uint64_t dumps;	      /* that had it loaded */
+	uint64_t latest_dump; /* while reading: it may have several segments in one */
 };
 
 enum memprof_storage { MEMPROF_INDEXED, MEMPROF_RAW, MEMPROF_YAML };
 
 struct memprof {
 	enum memprof_storage storage;
-	uint32_t version;			 /* of a raw file, or of an indexed one's section */
-	bool has_more_fields, has_data_accesses; /* which are not kept */
+	uint32_t version;     /* of a raw file, or of an indexed one's section */
+	bool has_more_fields; /* which are not kept */
 
 	MAP(struct frame) frames;
 	/* Indexes of frames. A negative word jumps ahead to a stack's rest, which is shared. */
@@ -108,7 +111,9 @@ struct memprof {
 	MAP(struct site_callee) callees; /* of indirect calls */
 	MAP(struct heap_function) functions;
 	MAP(struct raw_binary) binaries; /* of addresses; the program itself is the first */
+	uint64_t dumps; /* of the runtime, one for each process that was profiled */
 	struct string_pool names;
+	struct data_accesses data_accesses;
 
 	/* While reading: copies that are still to come of the latest context. */
 	uint64_t latest_context;

@@ -24,6 +24,9 @@ struct error *memprof_read(struct stream *in, struct memprof *profile)
 	uint64_t magic = load_number(in->head, sizeof(magic));
 	if (memprof_is_yaml((const char *)in->head))
 		return memprof_read_yaml(in, profile);
+	if ((uint16_t)magic == 0xfeff || (uint16_t)magic == 0xfffe)
+		return error_fix(error_new("not-a-profile", "this is UTF-16 text"),
+				 "convert it with `iconv -f UTF-16 -t UTF-8`");
 	if (magic != MEMPROF_RAW_MAGIC && magic != INDEXED_MAGIC)
 		return no_memprof_data(in->head_size ? "not a MemProf profile" : "an empty file");
 	if (magic == INDEXED_MAGIC &&

@@ -299,7 +299,10 @@ static struct error *read_with_arrays(struct reader *reader, struct cursor in)
 	struct memprof *profile = reader->profile;
 	uint64_t words = cursor_u64(&in), records = cursor_u64(&in), record_table = cursor_u64(&in);
 	if (profile->version >= HAS_CALLEES) {
-		profile->has_data_accesses = cursor_u64(&in) != 0;
+		uint64_t accesses = cursor_u64(&in);
+		if (accesses)
+			TRY(data_accesses_read(&profile->data_accesses,
+					       cursor_from(reader->file, accesses)));
 		cursor_skip_array(&in, cursor_u32(&in), sizeof(uint64_t)); /* the summary */
 	}
 	TRY(read_schema(reader, &in));

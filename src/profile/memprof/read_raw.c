@@ -45,6 +45,8 @@ static struct error *read_segments(struct dump *dump, struct cursor in)
 		struct raw_binary *binary = map_insert(&dump->profile->binaries, &segment.binary);
 		TRY_ALLOC(binary && vec_push(&dump->segments, segment));
 		binary->id = id;
+		binary->dumps += binary->latest_dump != dump->profile->dumps;
+		binary->latest_dump = dump->profile->dumps;
 	}
 	TRY_ALLOC(vec_sort_by(&dump->segments, end));
 	return cursor_error(&in, "the list of segments");
@@ -133,6 +135,7 @@ static struct error *read_dump(struct cursor *file, struct memprof *profile)
 				 "profile with clang 17 to 22, or index it with the llvm-profdata "
 				 "of its own release");
 	profile->version = (uint32_t)dump.version;
+	profile->dumps++;
 
 	struct cursor whole = cursor_take(file, size);
 	TRY(cursor_error(file, "the profile"));

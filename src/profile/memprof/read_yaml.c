@@ -224,10 +224,80 @@ static struct error *parse_raw_profile(struct parser *parser, void *unused)
 	return parse_mapping(parser, fields, unused);
 }
 
+static struct error *parse_variable(struct parser *parser, void *value)
+{
+	const char **name = value;
+	TRY(parse_text(parser, name));
+	TRY_ALLOC(*name = llvm_canonical_name(parser->texts, *name));
+	return **name ? NULL : parser_expected(parser, "a variable's name");
+}
+
+struct written_datum {
+	struct datum datum;
+	VEC(struct datum_place_key) places;
+};
+
+static void written_datum_deinit(struct written_datum *written)
+{
+	vec_deinit(&written->places);
+}
+
+static struct error *parse_datum_place(struct parser *parser, void *written)
+{
+	static const struct field fields[] = {
+		REQUIRED("FileName", parse_text, datum_place_key, file),
+		OPTIONAL("Line", parse_u32, datum_place_key, line),
+		{0},
+	};
+	struct datum_place_key *place = vec_add(&((struct written_datum *)written)->places);
+	TRY_ALLOC(place);
+	return parse_mapping(parser, fields, place);
+}
+
+static struct error *parse_sampled_datum(struct parser *parser, void *all)
+{
+	static const struct field fields[] = {
+		OPTIONAL("Symbol", parse_variable, written_datum, datum.key.name),
+		OPTIONAL("Hash", parse_u64, written_datum, datum.key.hash),
+		OPTIONAL("AccessCount", parse_u64, written_datum, datum.accesses),
+		{"Locations", parse_datum_place, .is_list = true},
+		{0},
+	};
+	SCOPED(written_datum_deinit) struct written_datum written = {.datum.is_sampled = true};
+	TRY(parse_mapping(parser, fields, &written));
+	if (!written.datum.key.name == !written.datum.key.hash)
+		return parser_expected(parser, "either a Symbol or a Hash");
+	vec_each(place, &written.places) {
+		place->datum = written.datum.key;
+		TRY(data_accesses_add_place(all, *place));
+	}
+	return data_accesses_add(all, written.datum);
+}
+
+static struct error *parse_cold_variable(struct parser *parser, void *all)
+{
+	struct datum datum = {.is_known_cold = true};
+	TRY(parse_variable(parser, &datum.key.name));
+	return data_accesses_add(all, datum);
+}
+
+static struct error *parse_cold_literal(struct parser *parser, void *all)
+{
+	struct datum datum = {.is_known_cold = true};
+	TRY(parse_u64(parser, &datum.key.hash));
+	return data_accesses_add(all, datum);
+}
+
 static struct error *parse_data_accesses(struct parser *parser, void *unused)
 {
-	reader_of(parser)->profile->has_data_accesses = true;
-	return parse_ignored(parser, unused);
+	static const struct field fields[] = {
+		{"SampledRecords", parse_sampled_datum, .is_list = true},
+		{"KnownColdSymbols", parse_cold_variable, .is_list = true},
+		{"KnownColdStrHashes", parse_cold_literal, .is_list = true},
+		{0},
+	};
+	(void)unused;
+	return parse_mapping(parser, fields, &reader_of(parser)->profile->data_accesses);
 }
 
 struct error *memprof_read_yaml(struct stream *in, struct memprof *profile)

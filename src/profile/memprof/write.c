@@ -188,7 +188,7 @@ static struct error *put_section(struct encoder *encoder)
 	uint64_t at_offsets = writer_offset(out);
 	put_bytes(out, offsets, sizeof(offsets));
 	if (encoder->version >= VERSION_WITH_CALLEES) {
-		put_u64(out, 0); /* no profile of data accesses */
+		put_u64(out, 0); /* the offset of data accesses */
 		put_summary(encoder);
 	}
 	put_bytes(out, schema, sizeof(schema));
@@ -205,6 +205,12 @@ static struct error *put_section(struct encoder *encoder)
 	put_u64(out, encoder->records);
 	put_bytes(out, encoder->buckets.items, encoder->buckets.count * sizeof(uint64_t));
 	writer_patch(out, at_offsets, offsets, sizeof(offsets));
+	const struct data_accesses *accesses = &encoder->profile->data_accesses;
+	if (encoder->version < VERSION_WITH_CALLEES || accesses->data.count == 0)
+		return NULL;
+	patch_u64(out, at_offsets + sizeof(offsets), writer_offset(out));
+	TRY(data_accesses_write(accesses, out));
+	put_padding(out, writer_offset(out));
 	return NULL;
 }
 
@@ -241,12 +247,17 @@ static struct error *warn_of_losses(const struct encoder *encoder, struct warnin
 						 error_new("fields-left-out",
 							   "only the four figures of each context "
 							   "that clang reads are kept"))));
-	if (profile->has_data_accesses)
-		TRY(warn(warnings,
-			 error_fix(error_new("data-accesses-left-out",
-					     "the profile of accesses to static data is not kept"),
-				   "to keep it, index with llvm-profdata")));
-	if (profile->callees.count == 0 || encoder->version >= VERSION_WITH_CALLEES)
+	if (encoder->version >= VERSION_WITH_CALLEES)
+		return NULL;
+	if (profile->data_accesses.data.count > 0)
+		TRY(warn(
+			warnings,
+			error_fix(
+				error_new("data-accesses-left-out",
+					  "LLVM before %d has no place for accesses to static data",
+					  ITS_OLDEST_READER),
+				"leave out --llvm-version to keep them")));
+	if (profile->callees.count == 0)
 		return NULL;
 	return warn(
 		warnings,
@@ -268,10 +279,11 @@ struct error *memprof_write_section(const struct memprof *profile,
 					   "MemProf profiles are written for LLVM %d and later",
 					   OLDEST_READER),
 				 "give a later --llvm-version");
-	bool wants_callees =
-		release ? release >= ITS_OLDEST_READER
-			: profile->callees.count > 0 || (profile->storage == MEMPROF_INDEXED &&
-							 profile->version >= VERSION_WITH_CALLEES);
+	bool wants_callees = release ? release >= ITS_OLDEST_READER
+				     : profile->callees.count > 0 ||
+					       profile->data_accesses.data.count > 0 ||
+					       (profile->storage == MEMPROF_INDEXED &&
+						profile->version >= VERSION_WITH_CALLEES);
 
 	SCOPED(encoder_deinit)
 	struct encoder encoder = {.profile = profile,

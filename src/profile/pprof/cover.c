@@ -40,12 +40,8 @@ static struct error *add_stack(tally_map *tallies, const struct pprof_stack *sta
 	return NULL;
 }
 
-struct error *pprof_cover(const void *model, const struct coverage_sources *sources,
-			  struct coverage *coverage, struct warnings *warnings)
+struct error *pprof_cover_stacks(const struct pprof *profile, struct coverage *coverage)
 {
-	(void)sources;
-	(void)warnings;
-	const struct pprof *profile = model;
 	size_t column = pprof_columns(profile).used;
 	SCOPED(map_deinit) tally_map tallies = {0};
 	vec_each(entry, &profile->stacks) {
@@ -64,4 +60,13 @@ struct error *pprof_cover(const void *model, const struct coverage_sources *sour
 			TRY(cover_line(coverage, key->file, line, tally->count));
 	}
 	return NULL;
+}
+
+struct error *pprof_cover(const void *model, const struct coverage_sources *sources,
+			  struct coverage *coverage, struct warnings *warnings)
+{
+	(void)sources;
+	TRY(pprof_cover_stacks(model, coverage));
+	return warn_of_hits_only(warnings, "a pprof profile names only the code that was sampled",
+				 "give the binary that was profiled, with -b");
 }

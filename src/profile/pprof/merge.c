@@ -17,38 +17,6 @@ struct error *pprof_scale(void *model, struct merging *merging, struct weight we
 	return NULL;
 }
 
-static bool is_same_type(const struct pprof_type *a, const struct pprof_type *b)
-{
-	return strcmp(a->name, b->name) == 0 && strcmp(a->unit, b->unit) == 0;
-}
-
-static void put_sort(struct writer *out, const struct pprof *profile)
-{
-	put_text(out, "a profile of ");
-	pprof_put_types(out, profile);
-	if (profile->period || *profile->period_type.name)
-		put_format(out, " with a period of %" PRIu64 " %s/%s", profile->period,
-			   profile->period_type.name, profile->period_type.unit);
-}
-
-static struct error *check_alike(const struct pprof *a, const struct pprof *b)
-{
-	bool alike =
-		a->types.count == b->types.count && is_same_type(&a->period_type, &b->period_type);
-	for (size_t i = 0; alike && i < a->types.count; i++)
-		alike = is_same_type(&a->types.items[i], &b->types.items[i]);
-	/* Bare counts of samples taken at different rates do not add up. */
-	if (alike && a->period != b->period && pprof_columns(a).count < a->types.count)
-		alike = can_recount(a) && can_recount(b);
-	if (alike)
-		return NULL;
-	SCOPED(writer_deinit) struct writer first = {0};
-	SCOPED(writer_deinit) struct writer second = {0};
-	put_sort(&first, a);
-	put_sort(&second, b);
-	return unlike_profiles(writer_text(&first), writer_text(&second));
-}
-
 static bool adopt(struct pprof *into, const char **text)
 {
 	*text = intern(&into->pool, *text);
@@ -64,8 +32,10 @@ static struct error *merge_description(struct pprof *into, struct pprof *from,
 				       struct merging *merging)
 {
 	into->needs_recount |= from->needs_recount || into->period != from->period;
-	into->period = can_recount(into) ? MIN(into->period, from->period)
-					 : MAX(into->period, from->period);
+	/* A period of 0 is unknown. Without times, the longest is kept, as by pprof. */
+	bool has_times = pprof_columns(into).time < into->types.count;
+	into->period = has_times && into->period && from->period ? MIN(into->period, from->period)
+								 : MAX(into->period, from->period);
 	if (from->time && (!into->time || from->time < into->time))
 		into->time = from->time;
 	into->duration = add_counts_up_to(merging, into->duration, from->duration, PPROF_MAX_VALUE);
@@ -144,7 +114,7 @@ static struct error *merge_sample(struct pprof *into, const struct pprof *from,
 struct error *pprof_merge(void *into_model, void *from_model, struct merging *merging)
 {
 	struct pprof *into = into_model, *from = from_model;
-	TRY(check_alike(into, from));
+	TRY(pprof_match_types(into, from, merging));
 	TRY(merge_description(into, from, merging));
 	vec_each(entry, &from->mappings)
 		TRY(merge_mapping(into, from, entry));
@@ -176,6 +146,12 @@ static bool is_fine_enough(const struct pprof *profile, size_t column, uint64_t 
 struct error *pprof_finish(void *model, struct merging *merging)
 {
 	struct pprof *profile = model;
+	const void *preferred = profile->notes[PPROF_DEFAULT_TYPE];
+	bool is_there = false;
+	vec_each(type, &profile->types)
+		is_there |= type->name == preferred;
+	if (!is_there)
+		TRY_ALLOC(profile->notes[PPROF_DEFAULT_TYPE] = intern(&profile->pool, ""));
 	if (!profile->needs_recount || !can_recount(profile))
 		return NULL;
 	struct pprof_columns columns = pprof_columns(profile);

@@ -60,7 +60,8 @@ struct pprof_columns pprof_columns(const struct pprof *profile)
 	size_t count = find_type(profile, "samples", "count");
 	size_t time = find_type(profile, profile->period_type.name, profile->period_type.unit);
 	size_t cpu = find_type(profile, "cpu", "nanoseconds");
-	size_t used = MIN(count, cpu);
+	/* Without a period, only the times tell what the counts are worth. */
+	size_t used = profile->period == 0 && cpu != absent ? cpu : MIN(count, cpu);
 	if (used == absent)
 		used = find_type(profile, profile->notes[PPROF_DEFAULT_TYPE], NULL);
 	return (struct pprof_columns){count, time == count ? absent : time, MIN(used, absent - 1)};
@@ -78,6 +79,7 @@ static void destroy(void *model)
 	struct pprof *profile = model;
 	string_pool_deinit(&profile->pool);
 	vec_deinit(&profile->types);
+	map_deinit(&profile->types_left_out);
 	map_deinit(&profile->comments);
 	map_deinit(&profile->placements);
 	map_deinit(&profile->mappings);

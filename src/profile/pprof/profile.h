@@ -12,6 +12,11 @@ struct pprof_type {
 	const char *name, *unit;
 };
 
+static inline bool pprof_is_count(const struct pprof_type *type)
+{
+	return strcmp(type->name, "samples") == 0 && strcmp(type->unit, "count") == 0;
+}
+
 /* Without its address, so that runs of a program that was loaded elsewhere add up. */
 struct pprof_mapping {
 	const char *file, *build_id;
@@ -82,6 +87,7 @@ enum { PPROF_DROP_FRAMES, PPROF_KEEP_FRAMES, PPROF_DEFAULT_TYPE, PPROF_DOC_URL, 
 struct pprof {
 	struct string_pool pool;
 	VEC(struct pprof_type) types;
+	pprof_table types_left_out; /* the names of those that only some inputs of a sum had */
 	struct pprof_type period_type;
 	uint64_t period, time, duration;
 	const char *notes[PPROF_NOTE_COUNT];
@@ -123,6 +129,9 @@ struct pprof_columns {
 };
 
 struct pprof_columns pprof_columns(const struct pprof *profile);
+/* Replaces a coarser unit of time with the text `nanoseconds`. Gives the factor for values, or 1.
+ */
+uint64_t pprof_to_nanoseconds(struct pprof_type *type, const char *nanoseconds);
 /* "samples/count cpu/nanoseconds" */
 void pprof_put_types(struct writer *out, const struct pprof *profile);
 
@@ -132,10 +141,14 @@ MUST_CHECK struct error *pprof_read(struct stream *in, const char *path, void **
 MUST_CHECK struct error *pprof_write(void *model, const struct write_options *options,
 				     struct writer *out, struct warnings *warnings);
 MUST_CHECK struct error *pprof_scale(void *model, struct merging *merging, struct weight weight);
+/* Leaves both with the same sample types and type of period, or says that they must not mix. */
+MUST_CHECK struct error *pprof_match_types(struct pprof *into, struct pprof *from,
+					   struct merging *merging);
 MUST_CHECK struct error *pprof_merge(void *into, void *from, struct merging *merging);
 MUST_CHECK struct error *pprof_finish(void *model, struct merging *merging);
 void pprof_describe(const void *model, struct profile_facts *facts);
 MUST_CHECK struct error *pprof_visit(const void *model, const struct site_visitor *visitor);
 MUST_CHECK struct error *pprof_list_contexts(const void *model, struct call_tree *tree);
+MUST_CHECK struct error *pprof_cover_stacks(const struct pprof *profile, struct coverage *coverage);
 MUST_CHECK struct error *pprof_cover(const void *model, const struct coverage_sources *sources,
 				     struct coverage *coverage, struct warnings *warnings);

@@ -21,6 +21,9 @@ struct reader {
 	number_vec values;
 	struct merging merging;
 	uint64_t unknown_field; /* the offset of the last, plus 1 */
+	/* For telling profiles that were joined from a damaged one. */
+	uint32_t fields_seen;
+	uint64_t repeat; /* the offset of a second of what a profile has only one of; or 0 */
 };
 
 static void reader_deinit(struct reader *reader)
@@ -134,12 +137,25 @@ static struct error *add_id(id_map *ids, const struct wire_field *field, const c
 	return NULL;
 }
 
+static void note_repeat(struct reader *reader, const struct wire_field *field)
+{
+	bool is_single = field->number == PROFILE_STRING
+				 ? cursor_left(&field->bytes) == 0
+				 : field->number >= PROFILE_TIME && field->number <= PROFILE_PERIOD;
+	if (!is_single)
+		return;
+	if (reader->fields_seen >> field->number & 1 && !reader->repeat)
+		reader->repeat = field->offset;
+	reader->fields_seen |= 1U << field->number;
+}
+
 static struct error *read_string(struct reader *reader, const struct wire_field *field)
 {
 	if (field->number >= PROFILE_END)
 		reader->unknown_field = field->offset + 1;
 	else if (!has_right_type(field))
 		return wrong_type(field, "the profile");
+	note_repeat(reader, field);
 	if (field->number != PROFILE_STRING)
 		return NULL;
 	size_t length = cursor_left(&field->bytes);
@@ -405,27 +421,47 @@ static struct error *warn_of_unknown_fields(const struct reader *reader, const c
 					"update pgokit if you need them"));
 }
 
-struct error *pprof_read(struct stream *in, const char *path, void **model,
-			 struct warnings *warnings)
+static struct error *read_profile(struct reader *reader)
 {
-	(void)path;
-	struct pprof *profile = *model = calloc(1, sizeof(*profile));
-	TRY_ALLOC(profile);
-	SCOPED(reader_deinit) struct reader reader = {.profile = profile};
-	TRY(read_whole(in, GIB, "take shorter profiles, and merge them", &reader.file));
-	TRY(read_fields(&reader, read_string));
-	if (reader.strings.count == 0)
-		return error_damaged(reader.file.count, "the string table is missing");
-	const char *empty = reader.strings.items[0];
+	struct pprof *profile = reader->profile;
+	TRY(read_fields(reader, read_string));
+	if (reader->strings.count == 0)
+		return error_damaged(reader->file.count, "the string table is missing");
+	const char *empty = reader->strings.items[0];
 	profile->period_type = (struct pprof_type){empty, empty};
 	for (size_t i = 0; i < PPROF_NOTE_COUNT; i++)
 		profile->notes[i] = empty;
 
-	TRY(read_fields(&reader, read_description));
+	TRY(read_fields(reader, read_description));
 	if (profile->types.count == 0)
-		return error_damaged(reader.file.count, "the sample types are missing");
-	TRY(read_fields(&reader, read_location));
-	TRY(read_fields(&reader, read_sample));
+		return error_damaged(reader->file.count, "the sample types are missing");
+	TRY(read_fields(reader, read_location));
+	return read_fields(reader, read_sample);
+}
+
+/* Joined profiles read as one whose ids clash. Nothing marks where one ends and the next starts. */
+static struct error *explain_damage(const struct reader *reader, struct error *error)
+{
+	if (!error_is_damage(error) || !reader->repeat)
+		return error;
+	error_destroy(error);
+	return error_fix(
+		error_new("concatenated",
+			  "offset 0x%" PRIx64 ": the file holds several profiles, joined "
+			  "end to end",
+			  reader->repeat),
+		"write each profile to a file of its own, not with >> or cat, and add them "
+		"up with `pgokit merge`");
+}
+
+struct error *pprof_read(struct stream *in, const char *path, void **model,
+			 struct warnings *warnings)
+{
+	(void)path;
+	TRY_ALLOC(*model = calloc(1, sizeof(struct pprof)));
+	SCOPED(reader_deinit) struct reader reader = {.profile = *model};
+	TRY(read_whole(in, GIB, "take shorter profiles, and merge them", &reader.file));
+	TRY(explain_damage(&reader, read_profile(&reader)));
 	TRY(warn_if_saturated(&reader.merging, "saturated", in, warnings));
 	return warn_of_unknown_fields(&reader, in->name, warnings);
 }

@@ -27,10 +27,21 @@ struct frame {
 
 typedef VEC(struct frame) frame_vec;
 
-/* What one of the used values is worth. Counts become times, so that rates can differ. */
-static uint64_t unit_weight(const struct pprof *profile, struct pprof_columns columns)
+/* What one of the used values is worth. */
+struct worth {
+	struct pprof_type type;
+	uint64_t amount;
+};
+
+/* Counts become times, and times nanoseconds, so that the totals of any two profiles compare. */
+static struct worth unit_worth(const struct pprof *profile, struct pprof_columns columns)
 {
-	return columns.used == columns.count && profile->period ? profile->period : 1;
+	struct worth worth = {profile->types.items[columns.used], 1};
+	if (columns.used == columns.count && profile->period > 0)
+		worth = (struct worth){profile->period_type, profile->period};
+	worth.amount =
+		saturating_multiply(worth.amount, pprof_to_nanoseconds(&worth.type, "nanoseconds"));
+	return worth;
 }
 
 void pprof_describe(const void *model, struct profile_facts *facts)
@@ -39,7 +50,8 @@ void pprof_describe(const void *model, struct profile_facts *facts)
 	struct pprof_columns columns = pprof_columns(profile);
 	const struct pprof_type *type = &profile->types.items[columns.used];
 	facts->format = "pprof";
-	facts->unit = unit_weight(profile, columns) > 1	 ? profile->period_type.unit
+	struct worth worth = unit_worth(profile, columns);
+	facts->unit = worth.amount > 1			 ? worth.type.unit
 		      : strcmp(type->unit, "count") == 0 ? type->name
 							 : type->unit;
 	uint64_t total = 0;
@@ -98,6 +110,7 @@ static struct error *list_frames(const struct pprof_stack *stack, frame_vec *fra
 static struct error *add_rows(const struct pprof *profile, frame_vec *frames, row_map *rows)
 {
 	struct pprof_columns columns = pprof_columns(profile);
+	uint64_t worth = unit_worth(profile, columns).amount;
 	vec_each(entry, &profile->stacks) {
 		uint64_t value = pprof_values(profile, entry)[columns.used];
 		if (value == 0)
@@ -110,8 +123,7 @@ static struct error *add_rows(const struct pprof *profile, frame_vec *frames, ro
 					 (uint64_t)frames->items[i].line);
 		struct call_row *row = map_insert(rows, &wanted.key);
 		TRY_ALLOC(row);
-		row->weight = saturating_add(
-			row->weight, saturating_multiply(value, unit_weight(profile, columns)));
+		row->weight = saturating_add(row->weight, saturating_multiply(value, worth));
 		row->example = entry->key;
 	}
 	return NULL;
@@ -189,7 +201,7 @@ struct error *pprof_list_contexts(const void *model, struct call_tree *tree)
 		TRY(enter_stack(tree, entry->key, &node));
 		call_tree_add(tree, node,
 			      saturating_multiply(pprof_values(profile, entry)[columns.used],
-						  unit_weight(profile, columns)));
+						  unit_worth(profile, columns).amount));
 	}
 	return NULL;
 }

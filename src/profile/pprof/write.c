@@ -285,6 +285,24 @@ static struct error *check_start_lines(const struct pprof *profile, struct warni
 			      "take the profile from a program built with Go 1.20 or later"));
 }
 
+static struct error *warn_of_types_left_out(const struct pprof *profile, struct warnings *warnings)
+{
+	if (profile->types_left_out.count == 0)
+		return NULL;
+	SCOPED(vec_deinit) entry_vec types = {0};
+	TRY_ALLOC(vec_append(&types, profile->types_left_out.items, profile->types_left_out.count));
+	vec_sort(&types, compare_text_pointers);
+	SCOPED(writer_deinit) struct writer names = {0};
+	vec_each(type, &types)
+		put_format(&names, "%s%s", type == types.items ? "" : ", ",
+			   (const char *)type->key);
+	return warn(warnings,
+		    error_fix(error_new("types-left-out",
+					"left out %zu sample type%s that not every input has: %s",
+					types.count, plural(types.count), writer_text(&names)),
+			      "to keep them, merge only the inputs that have them"));
+}
+
 struct error *pprof_write(void *model, const struct write_options *options, struct writer *out,
 			  struct warnings *warnings)
 {
@@ -302,5 +320,6 @@ struct error *pprof_write(void *model, const struct write_options *options, stru
 		wire_put_bytes(&encoder.file, PROFILE_STRING, string->key, strlen(string->key));
 	TRY(writer_error(&encoder.file));
 	TRY(put_gzip(out, encoder.file.buffer.items, encoder.file.buffer.count));
+	TRY(warn_of_types_left_out(profile, warnings));
 	return check_start_lines(profile, warnings);
 }

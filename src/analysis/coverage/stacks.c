@@ -1,0 +1,96 @@
+/* A pprof profile has the lines that were sampled. Its binary adds those that were not. */
+#include "analysis/coverage/fit.h"
+#include "analysis/coverage/kinds.h"
+#include "profile/pprof/profile.h"
+
+typedef MAP(struct { struct source_line key; }) line_set;
+
+struct completer {
+	struct program *program;
+	struct coverage *coverage;
+	/* Other tools spell names otherwise, so a function is known by where it starts, too. */
+	line_set sampled_starts;
+	line_set lines; /* of the binary */
+};
+
+static void completer_deinit(struct completer *completer)
+{
+	map_deinit(&completer->sampled_starts);
+	map_deinit(&completer->lines);
+}
+
+static struct error *note_sampled_starts(struct completer *completer)
+{
+	vec_each(function, &completer->coverage->functions) {
+		struct source_line start = {intern(&completer->program->names, function->key.file),
+					    function->line};
+		TRY_ALLOC(start.file && map_insert(&completer->sampled_starts, &start));
+	}
+	return NULL;
+}
+
+static struct error *add_line(struct completer *completer, struct source_location location)
+{
+	struct source_line place = program_line(completer->program, location);
+	if (!place.file || !place.line)
+		return NULL;
+	TRY_ALLOC(map_insert(&completer->lines, &place));
+	return cover_line(completer->coverage, place.file, (uint32_t)place.line, 0);
+}
+
+static struct error *add_function(struct completer *completer,
+				  const struct debug_function *function)
+{
+	struct program *program = completer->program;
+	TRY(program_locate(program, function));
+	vec_each(location, &program->locations)
+		TRY(add_line(completer, *location));
+	for (size_t i = 0; i < function->scopes.count; i++) {
+		const struct scope *scope = &function->scopes.items[i];
+		struct source_line start = program->scopes.items[i].declaration;
+		if (i > 0 && program->scopes.items[i].instruction != NO_INSTRUCTION)
+			TRY(add_line(completer, scope_call(scope)));
+		if (start.file && !map_find(&completer->sampled_starts, &start))
+			TRY(cover_function(completer->coverage, start.file, (uint32_t)start.line,
+					   scope->function->name, 0));
+	}
+	return NULL;
+}
+
+/* Judged by the line that each sample was taken on. */
+static struct fit measure_fit(struct completer *completer, const struct pprof *profile)
+{
+	struct fit fit = {0};
+	size_t column = pprof_columns(profile).used;
+	vec_each(entry, &profile->stacks) {
+		const struct pprof_stack *stack = entry->key;
+		if (stack->depth == 0 || stack->locations[0]->line_count == 0)
+			continue;
+		const struct pprof_line *line = &stack->locations[0]->lines[0];
+		const char *file = line->function->file;
+		if (!*file || line->number <= 0)
+			continue;
+		struct source_line place = {
+			string_pool_find(&completer->program->names, file, strlen(file)),
+			(uint64_t)line->number};
+		uint64_t count = pprof_values(profile, entry)[column];
+		fit.total = saturating_add(fit.total, count);
+		if (map_find(&completer->lines, &place))
+			fit.found = saturating_add(fit.found, count);
+		else if (!fit.example)
+			fit.example = line->function->name;
+	}
+	return fit;
+}
+
+struct error *cover_stacks(const struct profile *profile, struct program *program,
+			   struct coverage *coverage, struct warnings *warnings)
+{
+	SCOPED(completer_deinit)
+	struct completer completer = {.program = program, .coverage = coverage};
+	TRY(pprof_cover_stacks(profile->model, coverage));
+	TRY(note_sampled_starts(&completer));
+	vec_each(function, &program->debug.functions)
+		TRY(add_function(&completer, function));
+	return program_check_fit(program, measure_fit(&completer, profile->model), warnings);
+}
