@@ -24,6 +24,7 @@ SEPARATOR = b"\n=SECTION"
 TEXT_ADDRESS = 0x10000
 
 SOURCE = Path(__file__).resolve().with_name("seed.c")
+STORED = SOURCE.parent.parent / "tests" / "stored"
 BRANCHES = [Branch(0x401006, 0x401010), Branch(0x401016, 0x7f0000), Branch(2**64 - 9, 0x401005)]
 HUGE_PAGE = 2 << 20
 DEBUG_SECTIONS = r"\.debug_(?!loc|aranges|frame|gnu)\S+"  # only those that pgokit reads
@@ -102,7 +103,9 @@ def counts_files() -> Iterator[bytes]:
         counts.trace(0x1006, 0x1010, None), counts.sample(counts.POINT, chain),
         counts.sample(counts.POINT_WITH_BRANCHES, chain),
         counts.sample(counts.CHAINED_SAMPLE, chain, branches))]
-    yield counts.file(counts.block(b"E", b"cycles\0"), counts.binary("/toy", BUILD_ID, *items))
+    yield counts.file(counts.block(b"E", b"cpu-clock\0"), counts.binary(
+        "/toy", BUILD_ID, *items, unit=counts.NANOSECONDS, window=(0x1000, 0x1000)))
+    yield from (path.read_bytes() for path in sorted(STORED.glob("*.counts")))
     yield counts.file(counts.binary("[kernel.kallsyms]", b"", *items[:3], base=2),
                       counts.binary("/toy", b"", items[0]))
 

@@ -166,16 +166,6 @@ def test_periods_of_unlike_events_are_not_compared(runs):
     assert stacks(runs.out) == {"inner": 3, "outer": 1}
 
 
-def test_counts_are_of_version_1_unless_periods_differ(runs):
-    def version(*periods):
-        places = "inner.loop", "outer.body"
-        runs.convert(runs.store("data", *(runs.sample(place, period=period)
-                                          for place, period in zip(places, periods))))
-        return run("zstd", "-dc", runs.folder / "counts", text=False).stdout[8]
-
-    assert (version(7, 7), version(7, 9)) == (1, 2)
-
-
 def test_text_with_periods(runs):
     data = runs.store("data", *[runs.sample("inner.loop", period=100)] * 9,
                       runs.sample("outer.body", period=8100))

@@ -216,14 +216,13 @@ def test_the_fullest_copy_below_symfs_is_taken(toy, tmp_path):
 
 @pytest.mark.parametrize("how", ["--strip-all", "--strip-debug"])
 def test_call_chains_that_came_before_the_fullest_copy(real, tmp_path, how):
-    """Without symbols they cannot be followed, and that is told."""
+    """Without symbols they cannot be followed, which takes a second reading."""
     program = real[0]
     stripped = strip_copy(program, tmp_path / "deployed/program", how)
     recordings = record_workload(tmp_path / "data", stripped, call_chains=True), real[2]
+    piped = pgokit("convert", "--all", "-f", "llvm", "-o", tmp_path / "piped", "-", real[2],
+                   input=recordings[0].read_bytes(), text=False)
+    assert (b"a pipe cannot be read again" in piped.stderr) == (how == "--strip-all")
     report, files = convert_many(tmp_path, "--all", *recordings, format="llvm-text")
-    (own,) = (each for each in report["binaries"] if each["binary"] == str(program))
-    is_lost = how == "--strip-all"
-    assert ("contexts-left-out" in [each["id"] for each in own["findings"]]) == is_lost
-    convert(program, "llvm-text", tmp_path / "alone", *recordings,
-            *["--ignore-call-chains"] * is_lost)
+    assert report["samples"] == convert(program, "llvm-text", tmp_path / "alone", *recordings)["samples"]
     assert files["program.prof"] == (tmp_path / "alone").read_bytes()

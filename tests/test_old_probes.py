@@ -1,6 +1,8 @@
 """Pseudo probes as clang 13 to 15 write them, and the profile back into the same compiler."""
 import re
 
+import pytest
+
 from support.callers import spin
 from support.peers import llvm_profgen
 from support.probes import Node, Probe, checksum, record
@@ -27,15 +29,15 @@ def test_clang_14(tmp_path):
         report("coverage", "-b", binary, ours, "-o", tmp_path / "lines"))
 
 
-def test_clang_13_gets_no_metadata_for_inlined_functions(callers, tmp_path):
-    """It refuses a profile that has any. Its probes are clang 14's."""
+@pytest.mark.parametrize("also", [b"", b"GCC: (Debian 12.2.0) 12.2.0\0", b"clang version 22.1.0\0"])
+def test_clang_13_gets_text_without_metadata_for_inlined_functions(callers, tmp_path, also):
+    """It refuses any other profile. Its probes are clang 14's. Beside a newer clang, it only built a library."""
     tree = Node("inner", [Probe(1, 4)], [(7, Node("bare", [Probe(1, 5)]))])
     subject = callers.with_probes(tmp_path, record(tree))
-    comment = store(tmp_path / "comment", b"Debian clang version 13.0.1-11+b2\0")
+    comment = store(tmp_path / "comment", b"Debian clang version 13.0.1-11+b2\0" + also)
     run("objcopy", f"--add-section=.comment={comment}", subject.toy.path)
-    sample = subject.sample("", *spin("inner"))
-    profile = copies(parse_llvm(subject.convert(sample, options=()).text))
-    assert {path: copy.checksum for path, copy in profile.items()} == {
-        ("inner",): checksum("inner"), ("inner", "7", "bare"): 0}
-    (warning,) = subject.toy.convert(subject.script(sample), format="llvm").report["findings"]
-    assert warning["id"] == "other-compiler" and "-f llvm-text" in warning["fix"]
+    sample, is_newest = subject.sample("", *spin("inner")), b"clang" not in also
+    text = subject.convert(sample, options=()).text
+    assert {path: copy.checksum for path, copy in copies(parse_llvm(text)).items()} == {
+        ("inner",): checksum("inner"), ("inner", "7", "bare"): 0 if is_newest else checksum("bare")}
+    assert (subject.toy.convert(subject.script(sample), format="llvm").text == text) == is_newest

@@ -96,6 +96,9 @@ def test_missed_time_is_told_and_lowers_the_verdict(shares, tmp_path):
     assert told >= 25 and "allow perf_event_open" in said
     verdict, found = findings(data)
     assert verdict == "weak" and f"missed {told}%" in found["missed-time"]["message"]
+    run(PGOKIT, "convert", "-f", "counts", "-o", tmp_path / "counts", data)
+    assert f"missed {told}%" in run(PGOKIT, "convert", "-b", shares.with_name("subject"), "-f", "bolt-preagg",
+                                    "-o", "/dev/null", tmp_path / "counts").stderr
     assert "LOST_SAMPLES" in run("perf", "report", "-i", data, "--stats").stdout
 
 

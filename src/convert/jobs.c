@@ -137,16 +137,23 @@ static struct error *offer_copy(const struct jobs *jobs, struct job *job, const 
 	return NULL;
 }
 
-static struct error *take_fuller_copy(struct job *job, struct binary_report *own)
+/* Call chains cannot be followed through a copy without symbols. */
+static bool has_lost_chains(const struct job *job)
+{
+	return job->fuller_copy && !job->failure && job->is_open && !job->conversion.symbol_file;
+}
+
+static struct error *take_fuller_copy(struct job *job, struct binary_report *own, bool reads_again)
 {
 	struct conversion *conversion = &job->conversion;
-	if (job->is_open && !conversion->symbol_file)
+	if (has_lost_chains(job) && !reads_again)
 		TRY(warn(&own->report.warnings,
 			 error_fix(error_new("contexts-left-out",
 					     "the call chains of %s are left out: its stripped "
-					     "copy %s was mapped first",
+					     "copy %s was mapped first, and a pipe cannot be read again",
 					     job->fuller_copy, job->target.path),
 				   "name it with -b too")));
+	unwinder_deinit(&job->unwinder);
 	binary_close(&conversion->binary);
 	conversion->symbol_file = conversion->dwarf_file = conversion->probe_file = NULL;
 	job->is_open = false;
@@ -230,12 +237,11 @@ static struct error *warn_of_unused_samples(const struct jobs *jobs,
 	return options->recording_count > 1 ? warn(&report->warnings, useless) : useless;
 }
 
-struct error *jobs_read_recordings(struct jobs *jobs)
+static struct error *read_each_recording(struct jobs *jobs)
 {
 	const struct convert_options *options = jobs->pattern.options;
 	struct convert_report *report = jobs->pattern.report;
 	const struct format *format = jobs->format;
-	jobs->search = (struct binary_search){.symfs = options->symfs, .debug = &options->debug};
 	struct recording_options reading = {
 		.targets = &jobs->targets,
 		.seek_target = options->all ? seek_target : NULL,
@@ -265,12 +271,48 @@ struct error *jobs_read_recordings(struct jobs *jobs)
 		if (options->all)
 			TRY(warn_of_unused_samples(jobs, &reading));
 	}
+	return NULL;
+}
+
+static bool is_worth_reading_again(const struct jobs *jobs)
+{
+	const struct convert_options *options = jobs->pattern.options;
+	for (size_t i = 0; i < options->recording_count; i++)
+		if (!can_be_read_again(options->recordings[i]))
+			return false;
+	vec_each(job, &jobs->list)
+		if (has_lost_chains(*job))
+			return true;
+	return false;
+}
+
+static struct error *take_fuller_copies(struct jobs *jobs, bool reads_again)
+{
 	for (size_t i = 0; i < jobs->list.count; i++) {
 		struct job *job = jobs->list.items[i];
-		unwinder_deinit(&job->unwinder);
 		if (job->fuller_copy && !job->failure)
-			TRY(take_fuller_copy(job, report->binaries.items[i]));
+			TRY(take_fuller_copy(job, jobs->pattern.report->binaries.items[i], reads_again));
 	}
+	return NULL;
+}
+
+struct error *jobs_read_recordings(struct jobs *jobs)
+{
+	const struct convert_options *options = jobs->pattern.options;
+	struct convert_report *report = jobs->pattern.report;
+	jobs->search = (struct binary_search){.symfs = options->symfs, .debug = &options->debug};
+	TRY(read_each_recording(jobs));
+	if (is_worth_reading_again(jobs)) {
+		TRY(take_fuller_copies(jobs, true));
+		vec_each(job, &jobs->list)
+			target_forget_samples(&(*job)->target);
+		report->totals = (struct recording_totals){0};
+		warnings_deinit(&report->warnings);
+		TRY(read_each_recording(jobs));
+	}
+	vec_each(job, &jobs->list)
+		unwinder_deinit(&(*job)->unwinder);
+	TRY(take_fuller_copies(jobs, false));
 	phases_end(&report->phases, "read recordings");
 	return NULL;
 }

@@ -6,8 +6,7 @@
 
 #define COUNTS_FORMAT "counts"
 #define COUNTS_MAGIC "PGOKCNTS"
-/* The second is written only if the samples of some binary differ in their periods. */
-enum { COUNTS_WITH_ONE_PERIOD = 1, COUNTS_WITH_PERIODS };
+enum { COUNTS_VERSION = 2 };
 
 enum counts_block {
 	BLOCK_TOTALS = 'T',

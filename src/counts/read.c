@@ -6,7 +6,7 @@ struct reader {
 	byte_vec bytes;
 	struct item item;
 	uint32_t version;
-	uint64_t clock_period, period; /* of the totals, and of the last binary */
+	uint64_t clock_period; /* version 1 has one for all samples: in nanoseconds, or 0 */
 	bool has_totals, has_binary, wants_items;
 };
 
@@ -41,26 +41,31 @@ static struct error *read_version(struct reader *reader)
 		return error_damaged(0, "this is no counts file");
 	cursor_skip(&in, strlen(COUNTS_MAGIC));
 	uint32_t version = reader->version = cursor_u32(&in);
-	if (version == COUNTS_WITH_ONE_PERIOD || version == COUNTS_WITH_PERIODS)
+	if (version >= 1 && version <= COUNTS_VERSION)
 		return NULL;
 	return error_fix(error_new("unsupported",
 				   "these counts are of version %" PRIu32
 				   ", and this pgokit reads up to version %d",
-				   version, COUNTS_WITH_PERIODS),
+				   version, COUNTS_VERSION),
 			 "use the release of pgokit that wrote them, or a later one");
 }
 
 static struct error *read_totals(struct reader *reader, struct cursor *in)
 {
-	struct counts_totals totals;
+	struct counts_totals totals = {0};
 	uint64_t *const fields[] = {&totals.recordings,	    &totals.samples,
 				    &totals.with_branches,  &totals.in_kernel,
-				    &totals.branch_entries, &totals.clock_period};
+				    &totals.branch_entries};
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		*fields[i] = cursor_uleb(in);
+	if (reader->version == 1) {
+		reader->clock_period = cursor_uleb(in);
+	} else {
+		totals.lost = cursor_uleb(in);
+		totals.missed = cursor_uleb(in);
+	}
 	TRY(cursor_error(in, "the block of totals"));
 	reader->has_totals = true;
-	reader->clock_period = totals.clock_period;
 	return reader->visitor->totals(reader->visitor->self, &totals);
 }
 
@@ -80,17 +85,15 @@ static struct error *read_binary(struct reader *reader, struct cursor *in)
 	heading.own_samples = cursor_uleb(in);
 	heading.traced_samples = cursor_uleb(in);
 	uint64_t unit = reader->clock_period ? MEASURE_TIME : MEASURE_NONE;
-	reader->period = reader->clock_period;
-	if (cursor_left(in) > 0) {
+	if (reader->version > 1) {
 		unit = cursor_uleb(in);
-		reader->period = cursor_uleb(in);
 		heading.window.offset = cursor_uleb(in);
 		heading.window.size = cursor_uleb(in);
 	}
 	TRY(cursor_error(in, "a binary's heading"));
 	if (base >= PLACE_BASES || unit >= MEASURES || cursor_left(&id) > MAX_BUILD_ID_SIZE)
 		return error_damaged(offset,
-				     "a binary has an impossible build id or base, or unit");
+				     "a binary has an impossible build id, base or unit");
 	heading.period_unit = (enum measure)unit;
 	heading.base = (enum place_base)base;
 	heading.build_id = build_id_from(id.at, cursor_left(&id));
@@ -110,8 +113,8 @@ static struct error *read_item(struct reader *reader, struct cursor *in)
 	    (!is_point && figures.mispredicted > figures.count) ||
 	    cursor_left(&key) > MAX_ITEM_KEY_SIZE)
 		return error_damaged(cursor_offset(&key), "an item has impossible counts or size");
-	if (is_point && (reader->period || reader->version == COUNTS_WITH_ONE_PERIOD))
-		figures.periods = saturating_multiply(figures.count, reader->period);
+	if (is_point && reader->version == 1)
+		figures.periods = saturating_multiply(figures.count, reader->clock_period);
 	TRY(item_decode(&reader->item, key));
 	return reader->visitor->item(reader->visitor->self, key, &reader->item, figures);
 }

@@ -56,7 +56,8 @@ void store_add_totals(struct counts_store *store, const struct counts_totals *to
 	add_to(&sum->with_branches, totals->with_branches);
 	add_to(&sum->in_kernel, totals->in_kernel);
 	add_to(&sum->branch_entries, totals->branch_entries);
-	sum->clock_period = sum->recordings == 1 ? totals->clock_period : 0;
+	add_to(&sum->lost, totals->lost);
+	add_to(&sum->missed, totals->missed);
 }
 
 struct error *store_add_event(struct counts_store *store, const char *name)

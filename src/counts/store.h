@@ -67,7 +67,7 @@ struct stored_binary {
 /* Of all of the recordings. */
 struct counts_totals {
 	uint64_t recordings, samples, with_branches, in_kernel, branch_entries;
-	uint64_t clock_period; /* in nanoseconds, or 0: for the headings that name no period */
+	uint64_t lost, missed; /* samples that perf lost, and that `pgokit record` did not take */
 };
 
 /* A zeroed one is empty. Its content does not depend on the order in which it was added. */

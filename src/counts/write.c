@@ -8,8 +8,6 @@ struct encoder {
 	struct writer *out;
 	ZSTD_CCtx *zstd;
 	struct writer block;
-	uint32_t version;
-	uint64_t clock_period;
 	VEC(const void *) items; /* of one binary, in order */
 };
 
@@ -69,44 +67,16 @@ static int compare_items(const void *left, const void *right)
 	return order ? order : COMPARE(a->size, b->size);
 }
 
-/* Gives false if the binary's points differ in their periods. Without any, `*period` stays. */
-static bool find_period(const struct stored_binary *binary, uint64_t *period)
-{
-	if (binary->heading.period_unit == MEASURE_NONE) {
-		*period = 0;
-		return true;
-	}
-	bool is_first = true;
-	vec_each(item, &binary->table.items) {
-		if (!item_is_point(stored_key(item)))
-			continue;
-		if (is_first)
-			*period = item->figures.periods / MAX(item->figures.count, 1);
-		is_first = false;
-		if (item->figures.periods != saturating_multiply(item->figures.count, *period))
-			return false;
-	}
-	return true;
-}
-
-static uint32_t lowest_version(const struct counts_store *store)
-{
-	uint64_t period;
-	vec_each(binary, &store->binaries)
-		if (!find_period(binary, &period))
-			return COUNTS_WITH_PERIODS;
-	return COUNTS_WITH_ONE_PERIOD;
-}
-
 static struct error *write_head(struct encoder *encoder, const struct counts_store *store)
 {
+	const uint32_t version = COUNTS_VERSION;
 	TRY(compress(encoder, COUNTS_MAGIC, strlen(COUNTS_MAGIC), false));
-	TRY(compress(encoder, &encoder->version, sizeof(encoder->version), false));
+	TRY(compress(encoder, &version, sizeof(version), false));
 
 	const struct counts_totals *totals = &store->totals;
 	const uint64_t fields[] = {totals->recordings,	   totals->samples,
 				   totals->with_branches,  totals->in_kernel,
-				   totals->branch_entries, totals->clock_period};
+				   totals->branch_entries, totals->lost, totals->missed};
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		put_uleb(&encoder->block, fields[i]);
 	TRY(end_block(encoder, BLOCK_TOTALS));
@@ -122,8 +92,7 @@ static struct error *write_head(struct encoder *encoder, const struct counts_sto
 	return NULL;
 }
 
-static struct error *write_items(struct encoder *encoder, const struct item_table *table,
-				 bool with_periods)
+static struct error *write_items(struct encoder *encoder, const struct item_table *table)
 {
 	struct writer *block = &encoder->block;
 	encoder->items.count = 0;
@@ -138,9 +107,7 @@ static struct error *write_items(struct encoder *encoder, const struct item_tabl
 		put_bytes(block, item->key, item->size);
 		put_uleb(block, item->figures.count);
 		put_uleb(block, item->figures.in_first_half);
-		put_uleb(block, !item_is_point(stored_key(item)) ? item->figures.mispredicted
-				: with_periods			 ? item->figures.periods
-								 : 0);
+		put_uleb(block, item->figures.mispredicted);
 	}
 	return end_block(encoder, BLOCK_ITEMS);
 }
@@ -155,27 +122,16 @@ static struct error *write_binary(struct encoder *encoder, const struct stored_b
 	put_uleb(block, heading->base);
 	put_uleb(block, heading->own_samples);
 	put_uleb(block, heading->traced_samples);
-	uint64_t period = encoder->clock_period;
-	bool has_one_period = find_period(binary, &period);
-	enum measure usual_unit = encoder->clock_period ? MEASURE_TIME : MEASURE_NONE;
-	if (!has_one_period || period != encoder->clock_period ||
-	    heading->period_unit != usual_unit || heading->window.size) {
-		put_uleb(block, heading->period_unit);
-		put_uleb(block, has_one_period ? period : 0);
-		put_uleb(block, heading->window.offset);
-		put_uleb(block, heading->window.size);
-	}
+	put_uleb(block, heading->period_unit);
+	put_uleb(block, heading->window.offset);
+	put_uleb(block, heading->window.size);
 	TRY(end_block(encoder, BLOCK_BINARY));
-	return write_items(encoder, &binary->table, !has_one_period);
+	return write_items(encoder, &binary->table);
 }
 
 struct error *counts_file_write(const struct counts_store *store, struct writer *out)
 {
-	SCOPED(encoder_deinit)
-	struct encoder encoder = {.out = out,
-				  .zstd = ZSTD_createCCtx(),
-				  .version = lowest_version(store),
-				  .clock_period = store->totals.clock_period};
+	SCOPED(encoder_deinit) struct encoder encoder = {.out = out, .zstd = ZSTD_createCCtx()};
 	TRY_ALLOC(encoder.zstd);
 	ZSTD_CCtx_setParameter(encoder.zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(encoder.zstd, ZSTD_c_checksumFlag, 1);

@@ -5,6 +5,8 @@
 #include "perf/choice.h"
 #include "perf/command_line.h"
 
+#include <stdio.h>
+
 /* Percentages of samples. Less loss or throttling is only noted; one pause can drop hundreds. */
 static const double harmful_loss = 2, harmful_throttling = 0.1, mostly_idle = 50,
 		    much_unmapped = 10, harmful_missed_time = 10;
@@ -72,7 +74,7 @@ static bool is_round(uint64_t period)
 	return period > 0 && (period % 100 == 0 || period % 64 == 0);
 }
 
-static uint64_t lost(const struct survey *survey)
+uint64_t lost_samples(const struct survey *survey)
 {
 	return MAX(survey->samples.lost_records, survey->samples.lost_samples);
 }
@@ -117,14 +119,14 @@ static void correct_rate(const struct survey *survey, const struct perf_event *e
 	if (is_tiny(period) ||
 	    (period > 0 && period < SHORTEST_ADVISED_PERIOD && survey->samples.throttles > 0))
 		edit_rate(edit, event, (double)period / (double)USUAL_PERIOD);
-	else if (survey->samples.throttles > 0 || lost(survey))
+	else if (survey->samples.throttles > 0 || lost_samples(survey))
 		edit_rate(edit, event, 0.5);
 	else if (is_round(period))
 		edit_rate(edit, event, 1);
 }
 
 /* The kernel gives a clock no branch stacks. */
-static bool is_from_software_recorder(const struct survey *survey)
+bool is_from_software_recorder(const struct survey *survey)
 {
 	const struct perf_event *event = main_event(survey);
 	return event && is_clock_event(event) &&
@@ -303,16 +305,18 @@ struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t pe
 	double share = percent(missed, saturating_add(samples, missed));
 	if (share < harmful_missed_time || missed < FEW_MISSED_SAMPLES)
 		return NULL;
+	char time[64] = "";
+	if (period)
+		(void)snprintf(time, sizeof(time), " (%.2f s)", (double)missed * (double)period / NANOSECONDS_PER_SECOND);
 	return error_new("missed-time",
-			 "the recorder missed %.0f%% of the program's user time (%.2f s), so code "
+			 "the recorder missed %.0f%% of the program's user time%s, so code "
 			 "that ran then counts too little",
-			 share, (double)missed * (double)period / NANOSECONDS_PER_SECOND);
+			 share, time);
 }
 
-static struct error *warn_of_missed_time(const struct survey *survey, struct warnings *warnings)
+static struct error *warn_of_missed_time(const struct survey *survey, uint64_t missed, uint64_t period, struct warnings *warnings)
 {
-	struct error *finding = missed_time_finding(survey->samples.all, lost(survey),
-						    event_period(main_event(survey)));
+	struct error *finding = missed_time_finding(survey->samples.all, missed, period);
 	if (!finding)
 		return NULL;
 	return warn(warnings,
@@ -324,17 +328,18 @@ static struct error *warn_of_missed_time(const struct survey *survey, struct war
 static struct error *warn_of_gaps(const struct survey *survey, struct warnings *warnings)
 {
 	if (is_from_software_recorder(survey))
-		return warn_of_missed_time(survey, warnings);
+		return warn_of_missed_time(survey, lost_samples(survey), event_period(main_event(survey)), warnings);
 	const struct sample_census *samples = &survey->samples;
-	double share = percent(lost(survey), saturating_add(samples->all, lost(survey)));
-	if (lost(survey))
+	TRY(warn_of_missed_time(survey, samples->missed, 0, warnings));
+	double share = percent(lost_samples(survey), saturating_add(samples->all, lost_samples(survey)));
+	if (lost_samples(survey))
 		TRY(warn(warnings,
 			 advise(note_if(share < harmful_loss,
 					error_new("lost-samples",
 						  "%s: %" PRIu64
 						  " samples (%.1f%%) were lost, which "
 						  "happens most when the program is busiest",
-						  survey->name, lost(survey), share)),
+						  survey->name, lost_samples(survey), share)),
 				survey,
 				"use a faster disk, a larger buffer (-m, which takes root or a "
 				"higher kernel.perf_event_mlock_kb), or a lower rate")));
@@ -428,7 +433,7 @@ struct error *warn_of_mistakes(const struct survey *survey, struct warnings *war
 
 static bool can_sample_more_often(const struct survey *survey, const struct command_edit *faster)
 {
-	return !lost(survey) && !survey->samples.throttles && !is_tiny(fixed_period(survey)) &&
+	return !lost_samples(survey) && !survey->samples.throttles && !is_tiny(fixed_period(survey)) &&
 	       (faster->period ? faster->period >= SHORTEST_ADVISED_PERIOD
 			       : faster->frequency <= HIGHEST_ADVISED_FREQUENCY);
 }

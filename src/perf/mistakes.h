@@ -8,6 +8,9 @@
 
 struct recording_options;
 
+uint64_t lost_samples(const struct survey *survey);
+bool is_from_software_recorder(const struct survey *survey);
+
 /* For a recording without usable branch stacks. */
 RETURNS_ERROR struct error *explain_lack_of_branches(const struct survey *survey);
 /* NULL if there are no `pids`, or one has samples. */

@@ -1,4 +1,5 @@
 /* From what was counted for a recording's stand-ins into a store of counts. */
+#include "perf/mistakes.h"
 #include "perf/reading.h"
 
 static struct error *keep_traces(struct target_tally *tally)
@@ -57,9 +58,10 @@ struct error *store_reading(struct reading *reading)
 	if (samples->all > 0)
 		TRY(error_in_file(store_check_is_alike(store, survey->is_of_incidents),
 				  reading->name));
-	store_add_totals(store,
-			 &(struct counts_totals){1, samples->all, samples->with_branches,
-						 samples->in_kernel, reading->branch_entries, 0});
+	struct counts_totals totals = {.recordings = 1, .samples = samples->all, .with_branches = samples->with_branches,
+		.in_kernel = samples->in_kernel, .branch_entries = reading->branch_entries};
+	*(is_from_software_recorder(survey) ? &totals.missed : &totals.lost) = lost_samples(survey);
+	store_add_totals(store, &totals);
 	vec_each(event, &survey->events.list)
 		if (event_is_used(event))
 			TRY(store_add_event(store, survey_event_name(survey, event)));

@@ -18,6 +18,8 @@ static struct error *read_totals(void *self, const struct counts_totals *totals)
 	survey->samples.all = totals->samples;
 	survey->samples.with_branches = totals->with_branches;
 	survey->samples.in_kernel = totals->in_kernel;
+	survey->samples.lost_samples = totals->lost;
+	survey->samples.missed = totals->missed;
 	reading->branch_entries = totals->branch_entries;
 	return NULL;
 }

@@ -21,6 +21,7 @@ struct sample_census {
 	uint64_t in_kernel_itself; /* not idle, nor in a module, nor left out by --pid */
 	/* The two ways in which perf tells of losses. It may tell of the same ones in both. */
 	uint64_t lost_records, lost_samples;
+	uint64_t missed; /* in counts: those of `pgokit record`, which are not among the lost */
 
 	uint64_t throttles, full_trace_buffers;
 	uint64_t branch_depth;

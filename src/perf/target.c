@@ -58,14 +58,20 @@ struct error *target_describe(struct recording_target *target, const struct elf 
 	return kernel_find_anchors(elf, &target->anchors);
 }
 
+void target_forget_samples(struct recording_target *target)
+{
+	counts_deinit(&target->counts);
+	warnings_deinit(&target->why_empty);
+	target->samples = 0;
+}
+
 void target_deinit(struct recording_target *target)
 {
 	free(target->name);
 	free(target->path);
 	free(target->real_path);
 	vec_deinit(&target->code);
-	counts_deinit(&target->counts);
-	warnings_deinit(&target->why_empty);
+	target_forget_samples(target);
 }
 
 uint32_t target_offset_of(const struct recording_target *target, uint64_t address)

@@ -51,6 +51,7 @@ typedef VEC(struct recording_target *) target_vec;
 
 /* Fills in what `elf` says. Call target_deinit even after a failure. */
 MUST_CHECK struct error *target_describe(struct recording_target *target, const struct elf *elf);
+void target_forget_samples(struct recording_target *target);
 void target_deinit(struct recording_target *target);
 
 /* The file offset of the code at a linked address, or OUTSIDE. */

@@ -5,6 +5,7 @@ from typing import Iterable, Sequence
 from support.instr import uleb
 
 TRACE, CHAINED_SAMPLE, POINT, POINT_WITH_BRANCHES = range(4)
+NANOSECONDS = 4
 Place = int | None  # None is outside
 
 
@@ -44,12 +45,13 @@ def block(tag: bytes, body: bytes = b"") -> bytes:
     return tag + struct.pack("<I", len(body)) + body
 
 
-def binary(path: str, build_id: bytes, *items: bytes, base: int = 0, samples: int = 1) -> bytes:
+def binary(path: str, build_id: bytes, *items: bytes, base: int = 0, samples: int = 1,
+           unit: int = 0, window: tuple[int, int] = (0, 0)) -> bytes:
     heading = (numbers(len(build_id)) + build_id + path.encode() + b"\0"
-               + numbers(base, samples, samples))
+               + numbers(base, samples, samples, unit, *window))
     return block(b"B", heading) + block(b"I", b"".join(items))
 
 
-def file(*blocks: bytes, samples: int = 1, version: int = 1) -> bytes:
-    totals = block(b"T", numbers(1, samples, samples, 0, samples, 0))
+def file(*blocks: bytes, samples: int = 1, version: int = 2) -> bytes:
+    totals = block(b"T", numbers(1, samples, samples, 0, samples, 0, 0))
     return b"PGOKCNTS" + struct.pack("<I", version) + totals + b"".join(blocks) + block(b"Z")

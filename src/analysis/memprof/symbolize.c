@@ -394,12 +394,7 @@ struct error *apply_binary(struct profile *profile, const struct profiled_binary
 			   bool may_stay_raw, struct warnings *warnings)
 {
 	if (profile->kind != &memprof_kind)
-		return source->path
-			       ? warn(warnings,
-				      error_new("unused-binary",
-						"%s is not read: this kind (%s) needs no binary",
-						source->path, profile->kind->title))
-			       : NULL;
+		return NULL;
 	struct memprof *memprof = profile->model;
 	bool is_raw = memprof->binaries.count > 0;
 	if (!source->path)

@@ -1,4 +1,5 @@
 /* Traces to an LLVM sample profile. */
+#include "base/lines.h"
 #include "convert/llvm/generator.h"
 #include "convert/run_ons.h"
 #include "convert/source.h"
@@ -141,11 +142,21 @@ static struct error *check_coverage(struct generator *generator)
 					: gaps_in_debug_info(&generator->debug));
 }
 
+/* The newest clang counts: a library in the binary may be older than the program. */
 static struct error *look_for_clang_13(struct generator *generator)
 {
-	static const char mark[] = "clang version 13.";
-	struct section comments = elf_content(&generator->conversion->binary.elf, ".comment");
-	return section_contains(&comments, mark, strlen(mark), &generator->profile.is_for_llvm_13);
+	struct section section = elf_content(&generator->conversion->binary.elf, ".comment");
+	SCOPED(window_deinit) struct window window = {.section = &section};
+	struct cursor in;
+	TRY(window_read(&window, 0, MIN(section.size, MIB), &in));
+	uint64_t newest = 0, release;
+	while (cursor_left(&in) > 0 && !in.failed) {
+		const char *mark = strstr(cursor_string(&in), "clang version ");
+		if (mark && scan_text(&mark, "clang version ") && scan_decimal(&mark, &release))
+			newest = MAX(newest, release);
+	}
+	generator->profile.is_for_llvm_13 = newest == 13;
+	return NULL;
 }
 
 static struct error *generate(struct generator *generator)
@@ -167,15 +178,24 @@ static struct error *generate(struct generator *generator)
 	return conversion->options->symbol_list ? read_symbol_list(generator) : NULL;
 }
 
+static struct error *write_text_for_clang_13(struct generator *generator, struct writer *out)
+{
+	struct conversion *conversion = generator->conversion;
+	if (conversion->options->md5 || conversion->options->symbol_list)
+		return error_fix(error_new("other-compiler",
+					   "clang 13 built %s, and takes probes and contexts only as text",
+					   conversion->binary.elf.path),
+				 "leave out --md5 and --symbol-list");
+	return sample_profile_write_text(&generator->profile, out);
+}
+
 struct error *convert_to_llvm(struct conversion *conversion, struct writer *out)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
 	TRY(generate(&generator));
 	/* The layout of checksums and contexts changed in LLVM 14, under the same version number. */
 	if (generator.profile.is_for_llvm_13 && (conversion->probe_file || has_contexts(conversion)))
-		TRY(warn(&conversion->report->warnings,
-			 error_fix(error_new("other-compiler", "clang 13 built %s, but only clang 14 and later can read this profile", conversion->binary.elf.path),
-				   "for clang 13, use -f llvm-text")));
+		return write_text_for_clang_13(&generator, out);
 	return sample_profile_write_extbinary(&generator.profile, conversion->options->md5, out);
 }
 

@@ -116,7 +116,7 @@ static struct error *scale(void *model, struct merging *merging, struct weight w
 	struct counts_totals *totals = &store->totals;
 	weigh_all(merging, weight,
 		  (uint64_t *[]){&totals->samples, &totals->with_branches, &totals->in_kernel,
-				 &totals->branch_entries, NULL});
+				 &totals->branch_entries, &totals->lost, &totals->missed, NULL});
 	vec_each(binary, &store->binaries) {
 		weigh_all(merging, weight,
 			  (uint64_t *[]){&binary->heading.own_samples,
