@@ -102,7 +102,8 @@ static struct error *measure_input(void *shared, size_t worker, size_t index)
 	return NULL;
 }
 
-static struct error *check_options(const struct merge_options *options, const struct profile *profile)
+static struct error *check_options(const struct merge_options *options,
+				   const struct profile *profile)
 {
 	const struct profile_kind *kind = profile->kind;
 	if (options->write.llvm_version && !kind->takes_llvm_version)
@@ -112,9 +113,11 @@ static struct error *check_options(const struct merge_options *options, const st
 	if (options->sparse && !kind->make_sparse)
 		return option_of_other_kinds("--sparse", "LLVM instrumentation profiles", kind);
 	if (options->only_instr && kind != &llvm_instr_kind && kind != &memprof_kind)
-		return option_of_other_kinds("--instr", "LLVM instrumentation and MemProf profiles", kind);
+		return option_of_other_kinds("--instr", "LLVM instrumentation and MemProf profiles",
+					     kind);
 	if (options->only_sample && !is_sample_profile(profile))
-		return option_of_other_kinds("--sample", "LLVM sample and GCC AutoFDO profiles", kind);
+		return option_of_other_kinds("--sample", "LLVM sample and GCC AutoFDO profiles",
+					     kind);
 	return check_binary_applies(&options->binary, kind);
 }
 
@@ -259,7 +262,8 @@ static struct error *nothing_ran(const char *message)
 			 "check that the profiled program ran, and ended normally");
 }
 
-/* As in llvm-profdata, an empty file is an instrumentation profile as text, and no sample profile. */
+/* As in llvm-profdata, an empty file is an instrumentation profile as text, and no sample profile.
+ */
 static struct error *start_empty_sum(struct job *job, struct merge_report *report)
 {
 	bool is_allowed = job->options->allow_empty && !job->options->only_sample &&

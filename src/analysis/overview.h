@@ -25,5 +25,6 @@ struct overview {
 
 MUST_CHECK struct error *overview_make(struct overview *overview, const struct profile *profile);
 /* For a count that no run can reach, and NULL if there is none. */
-MUST_CHECK struct error *huge_count_finding(const struct overview *overview, const struct profile *profile);
+MUST_CHECK struct error *huge_count_finding(const struct overview *overview,
+					    const struct profile *profile);
 void overview_deinit(struct overview *overview);

@@ -42,7 +42,8 @@ static size_t length_without_sure_suffixes(const char *symbol)
 {
 	size_t length = length_without(symbol, ANY_SUFFIX);
 	const char *suffixes = symbol + length;
-	bool is_sure = is_mangled(symbol) || strpbrk(suffixes, "0123456789") || has_suffix(suffixes, SUFFIX_EARLY | SUFFIX_LTO);
+	bool is_sure = is_mangled(symbol) || strpbrk(suffixes, "0123456789") ||
+		       has_suffix(suffixes, SUFFIX_EARLY | SUFFIX_LTO);
 	return is_sure ? length : strlen(symbol);
 }
 

@@ -46,8 +46,10 @@ struct error *lines_next(struct lines *lines, const char **line)
 	lines->unread = end + !lines->is_unterminated;
 	lines->number++;
 	if (lines->has_odd_bytes && memchr(text, 0, length))
-		return error_fix(error_new("damaged", "line %zu holds a zero byte, so it is not UTF-8 text",
-				 lines->number), "if it is UTF-16, save it as UTF-8; or else make the file again");
+		return error_fix(error_new("damaged",
+					   "line %zu holds a zero byte, so it is not UTF-8 text",
+					   lines->number),
+				 "if it is UTF-16, save it as UTF-8; or else make the file again");
 
 	while (length > 0 && (uint8_t)text[length - 1] <= ' ' && strchr(" \t\r", text[length - 1]))
 		length--;

@@ -47,11 +47,14 @@ static struct error *check(const struct call *call)
 	if (request->path && request->root)
 		return usage_error(call, "--root is for examining a machine, not a file");
 	static const char *const for_machine[] = {"root", "json", NULL};
-	static const char *const for_profile[] = {"binary", "jobs", "debug-file", "debug-dir", "dwp", "json", NULL};
+	static const char *const for_profile[] = {"binary", "jobs", "debug-file", "debug-dir",
+						  "dwp",    "json", NULL};
 	if (!request->path)
 		return check_takes_only(call, for_machine, "examining a machine");
 	request->is_profile = looks_like_profile(request->path);
-	return request->is_profile ? check_takes_only(call, for_profile, "a profile, but for a recording") : NULL;
+	return request->is_profile
+		       ? check_takes_only(call, for_profile, "a profile, but for a recording")
+		       : NULL;
 }
 
 static struct error *diagnose(const struct doctor_request *request, struct json *json,

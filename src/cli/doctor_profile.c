@@ -79,7 +79,8 @@ static struct error *print_report(struct profile_report *report, const char *pat
 		TRY(print_fact("density", "%.1f; %.0f is enough", thickness->value,
 			       thickness->wanted));
 	if (report->files_without_notes)
-		TRY(print_fact("races", "not fully checked in %s file%s without a .gcno (-ftest-coverage)",
+		TRY(print_fact("races",
+			       "not fully checked in %s file%s without a .gcno (-ftest-coverage)",
 			       with_commas(report->files_without_notes).text,
 			       plural(report->files_without_notes)));
 	return report->has_staleness ? print_staleness(&report->staleness) : NULL;

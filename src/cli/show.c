@@ -34,7 +34,8 @@ static struct error *check(const struct call *call)
 							      : "no profile is given");
 	settings->path = call->operands.items[0];
 	if (was_given(call, "top") && settings->pattern && !call->json)
-		return usage_error(call, "--top is for the hottest functions, which --function replaces");
+		return usage_error(call,
+				   "--top is for the hottest functions, which --function replaces");
 	return NULL;
 }
 

@@ -147,12 +147,15 @@ static struct error *take_fuller_copy(struct job *job, struct binary_report *own
 {
 	struct conversion *conversion = &job->conversion;
 	if (has_lost_chains(job) && !reads_again)
-		TRY(warn(&own->report.warnings,
-			 error_fix(error_new("contexts-left-out",
-					     "the call chains of %s are left out: its stripped "
-					     "copy %s was mapped first, and a pipe cannot be read again",
-					     job->fuller_copy, job->target.path),
-				   "name it with -b too")));
+		TRY(warn(
+			&own->report.warnings,
+			error_fix(
+				error_new(
+					"contexts-left-out",
+					"the call chains of %s are left out: its stripped "
+					"copy %s was mapped first, and a pipe cannot be read again",
+					job->fuller_copy, job->target.path),
+				"name it with -b too")));
 	unwinder_deinit(&job->unwinder);
 	binary_close(&conversion->binary);
 	conversion->symbol_file = conversion->dwarf_file = conversion->probe_file = NULL;
@@ -291,7 +294,8 @@ static struct error *take_fuller_copies(struct jobs *jobs, bool reads_again)
 	for (size_t i = 0; i < jobs->list.count; i++) {
 		struct job *job = jobs->list.items[i];
 		if (job->fuller_copy && !job->failure)
-			TRY(take_fuller_copy(job, jobs->pattern.report->binaries.items[i], reads_again));
+			TRY(take_fuller_copy(job, jobs->pattern.report->binaries.items[i],
+					     reads_again));
 	}
 	return NULL;
 }

@@ -53,9 +53,8 @@ static struct error *read_version(struct reader *reader)
 static struct error *read_totals(struct reader *reader, struct cursor *in)
 {
 	struct counts_totals totals = {0};
-	uint64_t *const fields[] = {&totals.recordings,	    &totals.samples,
-				    &totals.with_branches,  &totals.in_kernel,
-				    &totals.branch_entries};
+	uint64_t *const fields[] = {&totals.recordings, &totals.samples, &totals.with_branches,
+				    &totals.in_kernel, &totals.branch_entries};
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		*fields[i] = cursor_uleb(in);
 	if (reader->version == 1) {
@@ -92,8 +91,7 @@ static struct error *read_binary(struct reader *reader, struct cursor *in)
 	}
 	TRY(cursor_error(in, "a binary's heading"));
 	if (base >= PLACE_BASES || unit >= MEASURES || cursor_left(&id) > MAX_BUILD_ID_SIZE)
-		return error_damaged(offset,
-				     "a binary has an impossible build id, base or unit");
+		return error_damaged(offset, "a binary has an impossible build id, base or unit");
 	heading.period_unit = (enum measure)unit;
 	heading.base = (enum place_base)base;
 	heading.build_id = build_id_from(id.at, cursor_left(&id));

@@ -74,9 +74,9 @@ static struct error *write_head(struct encoder *encoder, const struct counts_sto
 	TRY(compress(encoder, &version, sizeof(version), false));
 
 	const struct counts_totals *totals = &store->totals;
-	const uint64_t fields[] = {totals->recordings,	   totals->samples,
-				   totals->with_branches,  totals->in_kernel,
-				   totals->branch_entries, totals->lost, totals->missed};
+	const uint64_t fields[] = {
+		totals->recordings,	totals->samples, totals->with_branches, totals->in_kernel,
+		totals->branch_entries, totals->lost,	 totals->missed};
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		put_uleb(&encoder->block, fields[i]);
 	TRY(end_block(encoder, BLOCK_TOTALS));

@@ -307,14 +307,16 @@ struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t pe
 		return NULL;
 	char time[64] = "";
 	if (period)
-		(void)snprintf(time, sizeof(time), " (%.2f s)", (double)missed * (double)period / NANOSECONDS_PER_SECOND);
+		(void)snprintf(time, sizeof(time), " (%.2f s)",
+			       (double)missed * (double)period / NANOSECONDS_PER_SECOND);
 	return error_new("missed-time",
 			 "the recorder missed %.0f%% of the program's user time%s, so code "
 			 "that ran then counts too little",
 			 share, time);
 }
 
-static struct error *warn_of_missed_time(const struct survey *survey, uint64_t missed, uint64_t period, struct warnings *warnings)
+static struct error *warn_of_missed_time(const struct survey *survey, uint64_t missed,
+					 uint64_t period, struct warnings *warnings)
 {
 	struct error *finding = missed_time_finding(survey->samples.all, missed, period);
 	if (!finding)
@@ -328,10 +330,12 @@ static struct error *warn_of_missed_time(const struct survey *survey, uint64_t m
 static struct error *warn_of_gaps(const struct survey *survey, struct warnings *warnings)
 {
 	if (is_from_software_recorder(survey))
-		return warn_of_missed_time(survey, lost_samples(survey), event_period(main_event(survey)), warnings);
+		return warn_of_missed_time(survey, lost_samples(survey),
+					   event_period(main_event(survey)), warnings);
 	const struct sample_census *samples = &survey->samples;
 	TRY(warn_of_missed_time(survey, samples->missed, 0, warnings));
-	double share = percent(lost_samples(survey), saturating_add(samples->all, lost_samples(survey)));
+	double share =
+		percent(lost_samples(survey), saturating_add(samples->all, lost_samples(survey)));
 	if (lost_samples(survey))
 		TRY(warn(warnings,
 			 advise(note_if(share < harmful_loss,
@@ -433,7 +437,8 @@ struct error *warn_of_mistakes(const struct survey *survey, struct warnings *war
 
 static bool can_sample_more_often(const struct survey *survey, const struct command_edit *faster)
 {
-	return !lost_samples(survey) && !survey->samples.throttles && !is_tiny(fixed_period(survey)) &&
+	return !lost_samples(survey) && !survey->samples.throttles &&
+	       !is_tiny(fixed_period(survey)) &&
 	       (faster->period ? faster->period >= SHORTEST_ADVISED_PERIOD
 			       : faster->frequency <= HIGHEST_ADVISED_FREQUENCY);
 }

@@ -58,8 +58,11 @@ struct error *store_reading(struct reading *reading)
 	if (samples->all > 0)
 		TRY(error_in_file(store_check_is_alike(store, survey->is_of_incidents),
 				  reading->name));
-	struct counts_totals totals = {.recordings = 1, .samples = samples->all, .with_branches = samples->with_branches,
-		.in_kernel = samples->in_kernel, .branch_entries = reading->branch_entries};
+	struct counts_totals totals = {.recordings = 1,
+				       .samples = samples->all,
+				       .with_branches = samples->with_branches,
+				       .in_kernel = samples->in_kernel,
+				       .branch_entries = reading->branch_entries};
 	*(is_from_software_recorder(survey) ? &totals.missed : &totals.lost) = lost_samples(survey);
 	store_add_totals(store, &totals);
 	vec_each(event, &survey->events.list)

@@ -93,7 +93,7 @@ struct profile_kind {
 	/* Optional, after `finish`: removes the functions that never ran. */
 	struct error *(*make_sparse)(void *model);
 
-	const struct profile_format *formats; /* ends with a zeroed entry */
+	const struct profile_format *formats;	    /* ends with a zeroed entry */
 	bool takes_llvm_version, takes_gcc_version; /* of write_options */
 	/* Optional: the inputs' own, to write when none is asked for. Otherwise it is the first. */
 	const struct profile_format *(*default_format)(const void *model);

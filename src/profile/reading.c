@@ -2,12 +2,13 @@
 
 struct error *impossible_count(uint64_t offset, const char *what, uint64_t count)
 {
-	return error_fix(error_damaged(offset,
-				       "%s has a count of %" PRIu64
-				       ", which no run can reach: beside it, all code would look cold",
-				       what, count),
-			 "remove the file and run again; if it recurs, the program overwrites its "
-			 "counters, or links objects of two compiler releases");
+	return error_fix(
+		error_damaged(offset,
+			      "%s has a count of %" PRIu64
+			      ", which no run can reach: beside it, all code would look cold",
+			      what, count),
+		"remove the file and run again; if it recurs, the program overwrites its "
+		"counters, or links objects of two compiler releases");
 }
 
 struct error *read_whole(struct stream *in, size_t limit, const char *remedy, byte_vec *bytes)

@@ -14,9 +14,9 @@ struct nearest_probe {
 
 struct prober {
 	struct sampled *sampled;
-	struct probes probes;		  /* with the records in order of symbol */
+	struct probes probes;		   /* with the records in order of symbol */
 	VEC(struct placed_probe) absolute; /* those of absolute records, by address */
-	VEC(struct counted_probe) placed; /* of the located function's blocks, by address */
+	VEC(struct counted_probe) placed;  /* of the located function's blocks, by address */
 	MAP(struct nearest_probe) nearest;
 };
 
@@ -32,8 +32,10 @@ static struct error *list_absolute_probes(struct prober *prober)
 {
 	vec_each(record, &prober->probes.records) {
 		const struct probe *probe = prober->probes.list.items + record->first_probe;
-		for (uint32_t left = record->probe_count; left > 0 && record->is_absolute; left--, probe++)
-			TRY_ALLOC(vec_push(&prober->absolute, (struct placed_probe){probe->address, probe}));
+		for (uint32_t left = record->probe_count; left > 0 && record->is_absolute;
+		     left--, probe++)
+			TRY_ALLOC(vec_push(&prober->absolute,
+					   (struct placed_probe){probe->address, probe}));
 	}
 	TRY_ALLOC(vec_sort_by(&prober->absolute, address));
 	return NULL;
@@ -53,7 +55,9 @@ static struct error *read_probes(struct prober *prober)
 
 	SCOPED(wanted_probes_deinit) struct wanted_probes wanted = {0};
 	vec_each(function, &program->table.functions)
-		TRY_ALLOC(vec_push(&wanted.code, (struct range){function->address, saturating_add(function->address, function->size)}));
+		TRY_ALLOC(vec_push(&wanted.code, (struct range){function->address,
+								saturating_add(function->address,
+									       function->size)}));
 	vec_each(symbol, &program->symbols) {
 		uint64_t hash = llvm_name_hash(symbol->name);
 		TRY_ALLOC(map_insert(&wanted.symbols, &hash));
@@ -101,7 +105,8 @@ static struct error *place_symbol(struct prober *prober, const struct named_symb
 	size_t at = vec_lower_bound(&probes->records, symbol, hash);
 	for (; at < probes->records.count && probes->records.items[at].symbol == hash; at++) {
 		const struct probe_record *record = &probes->records.items[at];
-		if (record->is_absolute || !probe_record_fits(probes, record, &prober->sampled->program->code,
+		if (record->is_absolute ||
+		    !probe_record_fits(probes, record, &prober->sampled->program->code,
 				       symbol->address, symbol->size))
 			continue;
 		for (uint32_t i = 0; i < record->probe_count; i++)

@@ -108,7 +108,8 @@ struct error *find_readers(struct readers *readers, const struct profile *profil
 		if (gcda->version & GCOV_BY_CLANG)
 			put_text(text, "llvm-cov gcov; clang optimises by no .gcda file");
 		else
-			put_format(text, "only %s, which made it", gcov_release(gcda->version).text);
+			put_format(text, "only %s, which made it",
+				   gcov_release(gcda->version).text);
 	} else if (kind == &pprof_kind) {
 		put_text(text, is_cpu_profile(profile->model) ? "Go 1.20 or later"
 							      : "none: Go reads only CPU profiles");

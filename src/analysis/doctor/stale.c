@@ -231,13 +231,16 @@ static struct error *warn_of_missing_probes(const struct staleness *staleness, c
 	if (share < worth_a_note)
 		return NULL;
 	struct error *finding = error_new(
-		"no-probes", "the profile is by pseudo probes, and %s has none for %.1f%% of its weight",
-		binary, share);
-	return warn(findings,
-		    with_severity(severity_of(share),
-				  error_fix(finding, "compile every file with -fpseudo-probe-for-profiling, "
-						     "also where the profile is used; if they were, give the "
-						     "binary as it was before stripping")));
+		"no-probes",
+		"the profile is by pseudo probes, and %s has none for %.1f%% of its weight", binary,
+		share);
+	return warn(
+		findings,
+		with_severity(severity_of(share),
+			      error_fix(finding,
+					"compile every file with -fpseudo-probe-for-profiling, "
+					"also where the profile is used; if they were, give the "
+					"binary as it was before stripping")));
 }
 
 struct error *warn_of_staleness(const struct staleness *staleness, const char *binary,
@@ -258,8 +261,8 @@ struct error *warn_of_staleness(const struct staleness *staleness, const char *b
 		return NULL;
 	struct error *finding = error_new(
 		"stale-profile", "%.1f%% of the profile's weight does not fit %s", share, binary);
-	return warn(findings,
-		    with_severity(severity_of(share), error_fix(finding, "profile this build of the "
+	return warn(findings, with_severity(severity_of(share),
+					    error_fix(finding, "profile this build of the "
 							       "program")));
 }
 

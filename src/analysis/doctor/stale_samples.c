@@ -154,8 +154,8 @@ static struct error *add_part(struct matcher *matcher, const struct weighed_part
 	TRY(judge_part(matcher, part, has_probes, &fate));
 	struct staleness *staleness = matcher->check->staleness;
 	if (matcher->profile->is_probe_based &&
-	    (!has_probes ||
-	     (fate == FATE_UNKNOWN && !map_find(&matcher->functions, &part->key.function)->is_found)))
+	    (!has_probes || (fate == FATE_UNKNOWN &&
+			     !map_find(&matcher->functions, &part->key.function)->is_found)))
 		staleness->without_probes = saturating_add(staleness->without_probes, part->weight);
 	const struct known_function *known = NULL;
 	if (fate < STALE_FATES && matcher->profile->has_md5_names) {

@@ -134,8 +134,8 @@ static void count_pprof_samples(struct thickness *thickness, const struct pprof 
 	struct common_factor common = {0};
 	double total = 0;
 	vec_each(stack, &profile->stacks) {
-		uint64_t value =
-			(uint64_t)pprof_values(profile, stack)[has_counts ? columns.count : columns.used];
+		uint64_t value = (uint64_t)pprof_values(
+			profile, stack)[has_counts ? columns.count : columns.used];
 		total += (double)value;
 		factor_add(&common, value % unit ? 1 : value / unit);
 	}
@@ -153,9 +153,10 @@ static struct error *measure_by_sites(struct thickness *thickness, const struct 
 	if (thickness->measure != BY_EXECUTIONS)
 		TRY(survey_profile(&survey, profile, &share));
 	thickness->is_weighted = share < 1;
-	thickness->value = thickness->measure == BY_DENSITY
-				   ? profile_density(&survey.functions)
-				   : round(share * (double)MAX(overview->total, overview->summary.total));
+	thickness->value =
+		thickness->measure == BY_DENSITY
+			? profile_density(&survey.functions)
+			: round(share * (double)MAX(overview->total, overview->summary.total));
 	return NULL;
 }
 
@@ -195,18 +196,18 @@ struct error *warn_of_thinness(const struct thickness *thickness, struct warning
 	}
 	double factor = round_up_estimate(wanted / value);
 	const char *before = thickness->is_weighted ? "before it was weighted, " : "";
-	struct error *finding =
-		thickness->measure == BY_DENSITY
-			? error_new(
-				  "too-few-samples",
-				  "about %.0f times more samples are needed: %sthe profile's density "
-				  "is %.1f, and LLVM asks for %.0f",
-				  factor, before, value, wanted)
-			: error_new(
-				  "too-few-samples",
-				  "about %.0f times more samples are needed: %sthe profile has %.0f "
-				  "%s, and fewer than %.0f can miss hot code",
-				  factor, before, value, measures[thickness->measure].name, wanted);
+	struct error *finding = thickness->measure == BY_DENSITY
+					? error_new("too-few-samples",
+						    "about %.0f times more samples are needed: "
+						    "%sthe profile's density "
+						    "is %.1f, and LLVM asks for %.0f",
+						    factor, before, value, wanted)
+					: error_new("too-few-samples",
+						    "about %.0f times more samples are needed: "
+						    "%sthe profile has %.0f "
+						    "%s, and fewer than %.0f can miss hot code",
+						    factor, before, value,
+						    measures[thickness->measure].name, wanted);
 	return warn(
 		findings,
 		error_fix(finding,

@@ -47,7 +47,7 @@ struct function_part {
 
 struct debug_function {
 	uint64_t entry;
-	bool is_outlined; /* it is only some blocks of scope 0, which calls it */
+	bool is_outlined;     /* it is only some blocks of scope 0, which calls it */
 	const char *producer; /* known along with files, except in split DWARF; or NULL */
 	VEC(struct function_part) parts; /* in order of address, without overlaps */
 	VEC(struct scope) scopes;

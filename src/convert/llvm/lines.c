@@ -176,7 +176,8 @@ static struct error *list_calls(struct build *build)
 	return NULL;
 }
 
-static struct error *adopt_all(struct sample_profile *profile, function_samples_vec *all, enum line_merge rule)
+static struct error *adopt_all(struct sample_profile *profile, function_samples_vec *all,
+			       enum line_merge rule)
 {
 	vec_each(slot, all) {
 		struct function_samples *samples = *slot;

@@ -182,10 +182,11 @@ static struct error *write_text_for_clang_13(struct generator *generator, struct
 {
 	struct conversion *conversion = generator->conversion;
 	if (conversion->options->md5 || conversion->options->symbol_list)
-		return error_fix(error_new("other-compiler",
-					   "clang 13 built %s, and takes probes and contexts only as text",
-					   conversion->binary.elf.path),
-				 "leave out --md5 and --symbol-list");
+		return error_fix(
+			error_new("other-compiler",
+				  "clang 13 built %s, and takes probes and contexts only as text",
+				  conversion->binary.elf.path),
+			"leave out --md5 and --symbol-list");
 	return sample_profile_write_text(&generator->profile, out);
 }
 
@@ -193,8 +194,10 @@ struct error *convert_to_llvm(struct conversion *conversion, struct writer *out)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
 	TRY(generate(&generator));
-	/* The layout of checksums and contexts changed in LLVM 14, under the same version number. */
-	if (generator.profile.is_for_llvm_13 && (conversion->probe_file || has_contexts(conversion)))
+	/* The layout of checksums and contexts changed in LLVM 14, under the same version number.
+	 */
+	if (generator.profile.is_for_llvm_13 &&
+	    (conversion->probe_file || has_contexts(conversion)))
 		return write_text_for_clang_13(&generator, out);
 	return sample_profile_write_extbinary(&generator.profile, conversion->options->md5, out);
 }

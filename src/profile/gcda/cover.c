@@ -149,14 +149,15 @@ static struct error *add_spans(struct covering *covering, const struct gcno_func
 		/* gcov takes the last block for the exit, which it once was. */
 		if (last != SIZE_MAX && span->block != GCNO_ENTRY_BLOCK &&
 		    span->block != function->block_count - 1)
-			TRY_ALLOC(vec_push(&covering->ends, (struct block_end){last, span->block, true}));
+			TRY_ALLOC(vec_push(&covering->ends,
+					   (struct block_end){last, span->block, true}));
 	}
 	return NULL;
 }
 
 /*
- * As LLVM's collectSourceLine: a block counts towards each of its lines, and its branches are on the
- * one that it lists last.
+ * As LLVM's collectSourceLine: a block counts towards each of its lines, and its branches are on
+ * the one that it lists last.
  */
 static struct error *add_spans_of_clang(struct covering *covering,
 					const struct gcno_function *function)
@@ -165,9 +166,11 @@ static struct error *add_spans_of_clang(struct covering *covering,
 	vec_each(span, &function->spans) {
 		struct line_key key = {0};
 		TRY(find_source(covering, span->file, &key.file));
-		bool ends_block = span == &vec_last(&function->spans) || span[1].block != span->block;
+		bool ends_block =
+			span == &vec_last(&function->spans) || span[1].block != span->block;
 		for (size_t i = 0; i < span->line_count; i++) {
-			memcpy(&key.number, span->lines + i * sizeof(key.number), sizeof(key.number));
+			memcpy(&key.number, span->lines + i * sizeof(key.number),
+			       sizeof(key.number));
 			struct line *line = map_insert(&covering->lines, &key);
 			TRY_ALLOC(line);
 			line->has_code = true;
@@ -214,8 +217,8 @@ static struct error *count_block_ends(struct covering *covering, bool is_by_clan
 			if (!repeats)
 				TRY_ALLOC(vec_push(&covering->blocks, ends[i].block));
 			if (ends[i].has_branches)
-			TRY(add_branches(covering, covering->lines.items[index].key,
-					 &covering->flow.blocks.items[ends[i].block]));
+				TRY(add_branches(covering, covering->lines.items[index].key,
+						 &covering->flow.blocks.items[ends[i].block]));
 		}
 		uint64_t count;
 		TRY(flow_count_line(&covering->flow, &covering->blocks, &count));

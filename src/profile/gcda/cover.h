@@ -11,7 +11,8 @@ MUST_CHECK struct error *gcda_try_to_solve(struct flow *flow, const struct gcda_
 /* Adds to `*stale` the functions that the notes do not fit, and leaves those out. */
 MUST_CHECK struct error *gcda_cover_object(const struct gcda_object *object,
 					   const struct gcno_notes *notes,
-					   struct coverage *coverage, size_t *stale, struct gcda_races *races);
+					   struct coverage *coverage, size_t *stale,
+					   struct gcda_races *races);
 
 /* pairing.c */
 MUST_CHECK struct error *gcda_cover(const void *model, const struct coverage_sources *sources,

@@ -66,7 +66,8 @@ struct error *flow_solve(struct flow *flow, const struct gcno_function *function
 			const struct flow_block *block = &flow->blocks.items[leaf];
 			struct flow_arc *arc = &flow->arcs.items[block->unknown_arcs];
 			arc->count = arc->from == leaf ? block->surplus : -block->surplus;
-			/* As LLVM's propagateCounts, since clang has no arcs for calls that exit. */
+			/* As LLVM's propagateCounts, since clang has no arcs for calls that exit.
+			 */
 			if (function->is_by_clang && arc->count > GCDA_MAX_COUNT)
 				arc->count = -arc->count;
 			arc->is_known = true;

@@ -53,9 +53,8 @@ struct error *gcov_check_version(uint64_t version)
 		error_new("unsupported",
 			  "offset 0x4: the version is that of %s, and pgokit reads GCC %d to %d",
 			  release.text, GCOV_OLDEST_RELEASE, GCOV_NEWEST_RELEASE),
-		release.major > GCOV_NEWEST_RELEASE
-			? "use a newer pgokit"
-			: "build with a newer compiler");
+		release.major > GCOV_NEWEST_RELEASE ? "use a newer pgokit"
+						    : "build with a newer compiler");
 }
 
 struct error *gcov_read_header(struct cursor *in, uint32_t magic, struct gcov_header *header)

@@ -37,7 +37,7 @@ enum {
 #define GCOV_BY_CLANG (UINT64_C(1) << 32)
 
 struct gcov_header {
-	uint64_t version; /* the file's, and GCOV_BY_CLANG */
+	uint64_t version;  /* the file's, and GCOV_BY_CLANG */
 	uint32_t stamp;	   /* of the compilation */
 	uint32_t checksum; /* of all the functions */
 };

@@ -91,7 +91,8 @@ static inline uint64_t gcda_counter(const struct gcda_function *function, size_t
 	return function->counters ? function->counters[index] : 0;
 }
 
-static inline size_t gcda_first_counter(const struct gcda_function *function, enum gcda_counter_kind kind)
+static inline size_t gcda_first_counter(const struct gcda_function *function,
+					enum gcda_counter_kind kind)
 {
 	size_t index = 0;
 	for (size_t earlier = 0; earlier < kind; earlier++)

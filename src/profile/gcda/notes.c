@@ -9,7 +9,8 @@ struct reader {
 };
 
 /* Its length counts the terminator and any padding, and is 0 for no string, which gives "". */
-static struct error *read_string(const struct reader *reader, struct cursor *in, const char *what, const char **text)
+static struct error *read_string(const struct reader *reader, struct cursor *in, const char *what,
+				 const char **text)
 {
 	uint64_t offset = cursor_offset(in);
 	size_t length = cursor_u32(in) * reader->release.length_unit;
@@ -152,7 +153,8 @@ struct error *gcno_parse(struct gcno_notes *notes)
 	TRY(cursor_error(&in, "the header"));
 	while (cursor_left(&in) > 0) {
 		uint32_t tag = cursor_u32(&in);
-		struct cursor record = cursor_take(&in, cursor_u32(&in) * reader.release.length_unit);
+		struct cursor record =
+			cursor_take(&in, cursor_u32(&in) * reader.release.length_unit);
 		TRY(cursor_error(&in, "a record"));
 		/* Only clang writes an end mark. */
 		if (tag == 0 && cursor_left(&in) == 0)

@@ -56,7 +56,8 @@ static struct error *find_compiler_folder(const struct gcno_notes *notes, const 
 }
 
 static struct error *cover_with(const struct gcda_object *object, const char *path,
-				struct coverage *coverage, struct gcda_races *races, struct warnings *warnings)
+				struct coverage *coverage, struct gcda_races *races,
+				struct warnings *warnings)
 {
 	SCOPED(gcno_deinit) struct gcno_notes notes = {0};
 	TRY(gcno_load(&notes, path));

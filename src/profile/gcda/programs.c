@@ -20,7 +20,8 @@ static bool push_rank(gcda_rank_vec *ranks, struct gcda_rank rank)
 
 /*
  * As in gcov_histogram_merge, the hottest counter of one run is taken for the hottest of the other,
- * and so on down. GCC then rounds to buckets again, which makes its sum depend on the order of runs.
+ * and so on down. GCC then rounds to buckets again, which makes its sum depend on the order of
+ * runs.
  */
 static struct error *add_ranks(gcda_rank_vec *into, const gcda_rank_vec *from,
 			       struct merging *merging)

@@ -20,8 +20,8 @@ static bool is_count_of_block(const struct flow *flow, uint64_t count)
 }
 
 /*
- * As GCC's check_counter: a divisor or size is seen exactly as often as its block runs. Neither file
- * says which block that is. The sum of `width` counters is how often one was seen.
+ * As GCC's check_counter: a divisor or size is seen exactly as often as its block runs. Neither
+ * file says which block that is. The sum of `width` counters is how often one was seen.
  */
 static bool has_total_of_no_block(const struct gcda_function *function, const struct flow *flow,
 				  enum gcda_counter_kind kind, size_t width)
@@ -118,12 +118,13 @@ struct error *gcda_race_finding(struct gcda_races *races)
 	if (races->functions == 0)
 		return NULL;
 	return error_fix(
-		error_new("inconsistent-counts",
-			  "%zu function%s counts that no run can give (%s%s), as when threads race: "
-			  "-fprofile-use %s with \"corrupted profile\"",
-			  races->functions, races->functions == 1 ? " has" : "s have",
-			  writer_text(&races->example), races->functions == 1 ? "" : ", and others",
-			  races->stops_gcc ? "stops" : "may stop"),
+		error_new(
+			"inconsistent-counts",
+			"%zu function%s counts that no run can give (%s%s), as when threads race: "
+			"-fprofile-use %s with \"corrupted profile\"",
+			races->functions, races->functions == 1 ? " has" : "s have",
+			writer_text(&races->example), races->functions == 1 ? "" : ", and others",
+			races->stops_gcc ? "stops" : "may stop"),
 		"build with -fprofile-update=atomic, remove the .gcda files, and run again; or "
 		"have GCC repair them, with -fprofile-correction");
 }

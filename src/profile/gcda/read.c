@@ -124,7 +124,9 @@ static struct error *read_stored(struct reader *reader, struct cursor *record,
 		if (count > GCDA_MAX_COUNT && rule == GCDA_SUM)
 			return negative_count(record, kind);
 		if (count > MAX_POSSIBLE_COUNT && kind < GCDA_PLAIN_COUNT_KINDS)
-			return impossible_count(cursor_offset(record) - sizeof(count), kind == GCDA_ARCS ? "an arc" : "a value profile", count);
+			return impossible_count(cursor_offset(record) - sizeof(count),
+						kind == GCDA_ARCS ? "an arc" : "a value profile",
+						count);
 		counters->items[counters->count++] = count;
 	}
 	return NULL;
@@ -216,7 +218,8 @@ static bool is_by_clang(uint64_t version, struct cursor records)
 static bool may_be_leftover(struct cursor rest)
 {
 	size_t size = cursor_left(&rest);
-	return size % sizeof(uint32_t) == 0 && load_number(rest.at, sizeof(uint32_t)) != GCDA_MAGIC &&
+	return size % sizeof(uint32_t) == 0 &&
+	       load_number(rest.at, sizeof(uint32_t)) != GCDA_MAGIC &&
 	       load_number(rest.at + size - sizeof(uint32_t), sizeof(uint32_t)) == 0;
 }
 

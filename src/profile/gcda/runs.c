@@ -107,7 +107,8 @@ static struct error *count_among(struct pairing *pairing, const struct file *fil
 		SCOPED(gcda_object_deinit) struct gcda_object object = {0};
 		TRY(peek(pairing, files[i].path, &object));
 		if (is_of_same_source(&previous, &object))
-			TRY(add_repeat(repeats, files[i].path, &object.header, previous.header.stamp));
+			TRY(add_repeat(repeats, files[i].path, &object.header,
+				       previous.header.stamp));
 		if (object.functions.count > 0) {
 			struct gcda_object older = previous;
 			previous = object;
@@ -154,7 +155,11 @@ static bool descend(struct pairing *pairing)
 
 static struct error *runs_not_added(struct error *finding, struct warnings *warnings)
 {
-	return warn(warnings, error_fix(finding, "if they are runs of one program, give `pgokit merge` the folder of each"));
+	return warn(
+		warnings,
+		error_fix(
+			finding,
+			"if they are runs of one program, give `pgokit merge` the folder of each"));
 }
 
 /*
@@ -192,11 +197,12 @@ struct error *gcda_find_runs(const path_vec *files, size_t folder_length, path_v
 	bool is_in_doubt = false;
 	TRY(find_depth(&pairing, &depth, &is_in_doubt));
 	if (depth == 0 && is_in_doubt)
-		return runs_not_added(error_new("runs-not-added",
-						"the folders in %.*s are of the same sources, but were "
-						"compiled apart, and so are not added up",
-						(int)folder_length, files->items[0]),
-				      warnings);
+		return runs_not_added(
+			error_new("runs-not-added",
+				  "the folders in %.*s are of the same sources, but were "
+				  "compiled apart, and so are not added up",
+				  (int)folder_length, files->items[0]),
+			warnings);
 	for (size_t i = 0; i < files->count && depth > 0; i++) {
 		const char *path = files->items[i], *end = path + folder_length;
 		for (size_t level = 0; level < depth; level++)
@@ -237,11 +243,13 @@ struct error *gcda_warn_of_copies(const struct gcda_profile *profile, const char
 		bool is_in_build;
 		TRY(has_object_file(text, &is_in_build));
 		if (!is_in_build)
-			return runs_not_added(error_new("runs-not-added",
-							"%s: %s and %s seem to be of one object file, "
-							"but are kept apart, as the folder does not "
-							"divide into runs",
-							folder, a->key, b->key), warnings);
+			return runs_not_added(
+				error_new("runs-not-added",
+					  "%s: %s and %s seem to be of one object file, "
+					  "but are kept apart, as the folder does not "
+					  "divide into runs",
+					  folder, a->key, b->key),
+				warnings);
 	}
 	return NULL;
 }

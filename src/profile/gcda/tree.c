@@ -36,12 +36,13 @@ static struct error *warn_of_leftover(const struct gcda_object *object, const ch
 	/* GCC 8's histograms shrink in the ordinary course of adding up runs. */
 	if (object->leftover == 0 || object->programs.count > 0)
 		return NULL;
-	return warn(warnings, error_fix(error_new("leftover-bytes",
-						  "%s has %zu bytes after its end mark, which are "
-						  "left out, as by the compiler",
-						  input_name(path), object->leftover),
-					"nothing is needed if the program wrote over the file of an "
-					"older build; if not, the file is damaged: run again"));
+	return warn(warnings,
+		    error_fix(error_new("leftover-bytes",
+					"%s has %zu bytes after its end mark, which are "
+					"left out, as by the compiler",
+					input_name(path), object->leftover),
+			      "nothing is needed if the program wrote over the file of an "
+			      "older build; if not, the file is damaged: run again"));
 }
 
 static struct error *add_object(struct gcda_profile *profile, const char *name, const char *path,
@@ -155,8 +156,9 @@ static struct error *read_run(struct gcda_profile *profile, const path_vec *path
 			break;
 		const char *name = file + length + strspn(file + length, "/");
 		TRY(error_in_file(gcov_load_file(file, &bytes), name));
-		TRY(bytes.count > 0 ? error_in_file(add_object(profile, name, file, &bytes, warnings), name)
-				    : warn(warnings, left_empty("empty-file", file)));
+		TRY(bytes.count > 0
+			    ? error_in_file(add_object(profile, name, file, &bytes, warnings), name)
+			    : warn(warnings, left_empty("empty-file", file)));
 	}
 	return gcda_warn_of_copies(profile, folder, warnings);
 }
@@ -175,7 +177,8 @@ static struct error *add_runs(struct gcda_profile *sum, const path_vec *paths, c
 	vec_each(folder, runs) {
 		SCOPED(destroy_run) struct gcda_profile *run = gcda_new();
 		TRY_ALLOC(run);
-		TRY(error_at(read_run(run, paths, &next, strlen(*folder), warnings), "%s", *folder));
+		TRY(error_at(read_run(run, paths, &next, strlen(*folder), warnings), "%s",
+			     *folder));
 		sum->version = sum->version ? sum->version : run->version;
 		if (run->objects.count > 0)
 			TRY(error_at(gcda_merge(sum, run, &merging), "cannot merge %s and %s",
@@ -184,11 +187,13 @@ static struct error *add_runs(struct gcda_profile *sum, const path_vec *paths, c
 	TRY(gcda_finish(sum, &merging));
 	if (merging.conflicts.count == 0)
 		return NULL;
-	return warn(warnings, error_fix(error_new("conflicts",
-						  "the runs differ in the shape of %s, and perhaps of others: "
-						  "only the heaviest version counts",
-						  merging.conflicts.items[0].function),
-					"`pgokit merge` of the folder lists them all"));
+	return warn(
+		warnings,
+		error_fix(error_new("conflicts",
+				    "the runs differ in the shape of %s, and perhaps of others: "
+				    "only the heaviest version counts",
+				    merging.conflicts.items[0].function),
+			  "`pgokit merge` of the folder lists them all"));
 }
 
 struct error *gcda_read_folder(const char *path, void **model, struct warnings *warnings)

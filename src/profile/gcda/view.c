@@ -142,7 +142,8 @@ struct error *gcda_visit(const void *model, const struct site_visitor *visitor)
 	const struct gcda_profile *profile = model;
 	uint64_t unit = gcov_release(profile->version).major == GCC_OF_FOUR_VALUES ? 4 : 1;
 	vec_each(object, &profile->objects) {
-		SCOPED(viewer_deinit) struct viewer viewer = {.visitor = visitor, .object = object, .value_unit = unit};
+		SCOPED(viewer_deinit)
+		struct viewer viewer = {.visitor = visitor, .object = object, .value_unit = unit};
 		TRY(gcno_load_for_names(&viewer.notes, object->notes_path));
 		vec_each(function, &object->functions)
 			TRY(visit_function(&viewer, function));

@@ -18,7 +18,7 @@ enum {
 	INDEXED_TRACES = 10,
 	INDEXED_BITMAPS = 11,
 	INDEXED_VTABLES = 12,
-	INDEXED_HEAP_ARRAYS = 12, /* its readers take the MemProf sections that pgokit writes */
+	INDEXED_HEAP_ARRAYS = 12,  /* its readers take the MemProf sections that pgokit writes */
 	INDEXED_SHORT_HASHES = 13, /* the front end clears the top four bits of its hashes */
 	INDEXED_NEWEST = 13,
 };

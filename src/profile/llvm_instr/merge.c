@@ -116,7 +116,8 @@ static struct error *merge_functions(struct instr_profile *into, struct instr_pr
 
 static bool is_blank(const struct instr_profile *profile)
 {
-	return profile->functions.count == 0 && profile->names.count == 0 && profile->traces.count == 0 && !profile->heap;
+	return profile->functions.count == 0 && profile->names.count == 0 &&
+	       profile->traces.count == 0 && !profile->heap;
 }
 
 static void reset(struct instr_profile *profile)

@@ -225,7 +225,8 @@ static struct error *read_heap_profile(struct instr_reader *reader)
 	TRY(instr_peek(reader, AT_INDEXED_VERSION + sizeof(uint64_t), &file));
 	cursor_skip(&file, AT_INDEXED_VERSION);
 	uint64_t word = cursor_u64(&file);
-	if (!(word & INSTR_MEMPROF) || (uint32_t)word < INDEXED_MEMPROF || (uint32_t)word > INDEXED_NEWEST)
+	if (!(word & INSTR_MEMPROF) || (uint32_t)word < INDEXED_MEMPROF ||
+	    (uint32_t)word > INDEXED_NEWEST)
 		return NULL;
 	TRY(instr_peek(reader, MEMPROF_MAX_FILE_SIZE + 1, &file));
 	if (cursor_left(&file) > MEMPROF_MAX_FILE_SIZE)

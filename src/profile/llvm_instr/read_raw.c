@@ -210,7 +210,8 @@ static struct error *locate(struct dump *dump, uint64_t record_offset, struct cu
 	return NULL;
 }
 
-static struct error *read_counters(struct dump *dump, struct cursor in, const struct instr_name *name)
+static struct error *read_counters(struct dump *dump, struct cursor in,
+				   const struct instr_name *name)
 {
 	struct instr_reader *reader = dump->reader;
 	if (dump->has_times) {

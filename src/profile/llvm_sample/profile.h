@@ -89,7 +89,7 @@ struct sample_profile {
 	bool has_attributes; /* even without contexts or the pre-inliner */
 	bool has_vtables;
 	bool is_for_llvm_13; /* the writers leave out what it cannot read, where later ones allow */
-	bool has_md5_names;	  /* each name, except in the symbol list, is its hash in decimal */
+	bool has_md5_names;  /* each name, except in the symbol list, is its hash in decimal */
 	bool has_unique_suffixes; /* some hashed name had .__uniq. */
 	bool names_have_files;	  /* GCC's: a name may be "file;symbol" */
 };

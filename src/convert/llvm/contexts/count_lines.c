@@ -102,7 +102,8 @@ static struct error *find_node(struct counter *counter, const struct debug_funct
 		TRY_ALLOC(vec_append(frames, counter->callers.items, counter->callers.count));
 		TRY(add_frames(counter, function, place, frames));
 		const struct trie_function *leaf = frames->items[--frames->count].function;
-		known->node = context_node(counter->contexts, frames, leaf, place.scope != 0 && frames->count > 0);
+		known->node = context_node(counter->contexts, frames, leaf,
+					   place.scope != 0 && frames->count > 0);
 		TRY_ALLOC(known->node);
 	}
 	*node = known->node;
