@@ -189,8 +189,11 @@ def test_it_cannot_print_exit_or_keep_state():
     assert "malloc" in imported and not imported & set(
         """stdout stderr printf __printf_chk puts putchar perror exit _exit abort __assert_fail
         signal sigaction setlocale setenv setrlimit chdir umask mallopt fork""".split())
-    variables = re.findall(r"\s\.t?(?:data|bss)\t\w+ +(?:\.hidden )?(\S+)$",
-                           run("objdump", "--syms", LIBRARY).stdout, re.M)
+    listing = run("objdump", "--syms", LIBRARY).stdout
+    variables, of_threads = (re.findall(rf"\s\.{kind}(?:data|bss)\t\w+ +(?:\.hidden )?(\S+)$", listing, re.M)
+                             for kind in ("", "t"))
+    # The file guard and the limit on workers, which are set only for the length of a call.
+    assert sorted(of_threads) == ["current", "limit"]
     # Those of the compiler's own start-up code, and its note of the processor's features.
     assert variables and not [name for name in variables
                               if not name.startswith(("__", "completed.", "."))]

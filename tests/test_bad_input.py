@@ -259,5 +259,6 @@ def test_names_from_a_recording_reach_neither_terminal_nor_json_raw(toy):
 def test_a_functions_name_cannot_break_a_text_profile(toy, good, tmp_path):
     binary = store(tmp_path / "toy", toy.path.read_bytes().replace(b"leaf\0", b"l\n \\\0"))
     assert "-f llvm" in toy.refusal("unwritable-name", good, binary=binary, format="llvm-text")
+    binary = store(tmp_path / "toy", toy.path.read_bytes().replace(b"leaf\0", b"le \\\0"))
     assert toy.convert(good, binary=binary, format="bolt").text == toy.convert(
-        good, format="bolt").text.replace("leaf", "l\\\n\\ \\\\")
+        good, format="bolt").text.replace("leaf", "le\\ \\\\")

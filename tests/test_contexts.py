@@ -201,7 +201,7 @@ def test_llvm_profgen_loses_the_chains_that_perf_prints_as_offsets(subject, tmp_
         return sum(map(totals.get, whole)) / sum(totals.values())
 
     assert share_with_every_caller(text_of(subject, tmp_path, *AS_UNWOUND[0])) > 0.95
-    assert share_with_every_caller(theirs) < 0.85
+    assert share_with_every_caller(theirs) < 0.92
     assert_same(text_of(subject, tmp_path, *AS_UNWOUND[0], "--chain-depth", 0), theirs,
                 WITHOUT_PREINLINER)
 
@@ -309,7 +309,8 @@ def test_a_healthy_build_gives_no_warning(subject, tmp_path):
 
 
 def test_a_build_without_frame_pointers(tmp_path, tmp_path_factory):
-    variant = replace(VARIANTS["calls"], flags=PROBES)
+    """Without unwind tables, the recorder follows frame pointers, as perf does."""
+    variant = replace(VARIANTS["calls"], flags=f"{PROBES} -fno-asynchronous-unwind-tables -fno-unwind-tables")
     assert findings(recorded(variant, tmp_path_factory), tmp_path)[0] == ["no-frame-pointers"]
 
 

@@ -8,13 +8,14 @@ import pytest
 
 from support import counts, kernels, perfdata
 from support.fleet import record_hosts
+from support.go import raw
 from support.perfdata import EVENT, KERNEL, Branch, Event, Field
 from support.toolbox import report
 from support.tools import convert, pgokit, run, shared
 from support.toy import BUILD_ID, OTHER_BASE, OTHER_BUILD_ID, PID, build_toy, store, turns
 
 pytestmark = pytest.mark.xdist_group("counts")
-VERSION_1 = Path(__file__).with_name("stored") / "version-1.counts"
+VERSION_1, VERSION_2 = (Path(__file__).with_name("stored") / f"version-{number}.counts" for number in (1, 2))
 
 
 def reduce(output, *arguments, status=0, **options):
@@ -190,7 +191,35 @@ def test_version_1_opens_whole(toy, tmp_path):
     assert toy.profile(VERSION_1) == turns(5) + Counter(
         {("B", "calls", "leaf"): 1, ("F", "leaf", "skips"): 1})
     pgokit("merge", "-o", tmp_path / "again", VERSION_1)
-    assert content(tmp_path / "again") == content(VERSION_1)
+    assert content(tmp_path / "again")[8] == 2
+    assert show(tmp_path / "again")["hottest"] == shown["hottest"]
+    for format, *options in ["bolt-preagg"], ["pprof", "--ip-samples"], ["llvm-text"]:
+        old, new = (toy.convert(path, format=format, options=options).text
+                    for path in (VERSION_1, tmp_path / "again"))
+        assert old == new
+
+
+def test_version_1_keeps_its_clock(toy, tmp_path):
+    place = toy.addresses["leaf"] - toy.text_address + toy.text_offset
+    binary = counts.numbers(len(BUILD_ID)) + BUILD_ID + b"/toy\0" + counts.numbers(0, 3, 0)
+    data = store(tmp_path / "data", b"".join([
+        b"PGOKCNTS\1\0\0\0", counts.block(b"T", counts.numbers(1, 3, 0, 0, 0, 250000)),
+        counts.block(b"B", binary),
+        counts.block(b"I", counts.item(counts.sample(counts.POINT, [place]), 3)), counts.block(b"Z")]))
+    pgokit("merge", "-o", tmp_path / "twice", data, data)
+    convert(toy.path, "pprof", tmp_path / "pprof", tmp_path / "twice")
+    assert show(tmp_path / "pprof")["hottest"][0]["count"] == 6 * 250000
+
+
+def test_version_2_opens_whole(toy, tmp_path):
+    """Beside version 1's, it has losses, periods, and code that was moved. Never make it again."""
+    result = toy.convert(VERSION_2)
+    assert result.profile == turns(4)
+    assert {"lost-samples", "missed-time"} <= set(result.findings)
+    convert(toy.path, "pprof", tmp_path / "pprof", "--ip-samples", VERSION_2)
+    assert {1000, 9000} <= set(raw(tmp_path / "pprof")[2].values())
+    pgokit("merge", "-o", tmp_path / "again", VERSION_2)
+    assert content(tmp_path / "again") == content(VERSION_2)
 
 
 def one_item(key, *figures):

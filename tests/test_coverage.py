@@ -337,6 +337,12 @@ other:5:5
 """
 
 
+def test_a_call_that_is_inlined_in_some_contexts_only(sampled, tmp_path):
+    (tmp_path / "profile").write_text(
+        "main:90:1\n 4: step:90\n  2: 40\n  3: mix:10\n   2: 10\nstep:9:8\n 2: 8\n 3: 2 mix:2\n")
+    assert lines_of(cover(tmp_path / "profile", "-b", sampled[0])[0])["main.c", 12] == 12
+
+
 def test_lines_count_from_each_function_s_first(sampled, tmp_path):
     (tmp_path / "profile").write_text(MADE_UP)
     sources, findings = cover(tmp_path / "profile", "-b", sampled[0])

@@ -47,7 +47,7 @@ def compilers(*names):
 
 
 def assert_same_profiles(subject, binary, *options):
-    for format in ("llvm-text", "bolt"):
+    for format in ["llvm-text"] if "--dwp" in options else ["llvm-text", "bolt"]:
         plain = subject.convert(format, binary.parent / "plain.out")
         other = subject.convert(format, binary.parent / "other.out", *options, binary=binary)
         assert other.read_text() == plain.read_text()

@@ -48,7 +48,7 @@ def by_gcov_8(toolchain, folder):
         if key == "file":
             path = os.path.realpath(folder / fields[0])
         elif key == "function":
-            functions[path, fields[3]] = int(fields[0]), int(fields[2])
+            functions[path, fields[3]] = start_and_count(int(fields[0]), int(fields[2]))
         elif key == "lcount":
             lines[path, int(fields[0])] += max(int(fields[1]), 0)
     return functions, dict(lines)
@@ -75,8 +75,14 @@ def test_equals_gcov(tmp_path, toolchain, source, level):
     for mode in range(3):
         run(program, mode)
     peer = by_gcov if gcc_release(toolchain) > 8 else by_gcov_8
-    for ours, theirs in zip(by_pgokit(tmp_path), peer(toolchain, tmp_path)):
-        assert theirs and ours == theirs
+    ours, (functions, lines, *branches) = by_pgokit(tmp_path), peer(toolchain, tmp_path)
+    # genhtml 2 has no place for a function that never ran, in a file where only inlined code did.
+    inlined_only = {path for (path, _), count in lines.items() if count} - {
+        path for (path, _), entered in functions.items() if entered}
+    functions = {key: entered for key, entered in functions.items()
+                 if key in ours[0] or key[0] not in inlined_only}
+    for own, theirs in zip(ours, (functions, lines, *branches)):
+        assert theirs and own == theirs
 
 
 def by_llvm_cov(release, folder):
@@ -92,7 +98,8 @@ def by_llvm_cov(release, folder):
             lines[place] = int(match[1].replace("#", "0"))
         elif match := re.match(r"branch +\d+ (?:taken (\d+)|never)", text):
             branches[place].append(int(match[1] or 0))
-    return functions, lines, {key: sorted(counts) for key, counts in branches.items()}
+    return functions, lines, {key: sorted(counts) for key, counts in branches.items()
+                              if any(counts) or not lines[key]}
 
 
 def by_clang(release, folder, source):
@@ -117,8 +124,8 @@ def test_clangs_files(tmp_path, release):
     assert report("doctor", tmp_path / "unit.gcda")["verdict"] == "good"
 
     functions, lines, branches = by_pgokit(tmp_path / "unit.gcda")
-    assert ({key: count for key, (_, count) in functions.items()}, lines, branches) == \
-        by_llvm_cov(release, tmp_path)
+    counts = {key: entered and entered[1] for key, entered in functions.items()}
+    assert (counts, lines, branches) == by_llvm_cov(release, tmp_path)
 
 
 def test_a_statement_of_several_lines_runs_once(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from kinds import iprof
 from support import java, perfdata
 from support.conda import conda_tool
-from support.gcc import TOOLCHAINS, gcc_tool
+from support.gcc import gcc_tool
 from support.kernels import EVENT, MODULE_BASE, SIZE, TEXT
 from support.programs import PROGRAMS, build_id
 from support.toolbox import report
@@ -95,7 +95,7 @@ def test_bolt(reader):
     reader.assert_same_output("query", "query-bolt")
 
 
-@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+@pytest.mark.parametrize("toolchain", ["debian", "conda"])
 def test_gcc(reader, toolchain):
     gcc = gcc_tool(toolchain, "gcc")
     reader.needs(gcc)

@@ -124,14 +124,30 @@ struct error *output_prepare(struct writer *out, const char *path)
 	return NULL;
 }
 
-struct error *output_create(struct writer *out, const char *path)
+static bool replace(const struct output_paths *paths, const char *temporary)
+{
+	struct stat earlier;
+	bool is_worth_keeping = lstat(paths->current, &earlier) == 0 && S_ISREG(earlier.st_mode) &&
+				earlier.st_size > 0;
+	return (!is_worth_keeping || rename(paths->current, paths->old) == 0) &&
+	       rename(temporary, paths->current) == 0;
+}
+
+struct error *output_create(struct writer *out, const char *path, const byte_vec *start)
 {
 	struct output_paths paths = resolve(path);
-	struct stat earlier;
-	if (lstat(paths.current, &earlier) == 0 &&
-	    (S_ISREG(earlier.st_mode) && earlier.st_size > 0 ? rename(paths.current, paths.old)
-							     : unlink(paths.current)) != 0)
-		return error_from_errno("replace", path);
-	int fd = create_private(paths.current);
-	return fd < 0 ? error_from_errno("create", path) : writer_adopt(out, path, fd);
+	SCOPED(forget_temporary) char *temporary = NULL;
+	int fd = create_temporary(paths.current, create_private, &temporary);
+	if (fd < 0)
+		return error_from_errno("create", path);
+	struct error *error = writer_adopt(out, path, fd);
+	if (!error) {
+		put_bytes(out, start->items, start->count);
+		error = writer_flush(out);
+	}
+	if (!error && !replace(&paths, temporary))
+		error = error_from_errno("replace", path);
+	if (error)
+		unlink(temporary);
+	return error;
 }

@@ -15,5 +15,5 @@ bool output_is_stdout(const char *path);
  * was: an earlier recording stays until there is a new one.
  */
 MUST_CHECK struct error *output_prepare(struct writer *out, const char *path);
-/* Moves the earlier file to PATH.old, and makes the new one. */
-MUST_CHECK struct error *output_create(struct writer *out, const char *path);
+/* Makes the new file. Only once that holds `start` does the earlier one move to PATH.old. */
+MUST_CHECK struct error *output_create(struct writer *out, const char *path, const byte_vec *start);

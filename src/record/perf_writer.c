@@ -317,7 +317,7 @@ static struct error *write_out(struct perf_writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 	TRY_ALLOC(!records.failure);
 	if (!writer->file.name)
-		TRY(output_create(&writer->file, writer->path));
+		return output_create(&writer->file, writer->path, &records.buffer);
 	put_bytes(&writer->file, records.buffer.items, records.buffer.count);
 	return writer_flush(&writer->file);
 }

@@ -28,6 +28,26 @@ static struct error *add_body(struct sampled *sampled, uint64_t hash,
 	return NULL;
 }
 
+/*
+ * How often a call ran beyond the count of its line. A line that is only an inlined call has none.
+ * If it has calls of that callee, those may be only the few that were not inlined.
+ */
+static uint64_t calls_beyond_body(const struct function_samples *caller,
+				  const struct callee *callee)
+{
+	uint32_t number = location_line(callee->location);
+	size_t at = vec_lower_bound(&caller->body, location, sample_location(number, 0));
+	uint64_t peak = 0, entries = samples_entry_count(callee->samples);
+	bool calls_it = false;
+	for (; at < caller->body.count && location_line(caller->body.items[at].location) == number;
+	     at++) {
+		peak = MAX(peak, caller->body.items[at].count);
+		vec_each(target, &caller->body.items[at].targets)
+			calls_it |= target->name == callee->samples->name;
+	}
+	return peak == 0 || calls_it ? entries - MIN(entries, peak) : 0;
+}
+
 struct error *sampled_add(struct sampled *sampled, const struct sample_profile *profile,
 			  const struct function_samples *samples)
 {
@@ -45,7 +65,7 @@ struct error *sampled_add(struct sampled *sampled, const struct sample_profile *
 		struct sampled_site *site = add_site(sampled, hash, callee->location);
 		TRY_ALLOC(site);
 		site->callee_entries =
-			saturating_add(site->callee_entries, samples_entry_count(callee->samples));
+			saturating_add(site->callee_entries, calls_beyond_body(samples, callee));
 		if (!(callee->samples->attributes & CONTEXT_DUPLICATED_INTO_BASE))
 			TRY(sampled_add(sampled, profile, callee->samples));
 	}
@@ -59,8 +79,7 @@ uint64_t sampled_count(struct sampled *sampled, uint64_t function, uint64_t numb
 	if (!site)
 		return 0;
 	site->is_found = true;
-	/* A line that is only an inlined call has no count of its own. */
-	return site->count ? site->count : site->callee_entries;
+	return saturating_add(site->count, site->callee_entries);
 }
 
 static struct error *hash_name(struct sampled *sampled, const char *name, uint64_t *hash)

@@ -16,8 +16,8 @@ static bool is_misread(const char *name, enum name_role role)
 		return is_digit(*name) || starts_with(name, VTABLES_PREFIX);
 	case AS_TARGET:
 		return find_target_count(name);
-	default:
-		return false;
+	default: /* a text instrumentation profile starts with a colon */
+		return *name == ':';
 	}
 }
 
