@@ -37,7 +37,8 @@ class Slowdown(NamedTuple):
         more = sorted(ratio - 1 for ratio in ratios)
         # The true median is within the root of the count from the middle, 19 times in 20.
         middle, reach = len(more) // 2, math.ceil(math.sqrt(len(more)))
-        return cls(more[middle], more[max(middle - reach, 0)], more[min(middle + reach, len(more) - 1)])
+        return cls(more[middle], more[max(middle - reach, 0)],
+                   more[min(middle + reach, len(more) - 1)])
 
     def __str__(self) -> str:
         return f"{self.median:+.1%} ({self.low:+.1%} to {self.high:+.1%})"

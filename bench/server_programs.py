@@ -15,7 +15,8 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def quietly(*command: object, cwd: Path) -> None:
-    result = subprocess.run([str(word) for word in command], cwd=cwd, capture_output=True, text=True)
+    result = subprocess.run([str(word) for word in command], cwd=cwd, capture_output=True,
+                            text=True)
     if result.returncode != 0:
         raise SystemExit(f"{' '.join(result.args)} failed:\n{result.stderr[-4000:]}")
 
@@ -112,7 +113,8 @@ class Memcached(Server):
         return folder / "memcached"
 
     def arguments(self, port: int) -> tuple[object, ...]:
-        return "-l", "127.0.0.1", "-p", port, "-t", 4, *(("-u", "root") if os.geteuid() == 0 else ())
+        return "-l", "127.0.0.1", "-p", port, "-t", 4, *(("-u", "root") if os.geteuid() == 0
+                                                         else ())
 
     def load(self, port: int, requests: int) -> None:
         call(self.inputs.program(PROGRAMS / "load_memcached.c"), port, requests)

@@ -1,4 +1,4 @@
-"""The recorder on real servers: how close its profile is, what it costs, and what a rebuild gains."""
+"""The recorder on real servers: its accuracy, its cost, and what a rebuild gains."""
 import re
 import time
 from collections import Counter
@@ -12,7 +12,8 @@ from server_programs import Memcached, Redis, Server
 from support.profiles import Edge, read_fdata
 
 REQUESTS, TRAINING_ROUNDS = 400_000, 3
-COST_LAUNCHES, COST_PAIRS, COST_REQUESTS = 4, 20, 16_000
+# A turn varies by tens of percent, so it takes hundreds of pairs to tell 2% from nothing.
+COST_LAUNCHES, COST_PAIRS, COST_REQUESTS = 12, 60, 8_000
 COUNTED_REQUESTS = 80_000
 LINES, PROBES = "-fdebug-info-for-profiling", "-fpseudo-probe-for-profiling"
 
@@ -64,7 +65,8 @@ def own_edges(path: Path) -> Counter[Edge]:
 
 def check_accuracy(bench: Bench, exact: Counter[Edge], sampled: Counter[Edge]) -> None:
     scale = exact.total() / sum(sampled[edge] for edge in exact)
-    overlap = sum(min(count, sampled[edge] * scale) for edge, count in exact.items()) / exact.total()
+    overlap = sum(min(count, sampled[edge] * scale) for edge,
+                  count in exact.items()) / exact.total()
     bench.check(overlap >= 0.9, f"overlap with exact counts: {overlap:.1%} (target 90%)")
     ratios = [sampled[edge] * scale / count for edge, count in exact.items()
               if not edge.source and abs(count / REQUESTS - 1) < 0.01]
@@ -73,7 +75,8 @@ def check_accuracy(bench: Bench, exact: Counter[Edge], sampled: Counter[Edge]) -
                 f"{max(ratios):.2f} times their counts (target 0.5 to 2)")
 
 
-def measure_cost(bench: Bench, server: Server, binary: Path, *options: object) -> Slowdown:
+def measure_cost(bench: Bench, server: Server, binary: Path, launches: int,
+                 *options: object) -> Slowdown:
     """Two servers are loaded in turns of a fraction of a second, and one of them is recorded."""
     def seconds(port: int) -> float:
         start = time.perf_counter()
@@ -81,7 +84,7 @@ def measure_cost(bench: Bench, server: Server, binary: Path, *options: object) -
         return time.perf_counter() - start
 
     ratios = []
-    for _ in range(COST_LAUNCHES):
+    for _ in range(launches):
         with (server.running(binary) as alone,
               server.running(*recorder(bench, bench.ours, *options), binary) as recorded):
             for number in range(COST_PAIRS):
@@ -185,9 +188,10 @@ def bench_server(bench: Bench, server: Server) -> None:
     check_accuracy(bench, own_edges(exact_counts(server, plain)),
                    own_edges(convert(bench, plain, recordings, "bolt")))
     check_gains(bench, server, plain, recordings)
-    cost = measure_cost(bench, server, plain)
+    cost = measure_cost(bench, server, plain, COST_LAUNCHES)
     bench.check(cost.median <= 0.02, f"time for a request at the default rate: {cost} (target 2%)")
-    print(f"  at -F {FREQUENCY}: {measure_cost(bench, server, plain, '-F', FREQUENCY)}", flush=True)
+    cost = measure_cost(bench, server, plain, 2, "-F", FREQUENCY)
+    print(f"  at -F {FREQUENCY}: {cost}", flush=True)
 
 
 def bench_servers(bench: Bench) -> None:

@@ -20,7 +20,8 @@ class Finished(NamedTuple):
 
 
 def run_in_turns(commands: dict[str, tuple[object, ...]],
-                 before: Callable[[str, int, ExitStack], None] | None = None) -> dict[str, Finished]:
+                 before: Callable[[str, int, ExitStack], None] | None = None) -> dict[str,
+                                                                                      Finished]:
     """Runs them all on one core, each for a turn at a time, so that all meet the same spells.
     `before` is given the name and the process of each, before its first turn."""
     running, finished = {}, {}

@@ -190,7 +190,8 @@ def test_it_cannot_print_exit_or_keep_state():
         """stdout stderr printf __printf_chk puts putchar perror exit _exit abort __assert_fail
         signal sigaction setlocale setenv setrlimit chdir umask mallopt fork""".split())
     listing = run("objdump", "--syms", LIBRARY).stdout
-    variables, of_threads = (re.findall(rf"\s\.{kind}(?:data|bss)\t\w+ +(?:\.hidden )?(\S+)$", listing, re.M)
+    variables, of_threads = (re.findall(rf"\s\.{kind}(?:data|bss)\t\w+ +(?:\.hidden )?(\S+)$",
+                                        listing, re.M)
                              for kind in ("", "t"))
     # The file guard and the limit on workers, which are set only for the length of a call.
     assert sorted(of_threads) == ["current", "limit"]

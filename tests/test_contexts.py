@@ -310,7 +310,8 @@ def test_a_healthy_build_gives_no_warning(subject, tmp_path):
 
 def test_a_build_without_frame_pointers(tmp_path, tmp_path_factory):
     """Without unwind tables, the recorder follows frame pointers, as perf does."""
-    variant = replace(VARIANTS["calls"], flags=f"{PROBES} -fno-asynchronous-unwind-tables -fno-unwind-tables")
+    variant = replace(VARIANTS["calls"],
+                      flags=f"{PROBES} -fno-asynchronous-unwind-tables -fno-unwind-tables")
     assert findings(recorded(variant, tmp_path_factory), tmp_path)[0] == ["no-frame-pointers"]
 
 

@@ -15,7 +15,8 @@ from support.tools import convert, pgokit, run, shared
 from support.toy import BUILD_ID, OTHER_BASE, OTHER_BUILD_ID, PID, build_toy, store, turns
 
 pytestmark = pytest.mark.xdist_group("counts")
-VERSION_1, VERSION_2 = (Path(__file__).with_name("stored") / f"version-{number}.counts" for number in (1, 2))
+VERSION_1, VERSION_2 = (Path(__file__).with_name("stored") / f"version-{number}.counts"
+                        for number in (1, 2))
 
 
 def reduce(output, *arguments, status=0, **options):
@@ -205,7 +206,8 @@ def test_version_1_keeps_its_clock(toy, tmp_path):
     data = store(tmp_path / "data", b"".join([
         b"PGOKCNTS\1\0\0\0", counts.block(b"T", counts.numbers(1, 3, 0, 0, 0, 250000)),
         counts.block(b"B", binary),
-        counts.block(b"I", counts.item(counts.sample(counts.POINT, [place]), 3)), counts.block(b"Z")]))
+        counts.block(b"I", counts.item(counts.sample(counts.POINT, [place]), 3)),
+        counts.block(b"Z")]))
     pgokit("merge", "-o", tmp_path / "twice", data, data)
     convert(toy.path, "pprof", tmp_path / "pprof", tmp_path / "twice")
     assert show(tmp_path / "pprof")["hottest"][0]["count"] == 6 * 250000

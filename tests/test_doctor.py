@@ -297,7 +297,8 @@ def test_a_healthy_program(healthy, tmp_path):
     ("-fdebug-info-for-profiling", [], "no-discriminators", "llvm"),
     ("-Wl,--emit-relocs,--build-id", [], "no-relocations", "bolt"),
     (None, ["-gsplit-dwarf", "-fno-split-dwarf-inlining"], "missing-dwo", "llvm"),
-    (None, ["-fomit-frame-pointer", "-fno-asynchronous-unwind-tables"], "no-frame-pointers", "llvm"),
+    (None, ["-fomit-frame-pointer", "-fno-asynchronous-unwind-tables"], "no-frame-pointers",
+     "llvm"),
 ])
 def test_convert_has_the_same_findings_of_a_build(tmp_path, without, more, id, format):
     binary = build(tmp_path / "program", *(each for each in HEALTHY if each != without), *more,

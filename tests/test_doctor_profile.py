@@ -161,8 +161,8 @@ def test_the_options_of_recordings_are_refused(tmp_path, option):
 
 def test_a_probe_profile_needs_probes(tmp_path):
     profile = store(tmp_path / "profile", "".join(
-        f"{name}:1:0\n 1: {count}\n !CFGChecksum: 0\n" for name, count in [("main", 9000),
-                                                                          ("apart", 1001)]))
+        f"{name}:1:0\n 1: {count}\n !CFGChecksum: 0\n"
+        for name, count in [("main", 9000), ("apart", 1001)]))
     run("clang", "-c", "-xc", "-", "-o", tmp_path / "apart.o", input="void apart(void) {}")
     for edit, flags, share, severity in [
             ("same", [], "100.0%", "error"),

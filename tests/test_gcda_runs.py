@@ -32,7 +32,8 @@ TREES = {
     "namesakes": {"x/util.gcda": (1, 5), "y/util.gcda": (2, 5)},
     "libtool": {"a.gcda": (1, 5), ".libs/a.gcda": (1, 6)},
     "two targets": {"b/x.dir/a.gcda": (1, 5), "b/y.dir/a.gcda": (1, 6)},
-    "in the build": {"x/a.gcda": (1, SEEDED), "x/a.o": None, "y/a.gcda": (1, SEEDED), "y/a.o": None},
+    "in the build": {"x/a.gcda": (1, SEEDED), "x/a.o": None, "y/a.gcda": (1, SEEDED),
+                     "y/a.o": None},
     "compiled at once": {"x/a.gcda": (1, 5), "x/a.o": None, "y/a.gcda": (1, 5), "y/a.o": None,
                          "x/b.gcda": (2, 7)},
     "one shared source": {"x/a.gcda": (1, 5), "y/a.gcda": (1, 6), "x/b.gcda": (2, 7)},
@@ -51,7 +52,8 @@ def test_runs_add_up(tmp_path, layout):
 def test_a_tree_is_not_taken_for_runs(tmp_path, layout):
     folder = lay_out(tmp_path / "tree", TREES[layout])
     assert not report("merge", "-o", tmp_path / "sum", folder)["findings"]
-    assert content(tmp_path / "sum") == {name: data for name, data in content(folder).items() if data}
+    assert content(tmp_path / "sum") == {name: data for name, data in content(folder).items()
+                                         if data}
 
 
 @pytest.mark.parametrize("files, words", [
@@ -65,7 +67,8 @@ def test_what_may_be_runs_is_kept_apart_and_named(tmp_path, files, words):
 
 
 def test_a_function_that_differs_between_runs_is_reported(tmp_path):
-    folder = lay_out(tmp_path / "runs", {"x/a.gcda": (1, 5), "y/a.gcda": (1, 5), "x/b.gcda": (2, 6)})
+    folder = lay_out(tmp_path / "runs",
+                     {"x/a.gcda": (1, 5), "y/a.gcda": (1, 5), "x/b.gcda": (2, 6)})
     (folder / "y/b.gcda").write_bytes(gcda.file(gcda.function(2, graph=9, arcs=[4])))
     for line in ["show"], ["merge", "-o", tmp_path / "sum"]:
         assert finding_ids(report(*line, folder)) == ["conflicts"]

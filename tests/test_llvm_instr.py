@@ -154,7 +154,8 @@ def test_what_a_release_cannot_hold_is_named(merge, release, version, lost):
     functions = [WITH_BITMAP, WITH_VTABLE]
     source = instr.text(functions, ":ir\n:temporal_prof_traces\n1\n1\n1\nvirtual,mcdc")
     content = merge(source, format="llvm-instr", options=["--llvm-version", release],
-                    warnings=["vtables-dropped" if what == "vtables" else f"{what}-left-out" for what in lost])
+                    warnings=["vtables-dropped" if what == "vtables" else f"{what}-left-out"
+                              for what in lost])
     assert content[8] == version
     assert merge.by_llvm(content) == [replace(f, values={}, bitmap=b"") if lost else f
                                       for f in functions]

@@ -224,5 +224,6 @@ def test_call_chains_that_came_before_the_fullest_copy(real, tmp_path, how):
                    input=recordings[0].read_bytes(), text=False)
     assert (b"a pipe cannot be read again" in piped.stderr) == (how == "--strip-all")
     report, files = convert_many(tmp_path, "--all", *recordings, format="llvm-text")
-    assert report["samples"] == convert(program, "llvm-text", tmp_path / "alone", *recordings)["samples"]
+    assert report["samples"] == convert(program, "llvm-text", tmp_path / "alone",
+                                        *recordings)["samples"]
     assert files["program.prof"] == (tmp_path / "alone").read_bytes()

@@ -145,7 +145,8 @@ def test_an_option_of_other_kinds_is_refused_by_name(tmp_path, kind):
 
 def test_an_option_that_another_makes_idle_is_refused(tmp_path, out):
     path = branches(tmp_path / "a", {"f": [1]})
-    for line in (["show", path, "--function=f", "--top=1"], ["overlap", path, path, path, "--top=1"],
+    for line in (["show", path, "--function=f", "--top=1"],
+                 ["overlap", path, path, path, "--top=1"],
                  ["report", path, "-o", out, "--debug-file=x"]):
         assert f"{line[-1].partition('=')[0]} is for" in pgokit(*line, status=2).stderr
 

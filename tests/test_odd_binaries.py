@@ -183,6 +183,7 @@ def test_cases_of_a_switch_without_a_bounds_check(tmp_path, flags):
     program = build(tmp_path / "tails", "clang", "-O2", *flags.split(), "tails.c")
     data = record_workload(tmp_path / "perf.data", program, stops=20)
     tools.convert(program, "bolt", tmp_path / "ours", data)
-    ours, theirs = ({edge for edge in read_fdata(path) if edge.source == edge.target == "add_tail/1"}
+    ours, theirs = ({edge for edge in read_fdata(path)
+                     if edge.source == edge.target == "add_tail/1"}
                     for path in (tmp_path / "ours", perf2bolt(program, data, tmp_path / "theirs")))
     assert ours == theirs and len(ours) >= 7

@@ -31,7 +31,7 @@ def test_clang_14(tmp_path):
 
 @pytest.mark.parametrize("also", [b"", b"GCC: (Debian 12.2.0) 12.2.0\0", b"clang version 22.1.0\0"])
 def test_clang_13_gets_text_without_metadata_for_inlined_functions(callers, tmp_path, also):
-    """It refuses any other profile. Its probes are clang 14's. Beside a newer clang, it only built a library."""
+    """It refuses any other profile. Beside a newer clang, it only built a library."""
     tree = Node("inner", [Probe(1, 4)], [(7, Node("bare", [Probe(1, 5)]))])
     subject = callers.with_probes(tmp_path, record(tree))
     comment = store(tmp_path / "comment", b"Debian clang version 13.0.1-11+b2\0" + also)

@@ -38,7 +38,8 @@ def assert_refused(folder, *command, **options):
 
 @pytest.mark.parametrize("output", ["toy.debug", "hard", "soft"])
 @pytest.mark.parametrize("command", ["convert -b toy -f llvm perf.data", "coverage -b toy prof",
-                                     "report -b toy prof", "convert -b toy -f pprof -j 2 perf.data"])
+                                     "report -b toy prof",
+                                     "convert -b toy -f pprof -j 2 perf.data"])
 def test_a_debug_file_that_was_found(folder, command, output):
     assert_refused(folder, *command.split(), "-o", output)
 

@@ -335,13 +335,16 @@ def test_the_recording_is_private_and_the_last_one_is_kept(subject, data, tmp_pa
     data.write_text("earlier")
     pgokit("record", "--software", "-o", tmp_path / "link", subject, "timed", umask=0)
     assert data.stat().st_mode & 0o777 == 0o600 and perf_samples(data)
-    assert (tmp_path / "perf.data.old").read_text() == "earlier" and (tmp_path / "link").is_symlink()
+    assert (tmp_path / "perf.data.old").read_text() == "earlier"
+    assert (tmp_path / "link").is_symlink()
 
 
 @pytest.mark.parametrize("output, command", [
     ("program", ["./program"]), ("program", ["sh", "-c", "true"]), ("same", ["cat", "input"]),
-    ("input", ["dd", "if=input"]), ("input", ["sh", "-c", "wc <input"]), ("input", ["cc", "-Iinput"]),
-    ("stdin", ["cat"]), ("kept", ["cat", "kept.old"]), ("input", ["--method", "perf", "cat", "input"]),
+    ("input", ["dd", "if=input"]), ("input", ["sh", "-c", "wc <input"]),
+    ("input", ["cc", "-Iinput"]),
+    ("stdin", ["cat"]), ("kept", ["cat", "kept.old"]),
+    ("input", ["--method", "perf", "cat", "input"]),
 ])
 def test_no_program_or_input_is_replaced(subject, tmp_path, output, command):
     shutil.copy(subject, tmp_path / "program")

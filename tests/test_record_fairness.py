@@ -82,7 +82,8 @@ def test_samples_go_on_past_the_clock_and_system_calls(shares, tmp_path, mode, h
 
 @both_ways_to_stop
 def test_the_rate_is_for_user_time(shares, tmp_path, has_timers):
-    seconds = float(record(shares, tmp_path / "perf.data", "half-in-kernel", 4000, has_timers).stdout)
+    seconds = float(record(shares, tmp_path / "perf.data", "half-in-kernel", 4000,
+                           has_timers).stdout)
     assert 0.7 < len(perf_samples(tmp_path / "perf.data")) / (seconds * 4000) < 1.35
     assert "missed-time" not in findings(tmp_path / "perf.data")[1]
 
@@ -92,12 +93,14 @@ def test_missed_time_is_told_and_lowers_the_verdict(shares, tmp_path):
     data = tmp_path / "perf.data"
     said = run(*recorder(shares.with_name("subject"), PGOKIT, False, "-F", 2000, "-o", data,
                          shares.with_name("subject"), "fleeting")).stderr
-    told = int(re.findall(r"warning: the recorder missed (\d+)% of the program's user time", said)[0])
+    told = int(re.findall(r"warning: the recorder missed (\d+)% of the program's user time",
+                          said)[0])
     assert told >= 25 and "allow perf_event_open" in said
     verdict, found = findings(data)
     assert verdict == "weak" and f"missed {told}%" in found["missed-time"]["message"]
     run(PGOKIT, "convert", "-f", "counts", "-o", tmp_path / "counts", data)
-    assert f"missed {told}%" in run(PGOKIT, "convert", "-b", shares.with_name("subject"), "-f", "bolt-preagg",
+    assert f"missed {told}%" in run(PGOKIT, "convert", "-b", shares.with_name("subject"), "-f",
+                                    "bolt-preagg",
                                     "-o", "/dev/null", tmp_path / "counts").stderr
     assert "LOST_SAMPLES" in run("perf", "report", "-i", data, "--stats").stdout
 
@@ -108,7 +111,8 @@ def test_missed_time_is_told_and_lowers_the_verdict(shares, tmp_path):
 ], ids=["job", "helper"])
 def test_what_idles_on_after_a_command_is_not_waited_for(shares, tmp_path, script):
     start = time.monotonic()
-    left = pgokit("record", "--software", "sh", "-c", f"{script}; echo $!", shares.with_name("subject"),
+    left = pgokit("record", "--software", "sh", "-c", f"{script}; echo $!",
+                  shares.with_name("subject"),
                   cwd=tmp_path, env=NO_LEAK_CHECK).stdout
     run("kill", left.strip())
     assert time.monotonic() - start < 30

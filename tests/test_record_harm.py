@@ -16,7 +16,8 @@ from support.conda import conda_tool
 from support.go import go
 from support.peers import perf_samples
 from support.programs import PROGRAMS, build
-from support.recorder import (HIGHEST_RATE, NO_LEAK_CHECK, both_ways_to_stop, build_subject, child_of,
+from support.recorder import (HIGHEST_RATE, NO_LEAK_CHECK, both_ways_to_stop, build_subject,
+                              child_of,
                               has_ended, recorder, started, status_of, wait_for_samples, wait_until)
 from support.servers import free_port, wait_for_port
 from support.tools import PGOKIT, ROOT, convert, pgokit, run, tool
@@ -249,7 +250,8 @@ def assert_runs_freely(pid):
 @both_ways_to_stop
 @pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGSTOP])
 def test_suspending_pgokit_suspends_only_the_recording(home, spinning, has_timers, number):
-    with started(*recording(home, has_timers, HIGHEST_RATE, "-p", spinning), process_group=0) as front:
+    with started(*recording(home, has_timers, HIGHEST_RATE, "-p", spinning),
+                 process_group=0) as front:
         for _ in range(5):
             wait_for_samples(spinning)
             os.killpg(front.pid, number)

@@ -200,6 +200,8 @@ static void remove_at(int parent, const char *name)
 	for (int i = 0;
 	     i < TRIES && unlinkat(parent, name, AT_REMOVEDIR) != 0 && errno == ENOTEMPTY; i++) {
 		int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (folder < 0)
+			return;
 		alignas(struct dirent64) char entries[2 * sizeof(struct dirent64)];
 		for (ssize_t size; (size = getdents64(folder, entries, sizeof(entries))) > 0;)
 			for (const char *at = entries; at < entries + size;

@@ -67,11 +67,11 @@ static bool has_open(pid_t pid, const struct stat *file)
 {
 	struct proc_path path = proc_path(pid, "fd");
 	DIR *folder = opendir(path.text);
+	int fd = folder ? dirfd(folder) : -1;
 	bool found = false;
-	for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+	for (const struct dirent *entry; fd >= 0 && !found && (entry = readdir(folder));) {
 		struct stat opened;
-		found = fstatat(dirfd(folder), entry->d_name, &opened, 0) == 0 &&
-			is_same_file(&opened, file);
+		found = fstatat(fd, entry->d_name, &opened, 0) == 0 && is_same_file(&opened, file);
 	}
 	if (folder)
 		closedir(folder);

@@ -124,6 +124,7 @@ static struct error *take_signals(struct loop *loop)
 {
 	struct recorder *recorder = loop->recorder;
 	struct signalfd_siginfo signals[64];
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is set not to block */
 	ssize_t size = read(loop->signals, signals, sizeof(signals));
 	/* Backwards: the timers' come last, and must be heard before the exits of their threads. */
 	for (size_t i = (size_t)MAX(size, 0) / sizeof(*signals); i-- > 0;) {

@@ -15,14 +15,16 @@ PLACEHOLDER = struct.pack("<II", FUNCTION, 0)
 
 
 def release_of(version: str) -> int:
-    return int(version[0]) if version[0].isdigit() else (ord(version[0]) - 65) * 10 + int(version[1])
+    first, second = version[:2]
+    return int(first) if first.isdigit() else (ord(first) - ord("A")) * 10 + int(second)
 
 
 def list_numbers(total: int, values: dict[int, int], release: int) -> list[int]:
     pairs = [number for pair in values.items() for number in pair]
     if release >= 11:
         return [total, len(values), *pairs]
-    return [total, *pairs, *[0] * (8 - len(pairs))] if release == 10 else [*(pairs or [0, 0]), total]
+    return [total, *pairs, *[0] * (8 - len(pairs))] if release == 10 else [*(pairs or [0, 0]),
+                                                                           total]
 
 
 def record(tag: int, body: bytes, release: int) -> bytes:
@@ -33,7 +35,8 @@ def counters(kind: str, numbers: list[Any], release: int = 16) -> bytes:
     """A counter of the LISTS kinds is (total, {value: count})."""
     tag = FIRST_COUNTER + (KINDS.index(kind) << 17)
     if kind in LISTS:
-        numbers = [number for each in numbers for number in list_numbers(*each, release)]
+        numbers = [number for total, values in numbers
+                   for number in list_numbers(total, values, release)]
     elif not any(numbers) and release >= 11:
         return struct.pack("<Ii", tag, (-8 if release >= 12 else -2) * len(numbers))
     return record(tag, struct.pack(f"<{len(numbers)}q", *numbers), release)

@@ -23,6 +23,7 @@ APART static int compare(const void *a, const void *b)
 	return *(const char *)a - *(const char *)b;
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler): the signal is raised, and so interrupts nothing */
 APART static void realigned(size_t size)
 {
 	_Alignas(64) char aligned[64] = "ba";
@@ -32,10 +33,10 @@ APART static void realigned(size_t size)
 	sink += (unsigned)aligned[0];
 }
 
+/* NOLINTEND(bugprone-signal-handler) */
+
 APART static void handler(int number)
 {
-	/* NOLINTNEXTLINE(bugprone-signal-handler): the signal is raised, and so interrupts nothing
-	 */
 	realigned((size_t)number);
 	sink++;
 }

@@ -10,6 +10,7 @@ static volatile unsigned sink;
 
 __attribute__((noinline)) static void add_tail(unsigned size)
 {
+	/* NOLINTNEXTLINE(bugprone-switch-missing-default-case): so there is no bounds check */
 	switch (size % 8) {
 		CASE(7);
 		CASE(6);

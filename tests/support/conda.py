@@ -9,7 +9,8 @@ FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pgo
 
 def conda_tool(name: str) -> Path:
     """The path of go, rustc, clang-23, nginx, spark-submit, or one of GCC's programs, for `run`."""
-    prefix = FOLDER / (name if name in ("go", "rustc", "clang-23", "nginx", "spark-submit") else "gcc")
+    prefix = FOLDER / (name if name in ("go", "rustc", "clang-23", "nginx", "spark-submit")
+                       else "gcc")
     path = prefix / "bin" / name
     if not (prefix / ".complete").exists() or not path.exists():
         missing(f"conda-forge's {name} (scripts/install-conda-tools)")

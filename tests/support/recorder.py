@@ -44,7 +44,8 @@ def status_of(pid: int, field: str) -> str:
 
 def child_of(pid: int) -> int:
     def children() -> list[str]:
-        return subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
+        return subprocess.run(["pgrep", "-P", str(pid)], capture_output=True,
+                              text=True).stdout.split()
     wait_until(children)
     return int(children()[0])
 

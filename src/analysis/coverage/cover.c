@@ -84,7 +84,7 @@ static struct error *find_coverage(const struct cover_options *options, struct c
 				  options->profile, kind->title),
 			"use a profile of what ran; `pgokit convert` makes one from counts");
 	TRY(check_options(options, kind, cover_kind));
-	if (kind->cover && !options->binary)
+	if (!cover_kind || (kind->cover && !options->binary))
 		return kind->cover(profile.model, &options->sources, coverage, warnings);
 	return cover_with_binary(options, &profile, cover_kind, coverage, warnings);
 }

@@ -75,11 +75,12 @@ static struct error *check_every_dump(const struct memprof *raw, const struct el
 					   raw->dumps - own->dumps == 1 ? "is" : "are", elf->path),
 				 "keep each build's raw profiles in files of their own, index them "
 				 "with that build, and merge the results");
-	const struct build_id *program = &raw->binaries.items[0].id;
+	const struct raw_binary *first = raw->binaries.items;
+	struct build_id program = first ? first->id : (struct build_id){0};
 	return error_fix(
 		error_new("build-id-mismatch",
 			  "the profile is of a program with build id %s, and %s has %s",
-			  program->size ? build_id_text(program).text : "(none)", elf->path,
+			  program.size ? build_id_text(&program).text : "(none)", elf->path,
 			  elf->build_id.size ? build_id_text(&elf->build_id).text : "none"),
 		"give -b the very program that ran: the one built with -fmemory-profile "
 		"and -Wl,--build-id; index each build's profiles apart, and merge the results");

@@ -87,14 +87,14 @@ static struct error *set_parts(struct walker *walker, struct debug_function *fun
 	}
 	TRY_ALLOC(vec_sort_by(ranges, start));
 	vec_each(range, ranges) {
-		struct function_part *last =
-			function->parts.count ? &vec_last(&function->parts) : NULL;
-		if (last && last->start == range->start) {
-			last->end = MAX(last->end, range->end);
-			continue;
+		if (function->parts.count > 0) {
+			struct function_part *last = &vec_last(&function->parts);
+			bool is_same = last->start == range->start;
+			last->end =
+				is_same ? MAX(last->end, range->end) : MIN(last->end, range->start);
+			if (is_same)
+				continue;
 		}
-		if (last)
-			last->end = MIN(last->end, range->start);
 		TRY_ALLOC(vec_push(&function->parts, (struct function_part){.start = range->start,
 									    .end = range->end}));
 	}
