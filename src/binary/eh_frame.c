@@ -187,7 +187,7 @@ void eh_frame_deinit(struct eh_frame *frames)
 
 static const struct register_rule undefined = {.kind = REGISTER_UNDEFINED};
 
-static struct register_rule rule_of(unsigned kind, uint64_t base, uint64_t offset)
+static struct register_rule rule_of(enum rule_kind kind, uint64_t base, uint64_t offset)
 {
 	if (base > DWARF_CFA || (int64_t)offset != (int32_t)offset)
 		return undefined;
@@ -227,7 +227,7 @@ static struct register_rule take_expression(struct cursor *program, uint64_t add
 	struct cursor in = cursor_take(program, cursor_uleb(program));
 	struct term stack[MAX_EXPRESSION_DEPTH];
 	size_t depth = 0;
-	unsigned kind = REGISTER_IS;
+	enum rule_kind kind = REGISTER_IS;
 	while (cursor_left(&in) > 0 && depth < ARRAY_SIZE(stack)) {
 		unsigned operation = cursor_u8(&in), number = operation - OP_BREG0;
 		if (number == DWARF_RETURN_ADDRESS)

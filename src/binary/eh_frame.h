@@ -14,13 +14,15 @@ enum {
 	DWARF_CFA = DWARF_REGISTER_COUNT,
 };
 
+enum __attribute__((packed)) rule_kind {
+	REGISTER_UNCHANGED,
+	REGISTER_UNDEFINED,
+	REGISTER_IS,	   /* base + offset */
+	REGISTER_SAVED_AT, /* in memory at base + offset */
+};
+
 struct register_rule {
-	enum __attribute__((packed)) {
-		REGISTER_UNCHANGED,
-		REGISTER_UNDEFINED,
-		REGISTER_IS,	   /* base + offset */
-		REGISTER_SAVED_AT, /* in memory at base + offset */
-	} kind;
+	enum rule_kind kind;
 	uint8_t base; /* a register, or DWARF_CFA */
 	int32_t offset;
 };

@@ -309,7 +309,7 @@ bool visit(struct tracer *tracer, struct thread *thread)
 		tracer,
 		recorder,
 		thread,
-		.hold = {.tracee = {&tracer->alarm, thread->tid},
+		.hold = {.tracee = {.alarm = &tracer->alarm, .tid = thread->tid},
 			 .timer = recorder->watch == &watch_by_timers ? &tracer->timer : NULL,
 			 .must_end = &recorder->must_end,
 			 .gets_ignored_signals = thread->process->gets_ignored_signals},

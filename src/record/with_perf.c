@@ -121,7 +121,7 @@ struct error *perf_command_prepare(struct perf_command *command, const char *for
 	uint64_t period =
 		options->frequency && events_per_second
 			? prime_from(MAX((double)events_per_second / (double)options->frequency,
-					 TINY_PERIOD))
+					 (double)TINY_PERIOD))
 			: 0;
 	TRY(try_out(form, period, options));
 	TRY(add_options(command, form, period, options));
