@@ -15,6 +15,6 @@ foreach name : [
   install_symlink(name, pointing_to: program, install_dir: drop_in_folder)
 endforeach
 
-install_data('../README.md', '../LICENSE', install_dir: document_folder)
+install_data('../CHANGELOG.md', '../README.md', '../LICENSE', install_dir: document_folder)
 install_subdir('../docs', install_dir: document_folder)
 install_subdir('../examples', install_dir: document_folder, exclude_files: 'demo')
