@@ -45,6 +45,24 @@ def test_a_file_that_was_rewritten_after_its_recording(nameless, tmp_path):
     assert "another build" in found.stderr
 
 
+def test_counts_remember_when_they_were_recorded(nameless, tmp_path):
+    data = store(tmp_path / "data", perfdata.file(nameless.records(1)))
+    os.utime(data, (1e9, 1e9))
+    pgokit("convert", "-f", "counts", "-o", tmp_path / "counts", data)
+    pgokit("merge", "-o", tmp_path / "sum", tmp_path / "counts")
+    assert "last changed" in nameless.refusal("build-id-mismatch", tmp_path / "sum")
+
+
+def test_counts_know_the_code_of_a_file_that_was_still_there(nameless, tmp_path):
+    data = store(tmp_path / "data", perfdata.file([
+        nameless.mmap(stamp=perfdata.stamp_of(nameless.path)), nameless.sample()]))
+    pgokit("convert", "-f", "counts", "-o", tmp_path / "counts", data)
+    other = build_toy(tmp_path / "other", build_id=b"", PADDING=64)
+    assert "other code" in other.refusal("build-id-mismatch", tmp_path / "counts")
+    os.utime(nameless.path, (4e9, 4e9))
+    assert nameless.profile(tmp_path / "counts") == turns(1)
+
+
 def build_pair(path, *names):
     """Two functions of one size, of which `hot` does the work."""
     source = store(path.with_suffix(".c"), "#include <time.h>\nvolatile long sink;\n" + "".join(
@@ -62,6 +80,12 @@ def test_our_recorder_knows_a_build_by_its_code(tmp_path):
     other = build_pair(tmp_path / "elsewhere" / "app", "cold", "hot")
     assert finding_ids(convert(other, "bolt", tmp_path / "out", data, status=2)) == [
         "build-id-mismatch"]
+
+    both = data, record(tmp_path / "later", shutil.copy(other, app))
+    pgokit("convert", "-f", "counts", "-o", tmp_path / "counts", *both)
+    convert(app, "bolt", tmp_path / "direct", *both)
+    assert "other-build" in finding_ids(convert(app, "bolt", tmp_path / "out", tmp_path / "counts"))
+    assert (tmp_path / "out").read_text() == (tmp_path / "direct").read_text()
 
 
 def test_a_real_program_in_a_memfd(tmp_path):

@@ -214,7 +214,7 @@ def test_version_1_keeps_its_clock(toy, tmp_path):
 
 
 def test_version_2_opens_whole(toy, tmp_path):
-    """Beside version 1's, it has losses, periods, and code that was moved. Never make it again."""
+    """Beside version 1's, it has losses, periods, moved code and fingerprints. Never remake it."""
     result = toy.convert(VERSION_2)
     assert result.profile == turns(4)
     assert {"lost-samples", "missed-time"} <= set(result.findings)

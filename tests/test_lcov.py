@@ -3,9 +3,9 @@ import pytest
 
 from kinds.pprof import encode
 from support.lcov import Source, check_rules, cover
-from support.programs import build
+from support.programs import build, record
 from support.toolbox import branches, report
-from support.tools import run
+from support.tools import convert, pgokit, run
 from support.toy import store
 
 NESTED = """\
@@ -72,3 +72,28 @@ def test_options_that_do_not_apply(tmp_path, option):
                                                                                {"f": [1]}):
         result = report("coverage", profile, "-o", tmp_path / "out", option, tmp_path, status=2)
         assert option in result["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("blank_lines", [0, 90])
+def test_a_sampled_function_with_lines_in_another_file(tmp_path, blank_lines):
+    store(tmp_path / "body.inc", "\n" * blank_lines + "while (clock() < 60000)\n"
+                                 "    for (volatile int i = 0; i < 99999; i++);\n")
+    binary = build(tmp_path / "program", "gcc", "-g", store(
+        tmp_path / "main.c",
+        "#include <time.h>" + "\n" * 50 + 'int main(void)\n{\n#include "body.inc"\n}\n'))
+    convert(binary, "pprof", tmp_path / "pprof", record(tmp_path / "data", binary))
+    sources = cover(tmp_path / "pprof", "-b", binary)[0]
+    main, body = (sources[str(tmp_path / name)] for name in ("main.c", "body.inc"))
+    assert main.functions["main"] > 0 and main.starts["main"] == 51
+    assert not body.functions and set(body.lines) == {blank_lines + 1, blank_lines + 2}
+    assert max(cover(tmp_path / "pprof")[0][str(tmp_path / "body.inc")].lines) == blank_lines + 2
+
+
+def test_a_report_in_the_folder_of_its_counters_is_replaced(tmp_path):
+    source = store(tmp_path / "main.cpp", "#include <iostream>\nint main() {}\n")
+    run("clang++-14", "--coverage", source, "-o", "program", cwd=tmp_path)
+    run(tmp_path / "program")
+    for command in ["coverage", "report"] * 2:
+        pgokit(command, tmp_path, "-o", tmp_path / command)
+    # clang 14 gives main.cpp the line of the header's static object.
+    assert list(cover(tmp_path)[0][str(source)].lines) == [2]

@@ -7,8 +7,10 @@ import pytest
 from support import perfdata
 from support.callers import spin
 from support.perfdata import EVENT, USUAL_FIELDS, Branch, Event, Field, script_line, script_mapping
+from support.programs import build
 from support.tools import run
-from support.toy import BUILD_ID, OTHER_BASE, OTHER_BUILD_ID, PID, build_toy, store, turns
+from support.toy import (BUILD_ID, OTHER_BASE, OTHER_BUILD_ID, PID, build_toy, load_toy, store,
+                         turns)
 
 
 @pytest.mark.parametrize("event", [EVENT, Event(USUAL_FIELDS | Field.CALLCHAIN)],
@@ -70,6 +72,30 @@ def test_any_columns(toy, tmp_path, chains):
         # Without its file, a frame that perf prints as an offset could be anywhere.
         if not chains or "dso" in columns:
             assert toy.convert(text, options=["--ip-samples"]).text.splitlines()[-1] == plain, text
+
+
+def test_frames_that_may_be_addresses_or_offsets(tmp_path):
+    """Above 4 MiB, an offset in a program that is not position-independent is also an address."""
+    binary = build(tmp_path / "large", "gcc", "-O1", "-no-pie", "-fno-toplevel-reorder", store(
+        tmp_path / "large.c", 'void idle(void) { __asm__(".fill 5000000,1,0x90"); }\n'
+                              "int main(void) { return 0; }\n"))
+    large = load_toy(binary)
+    address = large.addresses["main"]
+    offset = address - large.text_address + large.text_offset
+    mapping = perfdata.script_mapping(PID, *large.text(), binary)
+
+    def chain(leaf, *libc, file=f" f ({binary})"):
+        return f"\n\t{leaf:16x}{file}\n" + "".join(f"\t{at:16x} g (/libc.so.6)\n" for at in libc)
+
+    def convert(*chains, **options):
+        return large.convert(mapping + "\n".join(chains), options=("--ip-samples",), **options)
+
+    for chains in ([chain(offset, 0x27000), chain(offset)],
+                   [chain(address, 0x7f0000027000), chain(address)]):
+        assert convert(*chains).text.splitlines()[-1] == f"S {address:x} 2"
+    late = convert(chain(offset), chain(offset, 0x27000))
+    assert late.text.splitlines()[-1] == f"S {address:x} 1" and "chain-offsets" in late.findings
+    assert "+dso" in convert(chain(0x27000, file=""), status=2).stderr
 
 
 def test_a_column_of_processes_keeps_them_apart(toy, tmp_path):

@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import signal
+import subprocess
 import tempfile
 import time
 import urllib.request
@@ -276,6 +277,14 @@ def test_a_kill_leaves_the_program_running_and_the_samples(home, spinning, tmp_p
         wait_until(lambda: has_ended(tracer))
         wait_until(lambda: assert_runs_freely(spinning))
         assert convert(home / "subject", "bolt", tmp_path / "fdata", data)["samples"] > 0
+
+
+def test_a_killed_tracer_is_told_of(home, tmp_path):
+    with started(PGOKIT, "record", "--software", "-o", tmp_path / "perf.data", "sh", "-c",
+                 "echo; read line", stdin=subprocess.PIPE) as front:
+        front.stdout.readline()
+        os.kill(child_of(front.pid), signal.SIGKILL)
+        assert "tracing process was killed" in front.communicate("\n", timeout=30)[1]
 
 
 def test_the_status_is_the_commands_even_so_when_pgokit_is_suspended(home, tmp_path):

@@ -24,8 +24,9 @@ static struct error *starts_elsewhere(double share)
 			  "end, and are left out",
 			  share),
 		"record with `pgokit record -g`, which asks for a precise event where there is "
-		"one (AMD has none with branch stacks: add --software there); give perf.data, "
-		"not text, since some releases of `perf script` print call chains as file offsets");
+		"one (AMD has none with branch stacks: add --software there); give perf.data, or "
+		"text with the column dso, since some releases of `perf script` print call chains "
+		"as file offsets");
 }
 
 struct error *warn_of_unusable_chains(struct conversion *conversion)

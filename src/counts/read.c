@@ -88,6 +88,8 @@ static struct error *read_binary(struct reader *reader, struct cursor *in)
 		unit = cursor_uleb(in);
 		heading.window.offset = cursor_uleb(in);
 		heading.window.size = cursor_uleb(in);
+		heading.fingerprint = cursor_uleb(in);
+		heading.recorded = cursor_uleb(in);
 	}
 	TRY(cursor_error(in, "a binary's heading"));
 	if (base >= PLACE_BASES || unit >= MEASURES || cursor_left(&id) > MAX_BUILD_ID_SIZE)

@@ -73,7 +73,8 @@ struct error *store_add_binary(struct counts_store *store, const struct binary_h
 	const char *path = intern(&store->texts, heading->path);
 	struct stored_binary_key key = {
 		intern(&store->texts, build_id_text(&heading->build_id).text),
-		heading->build_id.size ? NULL : path, heading->base, heading->window.offset};
+		heading->build_id.size ? NULL : path, heading->base, heading->window.offset,
+		heading->fingerprint};
 	struct stored_binary *binary =
 		path && key.build_id ? map_insert(&store->binaries, &key) : NULL;
 	TRY_ALLOC(binary);
@@ -88,6 +89,9 @@ struct error *store_add_binary(struct counts_store *store, const struct binary_h
 		sum->path = path;
 	sum->build_id = heading->build_id;
 	sum->base = heading->base;
+	sum->fingerprint = heading->fingerprint;
+	if (heading->recorded && (!sum->recorded || heading->recorded < sum->recorded))
+		sum->recorded = heading->recorded;
 	add_to(&sum->own_samples, heading->own_samples);
 	add_to(&sum->traced_samples, heading->traced_samples);
 	*table = &binary->table;

@@ -53,12 +53,15 @@ struct binary_heading {
 	uint64_t traced_samples; /* those that its ITEM_TRACE items come from */
 	enum measure period_unit;
 	struct code_window window;
+	/* Without a build id: a hash of its code or, failing that, when it was first recorded. Or
+	 * 0. */
+	uint64_t fingerprint, recorded; /* the latter in nanoseconds since 1970 */
 };
 
 struct stored_binary {
 	struct stored_binary_key {
 		const char *build_id, *path; /* interned; the path only if there is no id */
-		uint64_t base, code_offset;
+		uint64_t base, code_offset, fingerprint;
 	} key;
 	struct binary_heading heading;
 	struct item_table table;

@@ -56,6 +56,8 @@ static int compare_binaries(const void *left, const void *right)
 		order = strcmp(a->key.path, b->key.path);
 	if (order == 0)
 		order = COMPARE(a->key.base, b->key.base);
+	if (order == 0)
+		order = COMPARE(a->key.fingerprint, b->key.fingerprint);
 	return order ? order : COMPARE(a->key.code_offset, b->key.code_offset);
 }
 
@@ -125,6 +127,8 @@ static struct error *write_binary(struct encoder *encoder, const struct stored_b
 	put_uleb(block, heading->period_unit);
 	put_uleb(block, heading->window.offset);
 	put_uleb(block, heading->window.size);
+	put_uleb(block, heading->fingerprint);
+	put_uleb(block, heading->recorded);
 	TRY(end_block(encoder, BLOCK_BINARY));
 	return write_items(encoder, &binary->table);
 }

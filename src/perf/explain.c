@@ -180,6 +180,7 @@ struct error *warn_of_doubtful_matches(struct reading *reading, struct recording
 						     reading->name, file->path),
 					   "pick one process with --pid")));
 		if (file != file->first_version && file->first_version->target &&
+		    !reading->survey->is_stored &&
 		    (file->first_version->target == target || target->is_stand_in))
 			TRY(warn(reading->warnings,
 				 error_fix(error_new("ambiguous-binary",

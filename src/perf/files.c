@@ -1,6 +1,9 @@
 #include "perf/files.h"
 
+#include "base/clock.h"
 #include "binary/fingerprint.h"
+
+#include <sys/stat.h>
 
 /* The kernel adds this to the name of a file that was removed or replaced while in use. */
 static size_t length_without_deleted(const char *path)
@@ -245,6 +248,57 @@ struct error *mapped_files_get(struct mapped_files *files, const char *path,
 			       const struct build_id *id, struct mapped_file **file)
 {
 	return mapped_files_get_version(files, path, id, (struct file_stamp){0}, file);
+}
+
+/* The file at the recorded path says which build it was, if it is still the one that was mapped. */
+static struct error *read_build(const struct mapped_files *files, const struct mapped_file *file,
+				struct binary_heading *heading)
+{
+	SCOPED(elf_close) struct elf elf = {0};
+	SCOPED(target_deinit) struct recording_target now = {0};
+	TRY(elf_open(&elf, file->path));
+	TRY(target_describe(&now, &elf));
+	if (is_targets_own(&now, file->stamp) &&
+	    !(files->recorded.tv_sec && is_later(now.modified, files->recorded))) {
+		heading->build_id = now.build_id;
+		heading->fingerprint = now.fingerprint;
+	}
+	return NULL;
+}
+
+struct error *mapped_file_identify_build(const struct mapped_files *files,
+					 const struct mapped_file *file,
+					 struct binary_heading *heading)
+{
+	heading->fingerprint = fingerprint_of(file->stamp);
+	struct stat status;
+	if (!heading->fingerprint && stat(file->path, &status) == 0 && S_ISREG(status.st_mode) &&
+	    status.st_ino == file->stamp.inode) {
+		struct error *error = read_build(files, file, heading);
+		if (error == error_no_memory())
+			return error;
+		error_destroy(error); /* counts need no binary */
+	}
+	if (!heading->fingerprint && !heading->build_id.size)
+		heading->recorded = (uint64_t)files->recorded.tv_sec * NANOSECONDS_PER_SECOND +
+				    (uint64_t)files->recorded.tv_nsec;
+	return NULL;
+}
+
+struct error *mapped_files_get_stored(struct mapped_files *files,
+				      const struct binary_heading *heading,
+				      struct mapped_file **file)
+{
+	/* Counts have no inodes. These two only keep the builds at one path apart. */
+	struct file_stamp stamp = {.inode = heading->fingerprint ? 2 : 1,
+				   .generation = heading->fingerprint};
+	struct timespec of_counts = files->recorded;
+	if (heading->recorded)
+		files->recorded = timespec_of(heading->recorded);
+	struct error *error =
+		mapped_files_get_version(files, heading->path, &heading->build_id, stamp, file);
+	files->recorded = of_counts;
+	return error;
 }
 
 static struct error *identify(struct mapped_files *files, struct mapped_file *file,

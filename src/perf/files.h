@@ -63,6 +63,15 @@ MUST_CHECK struct error *mapped_files_get_version(struct mapped_files *files, co
 						  const struct build_id *id,
 						  struct file_stamp stamp,
 						  struct mapped_file **file);
+/* For counts of a file that has no build id in the recording: puts in `heading` what tells its
+ * build. */
+MUST_CHECK struct error *mapped_file_identify_build(const struct mapped_files *files,
+						    const struct mapped_file *file,
+						    struct binary_heading *heading);
+/* The reverse. */
+MUST_CHECK struct error *mapped_files_get_stored(struct mapped_files *files,
+						 const struct binary_heading *heading,
+						 struct mapped_file **file);
 /* Takes note of an entry in the recording's list of build ids. */
 MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files, const char *path,
 					       const struct build_id *id);

@@ -20,6 +20,7 @@ library_sources += files(
   'reduce.c',
   'replay.c',
   'script_columns.c',
+  'script_frames.c',
   'script_lines.c',
   'script_spaces.c',
   'sideband.c',

@@ -9,7 +9,7 @@
  * with a tab for each frame, leaf first, and a line for its branches.
  */
 #include "perf/census.h"
-#include "perf/script_spaces.h"
+#include "perf/script_frames.h"
 
 enum { MAX_CHAIN_LENGTH = 65536 };
 #define MAX_WEIGHT UINT32_MAX
@@ -21,6 +21,7 @@ struct script {
 	struct reading *reading;
 	struct script_lines lines;
 	struct script_spaces spaces;
+	struct script_frames frames;
 	uint64_t weight;
 	size_t blank_lines; /* just before the line in hand */
 
@@ -39,6 +40,7 @@ static void script_deinit(struct script *script)
 {
 	script_lines_deinit(&script->lines);
 	script_spaces_deinit(&script->spaces);
+	script_frames_deinit(&script->frames);
 	vec_deinit(&script->chain);
 	vec_deinit(&script->branches);
 }
@@ -89,6 +91,10 @@ static struct error *count_sample(struct script *script, const uint64_t *frames,
 		return NULL;
 
 	TRY(script_place_sample(&script->spaces, columns, script->lines.lines.number, &sample));
+	if (script->chain_is_indented)
+		TRY(script_frames_settle(&script->frames, script->chain.items,
+					 sample.branch_count == 0 ||
+						 reading->options->use == USE_POINTS));
 	sample.ip = frames ? *frames : own_address(columns, &sample);
 	if (reading->files.has_other_builds)
 		census_credit_other_build(reading, &sample, weight);
@@ -101,6 +107,7 @@ static void forget_sample(struct script *script)
 		script->columns = (struct script_columns){0};
 	script->is_open = script->chain_is_indented = false;
 	script->chain.count = script->branches.count = 0;
+	script_frames_forget_chain(&script->frames);
 }
 
 /* Addresses that no branches follow are plain samples: one with a call chain, or one each. */
@@ -171,9 +178,9 @@ static struct error *read_frame(struct script *script, enum heading heading_stat
 	if (strstr(rest, " (inlined)"))
 		return NULL;
 	script->chain_is_indented = true;
-	TRY_ALLOC(vec_push(&script->chain,
-			   script_frame_address(&script->spaces, &script->columns, frame, rest)));
-	return NULL;
+	TRY_ALLOC(vec_push(&script->chain, frame));
+	return script_frames_add(&script->frames, &script->spaces,
+				 script_space_of(&script->spaces, &script->columns), frame, rest);
 }
 
 static struct error *read_lone_number(struct script *script, const struct script_columns *columns)
@@ -317,6 +324,7 @@ struct error *read_perf_script(struct reading *reading)
 	TRY(script_lines_report(&script.lines, reading->name, reading->survey->samples.all > 0,
 				reading->warnings));
 	TRY(script_warn_of_processes(&script.spaces));
+	TRY(script_frames_report(&script.frames, reading));
 	if (!reading->stream.cut_short && !ends_within_line)
 		return NULL;
 	return warn(reading->warnings,

@@ -29,6 +29,8 @@ static struct error *store_file(struct reading *reading, const struct mapped_fil
 		tally->own_samples, tally->samples, .period_unit = reading->survey->period_unit};
 	if (!file->is_in_kernel && !file->has_rival_windows)
 		heading.window = file->window;
+	if (!file->is_in_kernel && !file->build_id.size)
+		TRY(mapped_file_identify_build(&reading->files, file, &heading));
 	struct item_table *table;
 	TRY(store_add_binary(reading->options->store, &heading, &table));
 	return item_table_absorb(table, &tally->kept);

@@ -38,7 +38,7 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 	struct replay *replay = self;
 	struct reading *reading = replay->reading;
 	struct mapped_file *file;
-	TRY(mapped_files_get(&reading->files, heading->path, &heading->build_id, &file));
+	TRY(mapped_files_get_stored(&reading->files, heading, &file));
 	file->is_mapped = true;
 	file->is_in_kernel = heading->base != FROM_FILE_START;
 	uint64_t *own = strcmp(file->path, PERF_KERNEL_NAME) == 0

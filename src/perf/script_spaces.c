@@ -10,6 +10,13 @@ static struct error *map(struct reading *reading, const char *path, struct space
 	return address_spaces_settle(&reading->spaces, 0);
 }
 
+static void note_code(struct script_spaces *spaces, const struct mapping *code)
+{
+	if (!is_kernel_address(code->start) &&
+	    (!spaces->lowest_code || code->start < spaces->lowest_code))
+		spaces->lowest_code = code->start;
+}
+
 static struct error *map_shared(struct script_spaces *spaces, const char *path,
 				struct space_change change)
 {
@@ -68,6 +75,7 @@ struct error *script_read_mapping(struct script_spaces *spaces, const struct scr
 	if (!memchr(protection, 'x', length) || !protection[length] || size == 0)
 		return NULL;
 	const char *path = protection + length + 1;
+	note_code(spaces, mapping);
 	bool has_own_space = !is_kernel && pid != SHARED_PID && pid <= INT32_MAX &&
 			     strpbrk(line, "0123456789") < record;
 	spaces->has_process_alone |= has_own_space && line + strspn(line, " 0123456789") == record;
@@ -119,12 +127,13 @@ static struct error *assume_fixed_mappings(struct script_spaces *spaces, size_t 
 		return map_shared(spaces, path, change);
 	vec_each(code, &target->code) {
 		change.mapping = *code;
+		note_code(spaces, code);
 		TRY(map_shared(spaces, path, change));
 	}
 	return NULL;
 }
 
-static const struct address_space *space_of(const struct script_spaces *spaces,
+const struct address_space *script_space_of(const struct script_spaces *spaces,
 					    const struct script_columns *columns)
 {
 	uint32_t pid =
@@ -138,40 +147,9 @@ struct error *script_place_sample(struct script_spaces *spaces,
 {
 	if (!spaces->has_mappings)
 		TRY(assume_fixed_mappings(spaces, line_number));
-	sample->space = space_of(spaces, columns);
+	sample->space = script_space_of(spaces, columns);
 	sample->kernel_space = address_spaces_at(&spaces->reading->spaces, PERF_KERNEL_PID, 0);
 	return NULL;
-}
-
-/* Whether `rest` ends in " (PATH)". */
-static bool names_file(const char *rest, size_t length, const struct mapped_file *file)
-{
-	size_t own = strlen(file->path);
-	return length >= own + 2 && rest[length - own - 2] == '(' &&
-	       memcmp(rest + length - own - 1, file->path, own) == 0;
-}
-
-uint64_t script_frame_address(struct script_spaces *spaces, const struct script_columns *columns,
-			      uint64_t frame, const char *rest)
-{
-	size_t length = strlen(rest);
-	const struct address_space *space =
-		length && rest[length - 1] == ')' ? space_of(spaces, columns) : NULL;
-	if (!space || (!spaces->has_offsets_in_chains && address_space_find(space, frame)))
-		return frame;
-	vec_each(file, &spaces->wanted_files) {
-		if (!names_file(rest, length, file->key))
-			continue;
-		for (size_t i = 0; i < space->count; i++) {
-			const struct mapping *code = &space->mappings[i];
-			if (code->target == file->key->target &&
-			    frame - code->offset < code->end - code->start) {
-				spaces->has_offsets_in_chains = true;
-				return code->start + (frame - code->offset);
-			}
-		}
-	}
-	return frame;
 }
 
 struct error *script_warn_of_processes(const struct script_spaces *spaces)

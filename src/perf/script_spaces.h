@@ -15,7 +15,7 @@ struct script_spaces {
 	MAP(struct { const struct mapped_file *key; }) wanted_files;
 	bool has_mappings, has_other_processes;
 	bool has_doubtful_samples; /* which --pid may or may not want */
-	bool has_offsets_in_chains;
+	uint64_t lowest_code; /* the address of any user code, wanted or not; 0 before the first */
 	bool has_process_alone; /* as the only column before an address */
 };
 
@@ -30,8 +30,7 @@ bool script_wants_sample(struct script_spaces *spaces, const struct script_colum
 MUST_CHECK struct error *script_place_sample(struct script_spaces *spaces,
 					     const struct script_columns *columns,
 					     size_t line_number, struct perf_sample *sample);
-/* Some releases of perf print a frame as an offset. `rest` of its line may say in which file. */
-uint64_t script_frame_address(struct script_spaces *spaces, const struct script_columns *columns,
-			      uint64_t frame, const char *rest);
+const struct address_space *script_space_of(const struct script_spaces *spaces,
+					    const struct script_columns *columns);
 MUST_CHECK struct error *script_warn_of_processes(const struct script_spaces *spaces);
 void script_spaces_deinit(struct script_spaces *spaces);

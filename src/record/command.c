@@ -130,7 +130,10 @@ static _Noreturn void run_keeper(const struct recorded_command *command, int gat
 		run_child(command, gate);
 	/* Under another name, `pkill pgokit` passes it by, and so is not taken for the job's. */
 	prctl(PR_SET_NAME, "record-keeper");
-	for (int fd = 0; fd < MAX(gate, keeper.signals) + 1; fd++)
+	/* Above all the tracer's link to the user, whose closing tells that it was killed. */
+	int last = MAX(MAX(keeper.user, keeper.ended), keeper.signals);
+	closefrom(last + 1);
+	for (int fd = 0; fd < last; fd++)
 		if (fd != keeper.user && fd != keeper.ended && fd != keeper.signals)
 			close(fd);
 	keep(&keeper);

@@ -166,7 +166,8 @@ static struct error *flush_and_sleep(struct loop *loop, struct pollfd *sources, 
 		wake = MIN(wake, now + SCAN_INTERVAL_AT_END);
 	pthread_mutex_unlock(&recorder->lock);
 	struct error *error = flushes ? recorder->sink->flush(recorder->sink) : NULL;
-	struct timespec pause = timespec_of(wake - MIN(wake, clock_nanoseconds()));
+	now = clock_nanoseconds();
+	struct timespec pause = timespec_of(wake - MIN(wake, now));
 	if (!error)
 		ppoll(sources, count, &pause, NULL);
 	pthread_mutex_lock(&recorder->lock);

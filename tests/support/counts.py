@@ -48,7 +48,7 @@ def block(tag: bytes, body: bytes = b"") -> bytes:
 def binary(path: str, build_id: bytes, *items: bytes, base: int = 0, samples: int = 1,
            unit: int = 0, window: tuple[int, int] = (0, 0)) -> bytes:
     heading = (numbers(len(build_id)) + build_id + path.encode() + b"\0"
-               + numbers(base, samples, samples, unit, *window))
+               + numbers(base, samples, samples, unit, *window, 0, 0))
     return block(b"B", heading) + block(b"I", b"".join(items))
 
 

@@ -2,6 +2,7 @@
 
 #include "analysis/coverage/kinds.h"
 #include "analysis/profiled_binary.h"
+#include "base/folder.h"
 #include "profile/bolt/fdata_profile.h"
 #include "profile/bolt/yaml/profile.h"
 #include "profile/gcda/kind.h"
@@ -91,7 +92,8 @@ static struct error *find_coverage(const struct cover_options *options, struct c
 
 struct error *cover(const struct cover_options *options, struct cover_report *report)
 {
-	TRY(writer_check_is_not_input(options->output, options->profile));
+	if (!is_folder(options->profile))
+		TRY(writer_check_is_not_input(options->output, options->profile));
 	TRY(check_is_not_binary(options->output,
 				&(struct profiled_binary){options->binary, options->debug}));
 

@@ -11,12 +11,31 @@ struct completer {
 	/* Other tools spell names otherwise, so a function is known by where it starts, too. */
 	line_set sampled_starts;
 	line_set lines; /* of the binary */
+	pprof_starts starts;
 };
 
 static void completer_deinit(struct completer *completer)
 {
 	map_deinit(&completer->sampled_starts);
 	map_deinit(&completer->lines);
+	map_deinit(&completer->starts);
+}
+
+static struct error *note_starts(struct completer *completer, struct pprof *profile,
+				 const struct debug_function *function)
+{
+	const struct debug_info *debug = &completer->program->debug;
+	vec_each(scope, &function->scopes) {
+		const struct source_function *source = scope->function;
+		const char *path = debug->paths.items[source->file];
+		if (!path || !source->name)
+			continue;
+		struct pprof_start_key key = {intern(&profile->pool, path),
+					      intern(&profile->pool, source->name), source->line};
+		TRY_ALLOC(key.file && key.name);
+		TRY(pprof_note_start(&completer->starts, key));
+	}
+	return NULL;
 }
 
 static struct error *note_sampled_starts(struct completer *completer)
@@ -88,7 +107,9 @@ struct error *cover_stacks(const struct profile *profile, struct program *progra
 {
 	SCOPED(completer_deinit)
 	struct completer completer = {.program = program, .coverage = coverage};
-	TRY(pprof_cover_stacks(profile->model, coverage));
+	vec_each(function, &program->debug.functions)
+		TRY(note_starts(&completer, profile->model, function));
+	TRY(pprof_cover_stacks(profile->model, &completer.starts, coverage));
 	TRY(note_sampled_starts(&completer));
 	vec_each(function, &program->debug.functions)
 		TRY(add_function(&completer, function));

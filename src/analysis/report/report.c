@@ -9,7 +9,8 @@ static struct error *check_paths(const struct report_options *options)
 	TRY(check_is_not_binary(options->output, &options->binary));
 	for (size_t i = 0; i < options->count; i++) {
 		const char *path = options->paths[i];
-		TRY(writer_check_is_not_input(options->output, path));
+		if (!is_folder(path))
+			TRY(writer_check_is_not_input(options->output, path));
 		if (options->count > 1 && !can_be_read_again(path))
 			return error_fix(error_new("usage",
 						   "%s is a pipe, and a comparison reads it twice",

@@ -133,9 +133,14 @@ static struct error *read_record(struct reader *reader, uint32_t tag, struct cur
 static void mark_as_clangs(struct gcno_notes *notes)
 {
 	notes->header.version |= GCOV_BY_CLANG;
+	bool is_old = gcov_release(notes->header.version).major < GCOV_OLDEST_RELEASE;
 	vec_each(function, &notes->functions) {
 		function->is_by_clang = true;
-		function->is_artificial = false; /* llvm-cov counts those too */
+		/*
+		 * llvm-cov counts artificial functions too. Older clangs put a header's static
+		 * initialisers in the main file, at the header's line numbers.
+		 */
+		function->is_artificial = is_old && starts_with(function->name, "__cxx_global_");
 	}
 }
 

@@ -149,6 +149,21 @@ MUST_CHECK struct error *pprof_finish(void *model, struct merging *merging);
 void pprof_describe(const void *model, struct profile_facts *facts);
 MUST_CHECK struct error *pprof_visit(const void *model, const struct site_visitor *visitor);
 MUST_CHECK struct error *pprof_list_contexts(const void *model, struct call_tree *tree);
-MUST_CHECK struct error *pprof_cover_stacks(const struct pprof *profile, struct coverage *coverage);
+
+/* Where functions start. The texts are the profile's. */
+struct pprof_start {
+	struct pprof_start_key {
+		const char *file, *name;
+		int64_t line;
+	} key;
+	const char *file; /* for a key without one: a file that has that name on that line */
+};
+
+typedef MAP(struct pprof_start) pprof_starts;
+
+MUST_CHECK struct error *pprof_note_start(pprof_starts *starts, struct pprof_start_key key);
+/* `starts` are a binary's, or none. */
+MUST_CHECK struct error *pprof_cover_stacks(const struct pprof *profile, pprof_starts *starts,
+					    struct coverage *coverage);
 MUST_CHECK struct error *pprof_cover(const void *model, const struct coverage_sources *sources,
 				     struct coverage *coverage, struct warnings *warnings);

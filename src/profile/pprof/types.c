@@ -37,7 +37,9 @@ static struct error *unlike(const struct pprof *a, const struct pprof *b)
 	SCOPED(writer_deinit) struct writer second = {0};
 	put_sort(&first, a);
 	put_sort(&second, b);
-	return unlike_profiles(writer_text(&first), writer_text(&second));
+	return error_fix(unlike_profiles(writer_text(&first), writer_text(&second)),
+			 "merge each sort on its own; `pgokit convert --ip-samples` makes one of "
+			 "time from a clock's samples");
 }
 
 uint64_t pprof_to_nanoseconds(struct pprof_type *type, const char *nanoseconds)
