@@ -93,6 +93,9 @@ def test_frames_that_may_be_addresses_or_offsets(tmp_path):
     for chains in ([chain(offset, 0x27000), chain(offset)],
                    [chain(address, 0x7f0000027000), chain(address)]):
         assert convert(*chains).text.splitlines()[-1] == f"S {address:x} 2"
+    unmapped = large.convert(chain(offset, 0x27000, file=" f (/bin/large)"),
+                             options=("--ip-samples",))
+    assert unmapped.text.splitlines()[-1] == f"S {address:x} 1"
     late = convert(chain(offset), chain(offset, 0x27000))
     assert late.text.splitlines()[-1] == f"S {address:x} 1" and "chain-offsets" in late.findings
     assert "+dso" in convert(chain(0x27000, file=""), status=2).stderr

@@ -179,8 +179,9 @@ static struct error *read_frame(struct script *script, enum heading heading_stat
 		return NULL;
 	script->chain_is_indented = true;
 	TRY_ALLOC(vec_push(&script->chain, frame));
-	return script_frames_add(&script->frames, &script->spaces,
-				 script_space_of(&script->spaces, &script->columns), frame, rest);
+	const struct address_space *space;
+	TRY(script_find_space(&script->spaces, &script->columns, &space));
+	return script_frames_add(&script->frames, &script->spaces, space, frame, rest);
 }
 
 static struct error *read_lone_number(struct script *script, const struct script_columns *columns)

@@ -16,11 +16,14 @@ static bool has_file(const char *rest, size_t length)
 	       (strstr(rest, "(/") || strstr(rest, "([vdso]"));
 }
 
-static bool names_file(const char *rest, size_t length, const struct mapped_file *file)
+/* Without the text's own mappings, only the file's name is known, and not its folder. */
+static bool names_file(const struct script_spaces *spaces, const char *rest, size_t length,
+		       const struct mapped_file *file)
 {
-	size_t own = strlen(file->path);
-	return length >= own + 2 && rest[length - own - 2] == '(' &&
-	       memcmp(rest + length - own - 1, file->path, own) == 0;
+	const char *path = spaces->are_assumed ? file_name(file->path) : file->path;
+	size_t own = strlen(path);
+	return length >= own + 2 && rest[length - own - 2] == (spaces->are_assumed ? '/' : '(') &&
+	       memcmp(rest + length - own - 1, path, own) == 0;
 }
 
 /* The address of an offset in the wanted file that `rest` names or, without it, in any; or 0. */
@@ -29,7 +32,7 @@ static uint64_t address_of_offset(const struct script_spaces *spaces,
 				  const char *rest, size_t length)
 {
 	vec_each(file, &spaces->wanted_files) {
-		if (rest && !names_file(rest, length, file->key))
+		if (rest && !names_file(spaces, rest, length, file->key))
 			continue;
 		for (size_t i = 0; i < space->count; i++) {
 			const struct mapping *code = &space->mappings[i];

@@ -119,6 +119,7 @@ static struct error *assume_fixed_mappings(struct script_spaces *spaces, size_t 
 					   "unknown where %s was loaded",
 					   line_number, target ? target->path : "each binary"),
 				 "add --show-mmap-events to `perf script`");
+	spaces->are_assumed = true;
 	const char *path = target->kind == IMAGE_KERNEL ? PERF_KERNEL_NAME : target->path;
 	struct space_change change = {
 		.mapping = {.start = target->anchors.text, .end = UINT64_MAX}};
@@ -133,7 +134,7 @@ static struct error *assume_fixed_mappings(struct script_spaces *spaces, size_t 
 	return NULL;
 }
 
-const struct address_space *script_space_of(const struct script_spaces *spaces,
+static const struct address_space *space_of(const struct script_spaces *spaces,
 					    const struct script_columns *columns)
 {
 	uint32_t pid =
@@ -147,8 +148,18 @@ struct error *script_place_sample(struct script_spaces *spaces,
 {
 	if (!spaces->has_mappings)
 		TRY(assume_fixed_mappings(spaces, line_number));
-	sample->space = script_space_of(spaces, columns);
+	sample->space = space_of(spaces, columns);
 	sample->kernel_space = address_spaces_at(&spaces->reading->spaces, PERF_KERNEL_PID, 0);
+	return NULL;
+}
+
+struct error *script_find_space(struct script_spaces *spaces, const struct script_columns *columns,
+				const struct address_space **space)
+{
+	const struct recording_target *target = lone_target(spaces->reading->options);
+	if (!spaces->has_mappings && target && !target->is_position_independent)
+		TRY(assume_fixed_mappings(spaces, 0));
+	*space = space_of(spaces, columns);
 	return NULL;
 }
 
