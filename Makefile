@@ -1,5 +1,5 @@
-# A short front for Meson. `make` and `make install` only use what is there; the other targets
-# install the Debian packages that they lack.
+# A short front for Meson. `make`, `make check` and `make install` only use what is there; the other
+# targets install the Debian packages that they lack.
 
 BUILD ?= build
 SANITIZED_BUILD ?= build-sanitized
@@ -10,7 +10,7 @@ DESTDIR ?=
 PYTEST_OPTIONS ?=
 PYTEST = /usr/bin/python3 -m pytest -q -n 2 --dist loadgroup $(PYTEST_OPTIONS)
 
-.PHONY: all install uninstall deb demo test test-sanitized test-fleet lint format fuzz bench clean
+.PHONY: all install uninstall deb demo check test test-sanitized test-fleet lint format fuzz bench clean
 .PHONY: conda-tools
 .NOTPARALLEL:
 
@@ -31,6 +31,11 @@ deb: install-deb all
 demo: install-demo all
 	@examples/demo $(BUILD)/pgokit $(BUILD)/demo
 
+check:
+	@scripts/configure $(BUILD) -Dtests=enabled $(MESON_OPTIONS)
+	ninja -C $(BUILD)
+	PGOKIT_BUILD=$(BUILD) PGOKIT_CHECK=1 /usr/bin/python3 -m pytest -q -rfE -m 'not slow' $(PYTEST_OPTIONS)
+
 test: install-test conda-tools
 	@scripts/configure $(BUILD) -Dtests=enabled $(MESON_OPTIONS)
 	ninja -C $(BUILD)
@@ -38,7 +43,7 @@ test: install-test conda-tools
 
 test-sanitized: export UBSAN_OPTIONS = halt_on_error=1:print_stacktrace=1
 test-sanitized: install-test conda-tools
-	@CC=clang-22 scripts/configure $(SANITIZED_BUILD) -Dtests=enabled -Disal=disabled -Dwerror=true \
+	@CC=clang-22 scripts/configure $(SANITIZED_BUILD) -Dtests=enabled -Dwerror=true \
 		-Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
 	ninja -C $(SANITIZED_BUILD)
 	PGOKIT_BUILD=$(SANITIZED_BUILD) $(PYTEST) -m 'not slow'

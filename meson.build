@@ -15,11 +15,6 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
 endif
 
-isal = dependency('libisal', required: get_option('isal'))
-if isal.found()
-  add_project_arguments('-DHAVE_ISAL', language: 'c')
-endif
-
 libraries = [
   dependency('threads'),
   dependency('libzstd'),
@@ -27,14 +22,15 @@ libraries = [
   dependency('zlib'),
   dependency('yajl'),
   dependency('yaml-0.1'),
-  isal,
+  dependency('libisal'),
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
-  cc.find_library('supc++', static: true),
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   cc.find_library('m'),
 ]
 
 library_sources = []
-foreach folder : ['base', 'counts', 'binary', 'profile', 'perf', 'convert', 'record', 'analysis']
+foreach folder : ['base', 'counts', 'binary', 'profile', 'perf', 'flow', 'convert', 'record',
+                  'analysis']
   subdir('src' / folder)
 endforeach
 

@@ -55,7 +55,7 @@ void input_close(struct input *input)
 
 bool settle(struct error *error)
 {
-	REQUIRE(!error || (*error->message && (error->fix || strcmp(error->id, "io") == 0)));
+	REQUIRE(!error || (*error->message && (error->fix || error->id == FINDING_IO)));
 	error_destroy(error);
 	return !error;
 }
@@ -94,11 +94,11 @@ static bool count(struct input input, size_t size, struct outcome *outcome)
 						  .wants_chains = true,
 						  .callers_of_points = 8};
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
-	SCOPED(survey_deinit) struct survey survey = {0};
+	SCOPED(recording_info_deinit) struct recording_info info = {0};
 	bool is_read =
-		settle(recording_count(input.path, &options, &outcome->totals, &survey, &warnings));
-	outcome->descriptions = 2 * survey.event_names.count + (survey.architecture != NULL);
-	settle(advise_more_samples(error_new("too-few-samples", "made up"), &survey, 3));
+		settle(recording_count(input.path, &options, &outcome->totals, &info, &warnings));
+	outcome->descriptions = 2 * info.event_names.count + (info.architecture != NULL);
+	settle(advise_more_samples(error_new(FINDING_TOO_FEW_SAMPLES, "made up"), &info, 3));
 	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
 		outcome->samples[i] = both[i].samples;
 		vec_each(reason, &both[i].why_empty.list)

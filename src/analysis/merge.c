@@ -47,7 +47,7 @@ static void job_deinit(struct job *job)
 /* A program that is killed leaves an empty file, and there is nothing in that to lose. */
 static bool may_skip(const struct job *job, const struct error *error)
 {
-	return strcmp(error->id, "empty-profile") == 0 ||
+	return error->id == FINDING_EMPTY_PROFILE ||
 	       (job->options->keep_going && error != error_no_memory());
 }
 
@@ -87,7 +87,7 @@ static struct error *measure_input(void *shared, size_t worker, size_t index)
 	struct job *job = shared;
 	const char *path = job->inputs[index].path;
 	if (!can_be_read_again(path))
-		return error_fix(error_new("usage",
+		return error_fix(error_new(FINDING_USAGE,
 					   "--normalize reads each input twice, and %s can "
 					   "be read only once",
 					   input_name(path)),
@@ -133,12 +133,12 @@ static struct error *add_to_part(const struct job *job, struct part *part, struc
 		return NULL;
 	}
 	const struct profile_kind *kind = part->sum.kind;
-	struct error *error =
-		kind == profile->kind
-			? kind->merge(part->sum.model, profile->model, &part->merging)
-			: error_fix(error_new("unlike-profiles", "they are of two kinds (%s; %s)",
-					      kind->title, profile->kind->title),
-				    "merge each kind on its own");
+	struct error *error = kind == profile->kind
+				      ? kind->merge(part->sum.model, profile->model, &part->merging)
+				      : error_fix(error_new(FINDING_UNLIKE_PROFILES,
+							    "they are of two kinds (%s; %s)",
+							    kind->title, profile->kind->title),
+						  "merge each kind on its own");
 	profile_close(profile);
 	return error_at(error, "cannot merge %s and %s", job->inputs[part->first_input].path,
 			job->inputs[index].path);
@@ -175,7 +175,7 @@ static struct error *collect_remarks(struct job *job, struct merge_report *repor
 		TRY_ALLOC(skipped);
 		*skipped = (struct skipped_input){job->inputs[i].path,
 						  take_error(&state->skipped_for)};
-		if (strcmp(skipped->cause->id, "empty-profile") != 0)
+		if (skipped->cause->id != FINDING_EMPTY_PROFILE)
 			TRY(writer_check_is_not_input(job->options->output, skipped->path));
 	}
 	size_t skipped = report->skipped.count;
@@ -183,8 +183,8 @@ static struct error *collect_remarks(struct job *job, struct merge_report *repor
 	if (skipped == 0)
 		return NULL;
 	return warn(&report->warnings,
-		    error_fix(error_new("skipped", "%zu of %zu inputs could not be used", skipped,
-					job->states.count),
+		    error_fix(error_new(FINDING_SKIPPED, "%zu of %zu inputs could not be used",
+					skipped, job->states.count),
 			      "make them again if their workload matters"));
 }
 
@@ -208,7 +208,7 @@ static struct error *collect_conflicts(const struct job *job, struct merge_repor
 		count += count == 0 || conflict->function != conflict[-1].function;
 	if (count > 0)
 		TRY(warn(&report->warnings,
-			 error_fix(error_new("conflicts",
+			 error_fix(error_new(FINDING_CONFLICTS,
 					     "%zu function%s in hash or shape between the inputs",
 					     count, count == 1 ? " differs" : "s differ"),
 				   "merge only profiles of the same build, if you can")));
@@ -228,7 +228,7 @@ static struct error *warn_of_inexact_counts(const struct job *job, struct merge_
 	double moved = all->scaled > 0 ? 100 * all->rounded_away / all->scaled : 0;
 	if (moved >= rounding_worth_a_warning)
 		TRY(warn(&report->warnings,
-			 error_fix(error_new("rounded",
+			 error_fix(error_new(FINDING_ROUNDED,
 					     "rounding to whole counts changed the inputs that "
 					     "have fractional weights by %.0f%%",
 					     moved),
@@ -236,7 +236,7 @@ static struct error *warn_of_inexact_counts(const struct job *job, struct merge_
 				   "is 1 or more")));
 	if (all->saturated)
 		TRY(warn(&report->warnings,
-			 error_fix(error_new("saturated",
+			 error_fix(error_new(FINDING_SATURATED,
 					     "some counts stopped at the format's largest number"),
 				   "give smaller weights, such as -w 0.5,FILE")));
 	return NULL;
@@ -258,7 +258,7 @@ static struct error *add_up(struct job *job)
 
 static struct error *nothing_ran(const char *message)
 {
-	return error_fix(error_new("empty-profile", "%s", message),
+	return error_fix(error_new(FINDING_EMPTY_PROFILE, "%s", message),
 			 "check that the profiled program ran, and ended normally");
 }
 
@@ -269,8 +269,8 @@ static struct error *start_empty_sum(struct job *job, struct merge_report *repor
 	bool is_allowed = job->options->allow_empty && !job->options->only_sample &&
 			  report->skipped.count > 0;
 	vec_each(skipped, &report->skipped)
-		is_allowed &= strcmp(skipped->cause->id, "empty-profile") == 0 &&
-			      !is_folder(skipped->path);
+		is_allowed &=
+			skipped->cause->id == FINDING_EMPTY_PROFILE && !is_folder(skipped->path);
 	if (!is_allowed)
 		return nothing_ran("no input holds a profile");
 	SCOPED(profile_close) struct profile empty = {0};

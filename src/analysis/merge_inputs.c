@@ -49,7 +49,7 @@ static struct error *scan_weight(const char **word, struct weight *weight)
 	if (!is_number || !weight->numerator || !weight->denominator || !scan_text(&at, ",") ||
 	    !*at)
 		return error_fix(
-			error_new("usage", "'%.200s' is not WEIGHT,FILE", *word),
+			error_new(FINDING_USAGE, "'%.200s' is not WEIGHT,FILE", *word),
 			"give a weight above zero, of at most 19 digits, such as 3, 0.25 or "
 			"1/3, then a comma and the file");
 	*weight = weight_product(*weight, WEIGHT_ONE);
@@ -106,8 +106,9 @@ static struct error *add_path(struct merge_inputs *inputs, const char *path, str
 	SCOPED(paths_deinit) path_vec files = {0};
 	TRY(list_files_below(path, &files));
 	if (files.count == 0)
-		return error_fix(error_new("empty-folder", "the folder %s has no files", path),
-				 "check where the profiled program writes its profiles");
+		return error_fix(
+			error_new(FINDING_EMPTY_FOLDER, "the folder %s has no files", path),
+			"check where the profiled program writes its profiles");
 	vec_each(file, &files)
 		if (is_part_of_folder_profile(*file))
 			return add_folder_profiles(inputs, path, weight);
@@ -137,7 +138,7 @@ struct error *merge_inputs_add(struct merge_inputs *inputs, const char *word, st
 	TRY(stream_open(&in, word + 1));
 	TRY(error_at(read_input_list(&in, add_listed, &(struct weighted_list){inputs, weight}),
 		     "%s", in.name));
-	return in.cut_short ? error_fix(error_new("truncated", "%s is cut short", in.name),
+	return in.cut_short ? error_fix(error_new(FINDING_TRUNCATED, "%s is cut short", in.name),
 					"make the list again")
 			    : NULL;
 }

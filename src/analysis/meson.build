@@ -6,7 +6,7 @@ library_sources += files(
   'coverage/edges.c',
   'coverage/fit.c',
   'coverage/lcov.c',
-  'coverage/peaks.c',
+  'coverage/line_maxima.c',
   'coverage/probe_lines.c',
   'coverage/records.c',
   'coverage/sampled.c',

@@ -64,7 +64,7 @@ static struct error *read_profiles(struct comparison *comparison, const char *co
 		if (!weights->kind->hash_names || !can_be_read_again(paths[i]))
 			return error_fix(
 				error_new(
-					"unlike-profiles",
+					FINDING_UNLIKE_PROFILES,
 					"%s has names, and another input has only their MD5 hashes",
 					input_name(paths[i])),
 				"%s",
@@ -82,8 +82,9 @@ struct error *compare_profiles(struct comparison *comparison, const char *const 
 			       size_t count, struct warnings *warnings)
 {
 	if (count > MAX_COMPARED_PROFILES)
-		return error_fix(error_new("limit", "%zu profiles are given, and the limit is %d",
-					   count, MAX_COMPARED_PROFILES),
+		return error_fix(error_new(FINDING_LIMIT,
+					   "%zu profiles are given, and the limit is %d", count,
+					   MAX_COMPARED_PROFILES),
 				 "merge the runs of each workload first");
 	TRY_ALLOC(vec_reset(&comparison->profiles, count) &&
 		  vec_reset(&comparison->matrix, count * count));

@@ -78,7 +78,7 @@ struct error *huge_count_finding(const struct overview *overview, const struct p
 	if (overview->summary.max_count <= MAX_POSSIBLE_COUNT || profile->kind == &pprof_kind ||
 	    profile->kind == &memprof_kind)
 		return NULL;
-	return error_fix(error_new("huge-counts",
+	return error_fix(error_new(FINDING_HUGE_COUNTS,
 				   "there is a count of %" PRIu64
 				   ", which no run can reach: beside it, all code looks cold",
 				   overview->summary.max_count),

@@ -18,7 +18,7 @@ MUST_CHECK static inline struct error *check_debug_paths(const struct profiled_b
 	const char *option = debug->file ? "--debug-file" : debug->folder ? "--debug-dir" : "--dwp";
 	if (binary->path || !(debug->file || debug->folder || debug->package))
 		return NULL;
-	return error_fix(error_new("usage", "%s is for a binary, and none is given", option),
+	return error_fix(error_new(FINDING_USAGE, "%s is for a binary, and none is given", option),
 			 "name the binary with -b, or leave it out");
 }
 

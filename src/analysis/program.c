@@ -46,15 +46,16 @@ static void drop_repeats(debug_function_vec *functions)
 static struct error *explain_skipped_units(const struct debug_info *debug, const char *path)
 {
 	if (debug->missing_dwo.count)
-		return error_fix(
-			error_new("missing-dwo", "the .dwo files of %zu unit%s were not found (%s)",
-				  debug->missing_dwo.count, plural(debug->missing_dwo.count),
-				  debug->missing_dwo.first->message),
-			"keep the .dwo files where they were built or beside the binary, "
-			"or their package at BINARY.dwp");
+		return error_fix(error_new(FINDING_MISSING_DWO,
+					   "the .dwo files of %zu unit%s were not found (%s)",
+					   debug->missing_dwo.count,
+					   plural(debug->missing_dwo.count),
+					   debug->missing_dwo.first->message),
+				 "keep the .dwo files where they were built or beside the binary, "
+				 "or their package at BINARY.dwp");
 	if (debug->damaged.count)
 		return error_fix(
-			error_new("damaged-debug-info",
+			error_new(FINDING_DAMAGED_DEBUG_INFO,
 				  "%zu unit%s of debug information could not be read (%s)",
 				  debug->damaged.count, plural(debug->damaged.count),
 				  debug->damaged.first->message),
@@ -64,7 +65,7 @@ static struct error *explain_skipped_units(const struct debug_info *debug, const
 
 static struct error *lacks_debug_info(const char *path)
 {
-	return error_fix(error_new("no-debug-info", "%s has no debug information", path),
+	return error_fix(error_new(FINDING_NO_DEBUG_INFO, "%s has no debug information", path),
 			 "build it with -g, or name its debug file with --debug-file");
 }
 

@@ -187,7 +187,7 @@ struct error *weights_read(struct weights *weights, const char *path, struct wei
 				&(struct site_visitor){&walk, start_function, add_site}));
 	profile_close(&profile);
 	if (walk.total == 0)
-		return error_fix(error_new("empty-profile", "%s: nothing ran in it", path),
+		return error_fix(error_new(FINDING_EMPTY_PROFILE, "%s: nothing ran in it", path),
 				 "check that the profiled program ran, and ended normally");
 	join_parts(&weights->by_function, how.names);
 	TRY(make_functions_sites(&weights->by_function));

@@ -8,9 +8,9 @@ enum { MAX_OPTIONS_SIZE = 4096 };
 
 static struct error *unknown_option(const char *what)
 {
-	return error_fix(
-		error_new("unknown-option", "libpgokit %s does not know %s", PGOKIT_VERSION, what),
-		"leave it zero, or install the release that the program was built for");
+	return error_fix(error_new(FINDING_UNKNOWN_OPTION, "libpgokit %s does not know %s",
+				   PGOKIT_VERSION, what),
+			 "leave it zero, or install the release that the program was built for");
 }
 
 struct error *read_options(void *ours, size_t our_size, const void *given)
@@ -19,7 +19,7 @@ struct error *read_options(void *ours, size_t our_size, const void *given)
 		return NULL;
 	size_t size = *(const size_t *)given;
 	if (size == 0 || size > MAX_OPTIONS_SIZE || size % FIELD_SIZE != 0)
-		return error_fix(error_new("usage", "the options have a size of %zu", size),
+		return error_fix(error_new(FINDING_USAGE, "the options have a size of %zu", size),
 				 "zero the struct, and set its `size` to its sizeof");
 	for (size_t at = our_size; at < size; at++)
 		if (((const uint8_t *)given)[at] != 0)
@@ -35,7 +35,7 @@ struct error *check_flags(uint64_t flags, uint64_t known)
 
 struct error *missing_argument(const char *name)
 {
-	return error_fix(error_new("usage", "the argument `%s` is missing", name),
+	return error_fix(error_new(FINDING_USAGE, "the argument `%s` is missing", name),
 			 "pass one that is neither NULL nor empty");
 }
 

@@ -40,8 +40,9 @@ static struct error *run(struct convert_options *request,
 	TRY(require_text(request->format, "format"));
 	TRY(require_text(request->output, "output"));
 	if (options.pid > INT32_MAX)
-		return error_fix(error_new("usage", "%" PRIu64 " is no process id", options.pid),
-				 "leave `pid` zero to count every process");
+		return error_fix(
+			error_new(FINDING_USAGE, "%" PRIu64 " is no process id", options.pid),
+			"leave `pid` zero to count every process");
 
 	request->ignore_build_id = options.flags & PGOKIT_CONVERT_IGNORE_BUILD_ID;
 	request->ip_samples = options.flags & PGOKIT_CONVERT_IP_SAMPLES;

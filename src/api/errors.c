@@ -12,7 +12,7 @@ static const struct error *inner(const struct pgokit_error *error)
 
 const char *pgokit_error_id(const struct pgokit_error *error)
 {
-	return inner(error)->id;
+	return finding_name(inner(error)->id);
 }
 
 const char *pgokit_error_message(const struct pgokit_error *error)

@@ -5,7 +5,7 @@
 static struct error *add_input(struct merge_inputs *inputs, const char *word, uint64_t weight)
 {
 	if (weight == 0)
-		return error_fix(error_new("usage", "%s has a weight of 0", word),
+		return error_fix(error_new(FINDING_USAGE, "%s has a weight of 0", word),
 				 "leave it out, or give a weight from 1 up");
 	return merge_inputs_add(inputs, word, (struct weight){weight, 1});
 }

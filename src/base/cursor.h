@@ -137,8 +137,9 @@ static inline const char *cursor_string(struct cursor *in)
 }
 
 /* An error that blames the bytes at `offset`: "offset 0x1a8: ...". */
-#define error_damaged(offset, format, ...) \
-	error_new("damaged", "offset 0x%" PRIx64 ": " format, (uint64_t)(offset), ##__VA_ARGS__)
+#define error_damaged(offset, format, ...)                                              \
+	error_new(FINDING_DAMAGED, "offset 0x%" PRIx64 ": " format, (uint64_t)(offset), \
+		  ##__VA_ARGS__)
 
 /* NULL, or "offset 0x1a8: `what` is cut short". */
 MUST_CHECK static inline struct error *cursor_error(const struct cursor *in, const char *what)

@@ -1,23 +1,14 @@
 #include "base/decompress.h"
 
+#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
-#ifdef HAVE_ISAL
-#include <isa-l/igzip_lib.h>
-#else
-#define ZLIB_CONST
-#include <zlib.h>
-#endif
 
 struct decompressor {
 	enum compression compression;
 	bool finished;
 	ZSTD_DStream *zstd;
-#ifdef HAVE_ISAL
 	struct inflate_state inflate;
-#else
-	z_stream inflate;
-#endif
 };
 
 /* One call's buffers. Each library advances both. */
@@ -45,20 +36,12 @@ static struct error *corrupt(const struct transfer *transfer, const char *reason
 			     reason);
 }
 
-#ifdef HAVE_ISAL
-
-static bool inflate_start(struct decompressor *self)
+static void inflate_start(struct decompressor *self)
 {
 	isal_inflate_init(&self->inflate);
 	if (self->compression != COMPRESSION_DEFLATE)
 		self->inflate.crc_flag =
 			self->compression == COMPRESSION_GZIP ? ISAL_GZIP : ISAL_ZLIB;
-	return true;
-}
-
-static void inflate_stop(struct decompressor *self)
-{
-	(void)self;
 }
 
 static struct error *inflate_step(struct decompressor *self, struct transfer *transfer)
@@ -74,41 +57,6 @@ static struct error *inflate_step(struct decompressor *self, struct transfer *tr
 	self->finished = state->block_state == ISAL_BLOCK_FINISH;
 	return status < 0 || status == ISAL_NEED_DICT ? corrupt(transfer, "deflate") : NULL;
 }
-
-#else
-
-static bool inflate_start(struct decompressor *self)
-{
-	enum { EXPECT_GZIP_HEADER = 16 };
-	if (self->compression == COMPRESSION_DEFLATE)
-		return inflateInit2(&self->inflate, -MAX_WBITS) == Z_OK;
-	int header = self->compression == COMPRESSION_GZIP ? EXPECT_GZIP_HEADER : 0;
-	return inflateInit2(&self->inflate, MAX_WBITS + header) == Z_OK;
-}
-
-static void inflate_stop(struct decompressor *self)
-{
-	inflateEnd(&self->inflate);
-}
-
-static struct error *inflate_step(struct decompressor *self, struct transfer *transfer)
-{
-	z_stream *state = &self->inflate;
-	state->next_in = transfer->in->at;
-	state->avail_in = at_most_32_bits(cursor_left(transfer->in));
-	state->next_out = transfer->out;
-	state->avail_out = at_most_32_bits(transfer->room);
-	int status = inflate(state, Z_NO_FLUSH);
-	advance(transfer, (size_t)(state->next_in - transfer->in->at),
-		(size_t)(state->next_out - transfer->out));
-	self->finished = status == Z_STREAM_END;
-	if (status == Z_MEM_ERROR)
-		return error_no_memory();
-	bool fine = status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;
-	return fine ? NULL : corrupt(transfer, "deflate");
-}
-
-#endif
 
 static struct error *zstd_step(struct decompressor *self, struct transfer *transfer)
 {
@@ -132,7 +80,9 @@ struct decompressor *decompressor_create(enum compression compression)
 	self->compression = compression;
 	if (compression == COMPRESSION_ZSTD)
 		self->zstd = ZSTD_createDStream();
-	if (compression == COMPRESSION_ZSTD ? self->zstd != NULL : inflate_start(self))
+	else
+		inflate_start(self);
+	if (compression != COMPRESSION_ZSTD || self->zstd)
 		return self;
 	free(self);
 	return NULL;
@@ -142,10 +92,7 @@ void decompressor_destroy(struct decompressor *decompressor)
 {
 	if (!decompressor)
 		return;
-	if (decompressor->zstd)
-		ZSTD_freeDStream(decompressor->zstd);
-	else
-		inflate_stop(decompressor);
+	ZSTD_freeDStream(decompressor->zstd);
 	free(decompressor);
 }
 
@@ -153,10 +100,8 @@ static struct error *step(struct decompressor *self, struct transfer *transfer)
 {
 	if (self->zstd)
 		return zstd_step(self, transfer);
-	if (self->finished) {
-		inflate_stop(self);
-		TRY_ALLOC(inflate_start(self));
-	}
+	if (self->finished)
+		inflate_start(self);
 	return inflate_step(self, transfer);
 }
 

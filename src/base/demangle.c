@@ -1,18 +1,14 @@
 #include "base/demangle.h"
 
+#include <libiberty/demangle.h>
 #include <setjmp.h>
 
 #include "base/demangle_rust.h"
 
 #define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$."
-/* libsupc++ refuses longer symbols itself. */
+/* libiberty refuses longer symbols itself. */
 #define MAX_CPP_SYMBOL_LENGTH KIB
 #define MAX_PACK_SEARCH (256 * MIB)
-
-/* The engine of __cxa_demangle. It allocates nothing, so it can be left at any point. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-int __gcclibcxx_demangle_callback(const char *symbol, void (*put)(const char *, size_t, void *),
-				  void *self);
 
 struct bounded_output {
 	struct writer *out;
@@ -31,7 +27,7 @@ static void put_part(const char *part, size_t length, void *self)
 }
 
 /*
- * libsupc++ searches the whole pattern of a pack expansion before it prints any of it, so the bound
+ * libiberty searches the whole pattern of a pack expansion before it prints any of it, so the bound
  * on output cannot stop that. This estimates the symbol's length with its back references spelled
  * out: each stands for at most all that came before the first use of it or of a later one. It does
  * not parse, so an identifier that looks like a back reference can make it guess too low.
@@ -57,14 +53,17 @@ static bool has_costly_pack(const char *symbol)
 	return total > MAX_PACK_SEARCH;
 }
 
-/* With NULL for `out`, only tells whether it is well formed. */
+/*
+ * With NULL for `out`, only tells whether it is well formed. This one of libiberty's demanglers
+ * allocates nothing, so it can be left at any point.
+ */
 static bool put_cpp_symbol(struct writer *out, const char *symbol)
 {
 	struct bounded_output output = {.out = out, .room = MAX_DEMANGLED_LENGTH};
 	if (setjmp(output.when_full))
 		return false;
 	return starts_with(symbol, "_Z") && !has_costly_pack(symbol) &&
-	       __gcclibcxx_demangle_callback(symbol, put_part, &output) == 0;
+	       cplus_demangle_v3_callback(symbol, DMGL_PARAMS, put_part, &output);
 }
 
 /* Rust goes first: its legacy symbols are well-formed C++ too. */

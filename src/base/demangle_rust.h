@@ -1,4 +1,7 @@
-/* Rust's two manglings: legacy (_ZN...17h<hash>E) and v0 (_R...). */
+/*
+ * Rust's two manglings: legacy (_ZN...17h<hash>E) and v0 (_R...). libiberty 20230104 has these too,
+ * but never returns from _RMIC1aFGzzzzzzzzz_EuEh, and misprints constants of over 64 bits.
+ */
 #pragma once
 
 #include "base/writer.h"

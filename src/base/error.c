@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static const struct error no_memory = {
-	.id = "out-of-memory",
+	.id = FINDING_OUT_OF_MEMORY,
 	.message = "out of memory",
 	.fix = "free some memory, or use fewer threads (-j)",
 };
@@ -21,7 +21,7 @@ __attribute__((format(printf, 1, 0))) static char *format_text(const char *forma
 	return vasprintf(&text, format, values) < 0 ? NULL : text;
 }
 
-struct error *error_new(const char *id, const char *format, ...)
+struct error *error_new(enum finding_id id, const char *format, ...)
 {
 	va_list values;
 	va_start(values, format);
@@ -70,7 +70,7 @@ struct error *error_from_errno(const char *action, const char *path)
 
 	char buffer[128];
 	const char *remedy = remedy_for(number);
-	struct error *error = error_new("io", "cannot %s %s: %s", action, path,
+	struct error *error = error_new(FINDING_IO, "cannot %s %s: %s", action, path,
 					strerror_r(number, buffer, sizeof(buffer)));
 	return remedy ? error_fix(error, "%s", remedy) : error;
 }
@@ -118,7 +118,7 @@ struct error *error_at(struct error *error, const char *format, ...)
 
 struct error *error_in_file(struct error *error, const char *path)
 {
-	return error && strcmp(error->id, "io") != 0 ? error_at(error, "%s", path) : error;
+	return error && error->id != FINDING_IO ? error_at(error, "%s", path) : error;
 }
 
 void error_destroy(struct error *error)
@@ -137,13 +137,13 @@ struct error *error_fix_damage(struct error *error, const char *fix)
 
 bool error_is_damage(const struct error *error)
 {
-	return error && strcmp(error->id, "damaged") == 0;
+	return error && error->id == FINDING_DAMAGED;
 }
 
 struct error *warn(struct warnings *warnings, struct error *warning)
 {
 	vec_each(earlier, &warnings->list) {
-		if (strcmp((*earlier)->id, warning->id) == 0) {
+		if ((*earlier)->id == warning->id) {
 			bool is_worse = warning->severity > (*earlier)->severity;
 			struct error *kept = is_worse ? warning : *earlier;
 			kept->repeats = (*earlier)->repeats + 1 + warning->repeats;

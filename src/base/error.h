@@ -4,16 +4,16 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/findings.h"
 #include "base/vec.h"
 
 /* Of a finding that was survived. It makes the verdict good, weak or unusable. */
 enum severity { SEVERITY_NOTE = -1, SEVERITY_WARNING, SEVERITY_ERROR };
 
 struct error {
-	const char *id; /* stable, for scripts: "truncated", "build-id-mismatch" */
-	char *message;	/* the file, the place and the cause */
-	char *fix;	/* the remedy, or NULL; see error_fix_from */
+	enum finding_id id;
+	char *message; /* the file, the place and the cause */
+	char *fix;     /* the remedy, or NULL; see error_fix_from */
 	bool fix_has_lines;
 	enum severity severity;
 	size_t repeats; /* later warnings with the same id, which this one stands for */
@@ -37,7 +37,7 @@ struct error {
 
 /* None of these fails: without memory they give the shared out-of-memory error. */
 RETURNS_ERROR struct error *error_no_memory(void);
-RETURNS_ERROR PRINTF_LIKE(2) struct error *error_new(const char *id, const char *format, ...);
+RETURNS_ERROR PRINTF_LIKE(2) struct error *error_new(enum finding_id id, const char *format, ...);
 /* "cannot `action` `path`: reason", from errno, with a remedy for the usual reasons. */
 RETURNS_ERROR struct error *error_from_errno(const char *action, const char *path);
 /* Sets the remedy. */

@@ -91,7 +91,7 @@ static struct error *list_entries(const char *folder, path_vec *entries)
 static struct error *list_below(const char *folder, path_vec *paths, size_t depth)
 {
 	if (depth > MAX_FOLDER_DEPTH)
-		return error_fix(error_new("limit", "%s is more than %d folders deep", folder,
+		return error_fix(error_new(FINDING_LIMIT, "%s is more than %d folders deep", folder,
 					   MAX_FOLDER_DEPTH),
 				 "name a folder further down");
 	SCOPED(paths_deinit) path_vec entries = {0};
@@ -162,9 +162,9 @@ static int create_folder(const char *name)
 
 static struct error *refuse_occupied(const char *path)
 {
-	return error_fix(
-		error_new("usage", "this profile is a folder, and %s is not free for one", path),
-		"name a new or empty folder as the output");
+	return error_fix(error_new(FINDING_USAGE,
+				   "this profile is a folder, and %s is not free for one", path),
+			 "name a new or empty folder as the output");
 }
 
 struct error *new_folder_open(struct new_folder *folder, const char *path)

@@ -17,7 +17,8 @@ static struct error *find_end(struct lines *lines, size_t *end)
 		lines->unread = 0;
 		searched = *end = lines->buffer.count;
 		if (searched > MAX_LINE_LENGTH)
-			return error_new("damaged", "line %zu is longer than the limit of %zu MiB",
+			return error_new(FINDING_DAMAGED,
+					 "line %zu is longer than the limit of %zu MiB",
 					 lines->number + 1, MAX_LINE_LENGTH / MIB);
 
 		size_t got;
@@ -46,7 +47,7 @@ struct error *lines_next(struct lines *lines, const char **line)
 	lines->unread = end + !lines->is_unterminated;
 	lines->number++;
 	if (lines->has_odd_bytes && memchr(text, 0, length))
-		return error_fix(error_new("damaged",
+		return error_fix(error_new(FINDING_DAMAGED,
 					   "line %zu holds a zero byte, so it is not UTF-8 text",
 					   lines->number),
 				 "if it is UTF-16, save it as UTF-8; or else make the file again");
@@ -54,8 +55,8 @@ struct error *lines_next(struct lines *lines, const char **line)
 	while (length > 0 && (uint8_t)text[length - 1] <= ' ' && strchr(" \t\r", text[length - 1]))
 		length--;
 	if (lines->has_odd_bytes && memchr(text, '\r', length))
-		return error_fix(error_new("line-endings", "line %zu holds a lone carriage return",
-					   lines->number),
+		return error_fix(error_new(FINDING_LINE_ENDINGS,
+					   "line %zu holds a lone carriage return", lines->number),
 				 "end each line with LF or CR LF");
 	text[length] = '\0';
 	*line = text;
@@ -71,8 +72,9 @@ void lines_deinit(struct lines *lines)
 struct error *lines_error(const struct lines *lines, const char *what, const char *found)
 {
 	enum { MAX_SHOWN = 60 };
-	return error_new("damaged", "line %zu: expected %s, found '%.*s%s'", lines->number, what,
-			 MAX_SHOWN, found, strnlen(found, MAX_SHOWN + 1) > MAX_SHOWN ? "..." : "");
+	return error_new(FINDING_DAMAGED, "line %zu: expected %s, found '%.*s%s'", lines->number,
+			 what, MAX_SHOWN, found,
+			 strnlen(found, MAX_SHOWN + 1) > MAX_SHOWN ? "..." : "");
 }
 
 bool scan_hex(const char **at, uint64_t *number)

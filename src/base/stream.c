@@ -193,7 +193,8 @@ struct error *stream_seek(struct stream *stream, uint64_t offset)
 	}
 	if (offset < stream->offset) {
 		if (!stream->seekable)
-			return error_fix(error_new("io", "cannot go back in %s, which is a pipe",
+			return error_fix(error_new(FINDING_IO,
+						   "cannot go back in %s, which is a pipe",
 						   stream->name),
 					 "save the input to a file first");
 		TRY(start(stream));

@@ -82,7 +82,7 @@ int follow_output(const char *path, char *target)
 
 static struct error *is_an_input(const char *output)
 {
-	return error_fix(error_new("usage", "the output %s is also an input", output),
+	return error_fix(error_new(FINDING_USAGE, "the output %s is also an input", output),
 			 "choose another name for the output");
 }
 

@@ -1,7 +1,7 @@
 #include "binary/binary.h"
 
 #include "binary/kernel.h"
-#include "binary/landmarks.h"
+#include "binary/mapping_symbols.h"
 #include "binary/relocations.h"
 
 static struct error *check_architecture(const struct elf *elf)
@@ -21,7 +21,7 @@ static struct error *check_architecture(const struct elf *elf)
 		if (known[i].machine == elf->header.e_machine)
 			name = known[i].name;
 	return error_fix(
-		error_new("unsupported-architecture", "%s is built for %s", elf->path, name),
+		error_new(FINDING_UNSUPPORTED_ARCHITECTURE, "%s is built for %s", elf->path, name),
 		"pgokit converts x86-64 and AArch64 binaries; try perf2bolt or llvm-profgen");
 }
 
@@ -36,17 +36,17 @@ bool has_code(const struct elf *elf)
 static struct error *check_kind(const struct elf *elf)
 {
 	if (elf->header.e_type != ET_EXEC && elf->header.e_type != ET_DYN && !elf->is_module)
-		return error_fix(error_new("not-a-binary",
+		return error_fix(error_new(FINDING_NOT_A_BINARY,
 					   "%s is not a linked program or shared library",
 					   elf->path),
 				 "name the file that was run");
 	if (!has_code(elf))
-		return error_fix(error_new("not-a-binary", "%s has no code; it may be a debug file",
-					   elf->path),
+		return error_fix(error_new(FINDING_NOT_A_BINARY,
+					   "%s has no code; it may be a debug file", elf->path),
 				 "name the binary with -b, and its debug file with --debug-file");
 	if (elf_find_section(elf, ".note.bolt_info") || elf_find_section(elf, ".bolt.org.text"))
 		return error_fix(
-			error_new("bolted-binary",
+			error_new(FINDING_BOLTED_BINARY,
 				  "%s was rewritten by BOLT, and its addresses no longer match "
 				  "the original's",
 				  elf->path),
@@ -59,7 +59,7 @@ static struct error *add_debug_file(struct binary *binary, struct warnings *warn
 	binary->searched = true;
 	TRY(open_debug_file(&binary->elf, &binary->paths, &binary->debug, warnings));
 	TRY(elf_relocate(&binary->debug));
-	return find_landmarks(&binary->elf, &binary->debug);
+	return find_mapping_symbols(&binary->elf, &binary->debug);
 }
 
 struct error *binary_open(struct binary *binary, const char *path, const struct debug_paths *paths,
@@ -70,7 +70,7 @@ struct error *binary_open(struct binary *binary, const char *path, const struct 
 	TRY(check_architecture(&binary->elf));
 	TRY(check_kind(&binary->elf));
 	TRY(elf_relocate(&binary->elf));
-	TRY(find_landmarks(&binary->elf, &binary->elf));
+	TRY(find_mapping_symbols(&binary->elf, &binary->elf));
 	if (paths->file)
 		TRY(add_debug_file(binary, warnings));
 	if (image_kind(&binary->elf) == IMAGE_PROGRAM)

@@ -62,8 +62,8 @@ size_t code_find(const struct code *code, uint64_t address)
 	return found ? index : NO_INSTRUCTION;
 }
 
-bool code_find_line(const struct code *code, uint64_t start, uint64_t end, size_t *first,
-		    size_t *last)
+bool code_find_range(const struct code *code, uint64_t start, uint64_t end, size_t *first,
+		     size_t *last)
 {
 	*first = code_find(code, start);
 	uint64_t expected = start;

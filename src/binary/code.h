@@ -36,5 +36,5 @@ size_t code_find(const struct code *code, uint64_t address);
  * Finds the instructions at `start` and at `end`, and tells whether the one can run into the other
  * with no taken branch between.
  */
-bool code_find_line(const struct code *code, uint64_t start, uint64_t end, size_t *first,
-		    size_t *last);
+bool code_find_range(const struct code *code, uint64_t start, uint64_t end, size_t *first,
+		     size_t *last);

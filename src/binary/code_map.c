@@ -70,13 +70,13 @@ static struct error *learn_function(struct code_map *map, const struct symbol *f
 	TRY(find_frames(map, function));
 	unsigned framed = map->frames.has_prologue ? FACT_FRAMED : 0;
 
-	uint64_t line_end = 0;
+	uint64_t range_end = 0;
 	bool precedes_return = false;
 	for (size_t i = map->code.instructions.count; i-- > 0;) {
 		const struct instruction *instruction = &map->code.instructions.items[i];
-		if (!line_end || !falls_through(instruction->kind))
-			line_end = instruction->address;
-		unsigned facts = (unsigned)MIN(line_end - instruction->address, MAX_REACH)
+		if (!range_end || !falls_through(instruction->kind))
+			range_end = instruction->address;
+		unsigned facts = (unsigned)MIN(range_end - instruction->address, MAX_REACH)
 				 << FACT_REACH_SHIFT;
 		if (i < PROLOGUE_INSTRUCTIONS || precedes_return)
 			facts |= FACT_FRAME_EDGE;
@@ -130,7 +130,7 @@ static uint32_t run_on(struct code_map *map, uint32_t last)
 	return 0;
 }
 
-bool code_map_is_line(struct code_map *map, uint32_t start, uint32_t end)
+bool code_map_is_range(struct code_map *map, uint32_t start, uint32_t end)
 {
 	while (start <= end) {
 		unsigned reach = code_map_facts(map, start) >> FACT_REACH_SHIFT;
@@ -139,7 +139,7 @@ bool code_map_is_line(struct code_map *map, uint32_t start, uint32_t end)
 		uint32_t next = start + reach;
 		if (reach < MAX_REACH)
 			next = run_on(map, next);
-		/* The line is longer than can be stored: ask an instruction further on. */
+		/* The range is longer than can be stored: ask an instruction further on. */
 		while (next > start && !(code_map_facts(map, next) & FACT_INSTRUCTION))
 			next--;
 		if (next <= start)

@@ -47,7 +47,7 @@ static inline unsigned code_map_facts(struct code_map *map, uint32_t offset)
 }
 
 /* Whether the instruction at `start` can run straight on to the one at `end`. */
-bool code_map_is_line(struct code_map *map, uint32_t start, uint32_t end);
+bool code_map_is_range(struct code_map *map, uint32_t start, uint32_t end);
 /* The call that returns to `offset`, or NO_CALL. */
 uint32_t code_map_call_before(struct code_map *map, uint32_t offset);
 /* The function that holds `offset`, or NULL. */

@@ -60,8 +60,9 @@ static struct error *check_linked_file(const struct elf *binary, uint32_t checks
 	if (have_ids ? build_id_matches(&binary->build_id, &debug->build_id) : actual == checksum)
 		return NULL;
 
-	struct error *warning = error_new("debug-file-mismatch", "%s is from another build than %s",
-					  debug->path, binary->path);
+	struct error *warning =
+		error_new(FINDING_DEBUG_FILE_MISMATCH, "%s is from another build than %s",
+			  debug->path, binary->path);
 	elf_close(debug);
 	return warn(warnings, error_fix(warning, "name the right debug file with --debug-file"));
 }
@@ -170,7 +171,7 @@ struct error *open_debug_file(const struct elf *binary, const struct debug_paths
 	TRY(find_difference(binary, debug, &difference));
 	if (!difference)
 		return NULL;
-	return error_fix(error_new("debug-file-mismatch",
+	return error_fix(error_new(FINDING_DEBUG_FILE_MISMATCH,
 				   "%s is from another build than %s: their %s differ", debug->path,
 				   binary->path, difference),
 			 "give the debug file that was split off this binary");
@@ -222,7 +223,7 @@ struct error *open_alternate_file(const struct elf *debug, const struct debug_pa
 	if (elf_is_open(alternate))
 		return NULL;
 	return error_fix(
-		error_new("no-debug-info",
+		error_new(FINDING_NO_DEBUG_INFO,
 			  "%s keeps part of its debug information in %s (build id %s), which "
 			  "is missing or from another build",
 			  debug->path, name, build_id_text(&id).text),

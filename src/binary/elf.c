@@ -29,7 +29,7 @@ static struct error *read_header(struct elf *elf)
 	Elf64_Ehdr *header = &elf->header;
 	TRY(section_read(&elf->file, 0, header, MIN(sizeof(*header), elf->file.size)));
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-		return error_fix(error_new("not-elf", "%s is not an ELF file", elf->path),
+		return error_fix(error_new(FINDING_NOT_ELF, "%s is not an ELF file", elf->path),
 				 strstr(file_name(elf->path), ".ko.") ||
 						 starts_with(file_name(elf->path), "vmlinuz")
 					 ? "name the uncompressed vmlinux or .ko file, from the "
@@ -39,7 +39,7 @@ static struct error *read_header(struct elf *elf)
 	if (elf->file.size < sizeof(*header))
 		return error_damaged(elf->file.size, "the ELF header is cut short");
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
-		return error_fix(error_new("unsupported-architecture",
+		return error_fix(error_new(FINDING_UNSUPPORTED_ARCHITECTURE,
 					   "%s is a 32-bit or big-endian ELF file", elf->path),
 				 "build the program for x86-64 or AArch64");
 	return NULL;
@@ -207,7 +207,7 @@ struct error *elf_open(struct elf *elf, const char *path)
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return error_from_errno("open", path);
 	if (!S_ISREG(status.st_mode))
-		return error_fix(error_new("not-elf", "%s is not a regular file", path),
+		return error_fix(error_new(FINDING_NOT_ELF, "%s is not a regular file", path),
 				 "name the compiled program or library");
 	elf->file.size = (uint64_t)status.st_size;
 

@@ -21,7 +21,7 @@ struct elf {
 	VEC(struct elf_section) sections;
 	VEC(char) section_names;
 	struct build_id build_id;
-	range_vec data_in_code, veneers; /* see landmarks.h */
+	range_vec data_in_code, veneers; /* see mapping_symbols.h */
 
 	bool is_module;			 /* of the kernel: its addresses and segments are our own */
 	struct relocations *relocations; /* a module's, once binary_open has seen it */

@@ -41,7 +41,7 @@ struct error *module_place_sections(struct elf *elf)
 		uint64_t padding = (alignment - region->next % alignment) % alignment;
 		if (!fits(padding, header->sh_size, region->end - region->next))
 			return error_fix(
-				error_new("limit",
+				error_new(FINDING_LIMIT,
 					  "%s has more than 64 MiB of code, or 800 MiB of data",
 					  elf->path),
 				"check that this is a kernel module");

@@ -22,7 +22,7 @@ library_sources += files(
   'frames.c',
   'instruction.c',
   'kernel.c',
-  'landmarks.c',
+  'mapping_symbols.c',
   'patch_sites.c',
   'plt.c',
   'probes.c',

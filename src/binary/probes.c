@@ -249,7 +249,7 @@ struct error *probes_read(struct probes *probes, const struct elf *elf,
 				      read_descriptors(probes, &descriptors, names, NULL));
 	if (!error_is_damage(error))
 		return error;
-	error->id = "damaged-probes";
+	error->id = FINDING_DAMAGED_PROBES;
 	return error_fix(error,
 			 "rebuild the binary, or add --ignore-probes for a profile by lines");
 }

@@ -38,6 +38,11 @@ struct probe_record {
 	bool is_absolute; /* then it has no symbol, and its function is not set */
 };
 
+struct placed_probe {
+	uint64_t address;
+	const struct probe *probe;
+};
+
 struct probe_descriptor {
 	uint64_t key; /* a GUID: the hash of the function's name */
 	uint64_t checksum;

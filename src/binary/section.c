@@ -47,7 +47,7 @@ static struct error *read_stored(const struct section *section, uint64_t offset,
 		if (count < 0 && errno != EINTR)
 			return error_from_errno("read", section->path);
 		if (count == 0)
-			return error_new("io", "%s shrank while it was read", section->path);
+			return error_new(FINDING_IO, "%s shrank while it was read", section->path);
 		done += (size_t)MAX(count, 0);
 	}
 	return NULL;
@@ -177,7 +177,7 @@ static struct error *blame_section(const struct section *section, struct error *
 {
 	if (!error || !error_is_damage(error))
 		return error;
-	error->id = "damaged-section";
+	error->id = FINDING_DAMAGED_SECTION;
 	return error_fix(section_error(section, error), "restore or rebuild the file");
 }
 

@@ -5,7 +5,7 @@
 
 static const struct {
 	const char *key, *label;
-} chain_fates[CHAIN_FATES] = {
+} chain_outcomes[CHAIN_OUTCOMES] = {
 	[CHAINS_SEEN] = {"seen", "samples with a call chain"},
 	[CHAINS_AT_FRAME_EDGE] = {"in_prologue_or_epilogue",
 				  "  dropped: in a prologue or epilogue"},
@@ -51,8 +51,8 @@ static void put_profile(struct json *json, const struct convert_report *report)
 	}
 	if (report->chains[CHAINS_SEEN]) {
 		json_open_object(json, "call_chains");
-		for (size_t fate = 0; fate < CHAIN_FATES; fate++)
-			json_count(json, chain_fates[fate].key, report->chains[fate]);
+		for (size_t outcome = 0; outcome < CHAIN_OUTCOMES; outcome++)
+			json_count(json, chain_outcomes[outcome].key, report->chains[outcome]);
 		json_close_object(json);
 	}
 }
@@ -113,8 +113,9 @@ static void print_stats(const struct convert_report *report)
 		print_note("decoded %" PRIu64 " of %" PRIu64 " functions and %" PRIu64
 			   " of %" PRIu64 " probes",
 			   functions.part, functions.whole, probes.part, probes.whole);
-	for (size_t fate = 0; fate < CHAIN_FATES && report->chains[CHAINS_SEEN]; fate++)
-		print_note("%-48s %10" PRIu64, chain_fates[fate].label, report->chains[fate]);
+	for (size_t outcome = 0; outcome < CHAIN_OUTCOMES && report->chains[CHAINS_SEEN]; outcome++)
+		print_note("%-48s %10" PRIu64, chain_outcomes[outcome].label,
+			   report->chains[outcome]);
 }
 
 void print_conversion(const struct convert_options *options, const struct convert_report *report,

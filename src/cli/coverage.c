@@ -33,11 +33,11 @@ static struct error *check(const struct call *call)
 	return check_output(call, settings->output);
 }
 
-static void put_tally(struct json *json, const char *key, struct tally tally)
+static void put_rate(struct json *json, const char *key, struct hit_rate rate)
 {
 	json_open_object(json, key);
-	json_count(json, "total", tally.found);
-	json_count(json, "hit", tally.hit);
+	json_count(json, "total", rate.found);
+	json_count(json, "hit", rate.hit);
 	json_close_object(json);
 }
 
@@ -46,24 +46,24 @@ static void put_report(struct json *json, const struct cover_report *report,
 {
 	json_bool(json, "ok", !error);
 	json_count(json, "files", report->totals.files);
-	put_tally(json, "functions", report->totals.functions);
-	put_tally(json, "lines", report->totals.lines);
-	put_tally(json, "branches", report->totals.branches);
+	put_rate(json, "functions", report->totals.functions);
+	put_rate(json, "lines", report->totals.lines);
+	put_rate(json, "branches", report->totals.branches);
 	json_findings(json, error, &report->warnings);
 }
 
-static void describe_tally(struct writer *out, struct tally tally, const char *noun)
+static void describe_rate(struct writer *out, struct hit_rate rate, const char *noun)
 {
-	if (tally.found)
-		put_format(out, ", %" PRIu64 " of %" PRIu64 " %s", tally.hit, tally.found, noun);
+	if (rate.found)
+		put_format(out, ", %" PRIu64 " of %" PRIu64 " %s", rate.hit, rate.found, noun);
 }
 
 static void print_summary(const char *output, const struct lcov_totals *totals)
 {
 	SCOPED(writer_deinit) struct writer hits = {0};
-	describe_tally(&hits, totals->functions, "functions");
-	describe_tally(&hits, totals->lines, "lines");
-	describe_tally(&hits, totals->branches, "branches");
+	describe_rate(&hits, totals->functions, "functions");
+	describe_rate(&hits, totals->lines, "lines");
+	describe_rate(&hits, totals->branches, "branches");
 	print_note("wrote %s: %" PRIu64 " file%s%s",
 		   strcmp(output, "-") == 0 ? "the coverage" : output, totals->files,
 		   plural(totals->files), writer_text(&hits));

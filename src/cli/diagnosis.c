@@ -33,30 +33,9 @@ struct error *print_concentration(const struct summary *summary, const char *sit
 		with_commas(hot->sites).text, with_commas(hot->min_count).text);
 }
 
-/* These say nothing about the input. */
-static bool prevents_diagnosis(const struct error *error)
-{
-	static const char *const ids[] = {"io",
-					  "out-of-memory",
-					  "usage",
-					  "limit",
-					  "not-elf",
-					  "not-a-binary",
-					  "not-a-recording",
-					  "not-a-profile",
-					  "unsupported-recording",
-					  "unsupported",
-					  "needs-correlation",
-					  "debug-file-mismatch"};
-	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		if (strcmp(error->id, ids[i]) == 0)
-			return true;
-	return false;
-}
-
 int finish_diagnosis(struct error *error, struct warnings *findings, struct json *json)
 {
-	if (error && !prevents_diagnosis(error))
+	if (error && !finding_is_failure(error->id))
 		error = warn(findings, with_severity(SEVERITY_ERROR, error));
 	if (error)
 		return finish_report(error, findings, json);

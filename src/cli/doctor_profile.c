@@ -9,8 +9,8 @@
 
 enum { FUNCTIONS_SHOWN = 3, FUNCTIONS_IN_JSON = 20, NAME_WIDTH = 72 };
 
-static const char *const fate_keys[STALE_FATES] = {"function_gone", "checksum_changed",
-						   "offsets_changed"};
+static const char *const fit_keys[STALE_RESULTS] = {"function_gone", "checksum_changed",
+						    "offsets_changed"};
 
 /* The name of a template can fill a screen. */
 static struct error *print_short_name(const char *name)
@@ -30,17 +30,16 @@ static struct error *print_staleness(const struct staleness *staleness)
 	if (!staleness_is_known(staleness))
 		return print_fact("stale", "not checked");
 	printf("How much is stale\n");
-	for (enum fate fate = 0; fate < STALE_FATES; fate++)
-		if (staleness->unchecked[fate])
-			printf("       -  %s: not checked; %s\n", fate_title(fate),
-			       staleness->unchecked[fate]);
+	for (enum fit_result fit = 0; fit < STALE_RESULTS; fit++)
+		if (staleness->unchecked[fit])
+			printf("       -  %s: not checked; %s\n", fit_title(fit),
+			       staleness->unchecked[fit]);
 		else
 			printf("  %5.1f%%  %s\n",
-			       percent(staleness->weights[fate], staleness->total),
-			       fate_title(fate));
-	if (staleness->weights[FATE_UNKNOWN])
+			       percent(staleness->weights[fit], staleness->total), fit_title(fit));
+	if (staleness->weights[FIT_UNKNOWN])
 		printf("  %5.1f%%  not known: %s\n",
-		       percent(staleness->weights[FATE_UNKNOWN], staleness->total),
+		       percent(staleness->weights[FIT_UNKNOWN], staleness->total),
 		       staleness->why_unknown);
 
 	if (staleness->functions.count)
@@ -49,7 +48,7 @@ static struct error *print_staleness(const struct staleness *staleness)
 	for (size_t i = 0; i < MIN(staleness->functions.count, FUNCTIONS_SHOWN); i++) {
 		const struct stale_function *function = &staleness->functions.items[i];
 		printf("  %5.1f%%  %-16s  ", percent(function->weight, staleness->total),
-		       fate_title((enum fate)function->key.fate));
+		       fit_title((enum fit_result)function->key.fit));
 		TRY(print_short_name(function->key.name));
 		putchar('\n');
 	}
@@ -100,16 +99,16 @@ static void put_staleness(struct json *json, const struct staleness *staleness)
 	bool is_known = staleness_is_known(staleness);
 	json_open_object(json, "stale");
 	put_share(json, "share", is_known, stale_share(staleness));
-	for (enum fate fate = 0; fate < STALE_FATES; fate++)
-		put_share(json, fate_keys[fate], is_known && !staleness->unchecked[fate],
-			  percent(staleness->weights[fate], staleness->total));
-	json_number(json, "unknown", percent(staleness->weights[FATE_UNKNOWN], staleness->total));
+	for (enum fit_result fit = 0; fit < STALE_RESULTS; fit++)
+		put_share(json, fit_keys[fit], is_known && !staleness->unchecked[fit],
+			  percent(staleness->weights[fit], staleness->total));
+	json_number(json, "unknown", percent(staleness->weights[FIT_UNKNOWN], staleness->total));
 
 	json_open_object(json, "not_checked");
-	for (enum fate fate = 0; fate < STALE_FATES; fate++)
-		if (staleness->unchecked[fate])
-			json_text(json, fate_keys[fate], staleness->unchecked[fate]);
-	if (staleness->weights[FATE_UNKNOWN])
+	for (enum fit_result fit = 0; fit < STALE_RESULTS; fit++)
+		if (staleness->unchecked[fit])
+			json_text(json, fit_keys[fit], staleness->unchecked[fit]);
+	if (staleness->weights[FIT_UNKNOWN])
 		json_text(json, "unknown", staleness->why_unknown);
 	json_close_object(json);
 
@@ -118,7 +117,7 @@ static void put_staleness(struct json *json, const struct staleness *staleness)
 		const struct stale_function *function = &staleness->functions.items[i];
 		json_open_object(json, NULL);
 		json_names(json, function->key.name);
-		json_text(json, "cause", fate_keys[function->key.fate]);
+		json_text(json, "cause", fit_keys[function->key.fit]);
 		json_number(json, "share", percent(function->weight, staleness->total));
 		json_close_object(json);
 	}

@@ -19,9 +19,9 @@ struct stage {
 /* Gives the number of stages, which end with the first that nothing passes or that is unknown. */
 static size_t list_stages(const struct convert_report *report, struct stage stages[MAX_STAGES])
 {
-	const struct sample_census *samples = &report->survey.samples;
+	const struct sample_stats *samples = &report->info.samples;
 	bool is_plain =
-		report->is_plain || (!report->survey.needs_branches && !samples->with_branches);
+		report->is_plain || (!report->info.needs_branches && !samples->with_branches);
 	uint64_t all = samples->all,
 		 mapped = is_plain ? all - samples->unmapped
 				   : samples->with_branches - samples->unmapped_with_branches;
@@ -31,14 +31,14 @@ static size_t list_stages(const struct convert_report *report, struct stage stag
 		 "with branches",
 		 "samples",
 		 {samples->with_branches, is_plain ? 0 : all}},
-		{"mapped", "mapped", "samples", {mapped, report->survey.is_text ? 0 : all}},
+		{"mapped", "mapped", "samples", {mapped, report->info.is_text ? 0 : all}},
 		{"in_binary",
 		 "in this binary",
 		 "samples",
 		 {report->samples_in_binary, report->has_binary ? all : 0}},
 		{"on_branch_instructions", "on real branch instructions", "branches",
 		 report->real_branches},
-		{"with_source", "with a source line or probe", "stretches", report->placed_lines},
+		{"with_source", "with a source line or probe", "stretches", report->placed_ranges},
 	};
 	size_t count = 0;
 	for (size_t i = 0; i < MAX_STAGES && (i == 0 || stages[count - 1].passed.part); i++)
@@ -61,20 +61,20 @@ static void put_branch_filter(struct writer *out, const struct perf_event *event
 		}
 }
 
-static struct error *print_event(const struct survey *survey, const struct perf_event *event)
+static struct error *print_event(const struct recording_info *info, const struct perf_event *event)
 {
-	if (survey->is_text)
-		return print_fact("event", "%s; %s samples", survey_event_name(survey, event),
+	if (info->is_text)
+		return print_fact("event", "%s; %s samples", recording_event_name(info, event),
 				  with_commas(event->samples).text);
 	SCOPED(writer_deinit) struct writer text = {0};
 	put_format(&text, event->attr.freq ? "%s, %s a second" : "%s, every %s",
-		   survey_event_name(survey, event), with_commas(event->attr.sample_period).text);
+		   recording_event_name(info, event), with_commas(event->attr.sample_period).text);
 	if (!event->attr.freq && is_clock_event(event))
 		put_text(&text, " ns");
 	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		put_text(&text, "; call chains");
 	if (event->branch_mode != BRANCHES_NONE) {
-		put_format(&text, "; up to %" PRIu64 " branches", survey->samples.branch_depth);
+		put_format(&text, "; up to %" PRIu64 " branches", info->samples.branch_depth);
 		size_t length = text.buffer.count;
 		put_text(&text, ", filter ");
 		size_t empty = text.buffer.count;
@@ -82,28 +82,28 @@ static struct error *print_event(const struct survey *survey, const struct perf_
 		if (text.buffer.count == empty)
 			text.buffer.count = length;
 	}
-	if (survey->events.list.count > 1)
+	if (info->events.list.count > 1)
 		put_format(&text, "; %s samples", with_commas(event->samples).text);
 	return print_fact("event", "%s", writer_text(&text));
 }
 
-static double duration(const struct survey *survey)
+static double duration(const struct recording_info *info)
 {
-	return (double)(survey->samples.last_time - survey->samples.first_time) / 1e9;
+	return (double)(info->samples.last_time - info->samples.first_time) / 1e9;
 }
 
-static struct error *print_origin(const struct survey *survey)
+static struct error *print_origin(const struct recording_info *info)
 {
-	TRY(print_text(survey->name));
-	printf(survey->is_aggregated || survey->is_stored ? ": aggregated counts\n"
-	       : survey->is_text			  ? ": the text of perf script\n"
-							  : "\n");
+	TRY(print_text(info->name));
+	printf(info->is_aggregated || info->is_stored ? ": aggregated counts\n"
+	       : info->is_text			      ? ": the text of perf script\n"
+						      : "\n");
 	SCOPED(writer_deinit) struct writer text = {0};
-	put_command(&text, &survey->command);
-	if (survey->command.count)
+	put_command(&text, &info->command);
+	if (info->command.count)
 		TRY(print_fact("command", "%s", writer_text(&text)));
 
-	const char *const parts[] = {survey->cpu, survey->architecture, survey->perf_version};
+	const char *const parts[] = {info->cpu, info->architecture, info->perf_version};
 	text.buffer.count = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i] && *parts[i])
@@ -111,39 +111,39 @@ static struct error *print_origin(const struct survey *survey)
 				   i == 2 ? "perf " : "", parts[i]);
 	if (text.buffer.count)
 		TRY(print_fact("machine", "%s", writer_text(&text)));
-	if (survey->trace != TRACE_NONE)
-		TRY(print_fact("trace", "%s", trace_name(survey->trace)));
+	if (info->trace != TRACE_NONE)
+		TRY(print_fact("trace", "%s", trace_name(info->trace)));
 
 	size_t shown = 0;
-	vec_each(event, &survey->events.list)
-		if ((event->samples > 0 || survey->samples.all == 0) && shown++ < EVENTS_SHOWN)
-			TRY(print_event(survey, event));
+	vec_each(event, &info->events.list)
+		if ((event->samples > 0 || info->samples.all == 0) && shown++ < EVENTS_SHOWN)
+			TRY(print_event(info, event));
 	if (shown > EVENTS_SHOWN)
 		TRY(print_fact("", "and %zu more", shown - EVENTS_SHOWN));
-	return duration(survey) >= 0.001 ? print_fact("length", "%.3f s", duration(survey)) : NULL;
+	return duration(info) >= 0.001 ? print_fact("length", "%.3f s", duration(info)) : NULL;
 }
 
-static struct error *print_files(const struct survey *survey)
+static struct error *print_files(const struct recording_info *info)
 {
-	if (!survey->follows_every_file || survey->files.count == 0)
+	if (!info->follows_every_file || info->files.count == 0)
 		return NULL;
 	printf("Where the samples fell\n");
 	size_t others = 0;
 	uint64_t other_samples = 0;
-	vec_each(file, &survey->files) {
-		if (file - survey->files.items >= FILES_SHOWN && !file->is_target) {
+	vec_each(file, &info->files) {
+		if (file - info->files.items >= FILES_SHOWN && !file->is_target) {
 			others++;
 			other_samples += file->samples;
 			continue;
 		}
-		printf("  %5.1f%%  ", percent(file->samples, survey->samples.all));
+		printf("  %5.1f%%  ", percent(file->samples, info->samples.all));
 		TRY(print_text(file->path));
 		if (file->build_id.size)
 			printf("  %s", build_id_text(&file->build_id).text);
 		putchar('\n');
 	}
 	if (others)
-		printf("  %5.1f%%  %zu other%s\n", percent(other_samples, survey->samples.all),
+		printf("  %5.1f%%  %zu other%s\n", percent(other_samples, info->samples.all),
 		       others, plural(others));
 	return NULL;
 }
@@ -157,8 +157,8 @@ static const char *summarised_sites(const struct convert_report *report)
 
 static struct error *print_report(const struct convert_report *report)
 {
-	TRY(print_origin(&report->survey));
-	TRY(print_files(&report->survey));
+	TRY(print_origin(&report->info));
+	TRY(print_files(&report->info));
 
 	struct stage stages[MAX_STAGES];
 	printf("What can be used\n");
@@ -183,13 +183,13 @@ static struct error *print_report(const struct convert_report *report)
 	return print_concentration(&sufficiency->summary, summarised_sites(report));
 }
 
-static void put_event(struct json *json, const struct survey *survey,
+static void put_event(struct json *json, const struct recording_info *info,
 		      const struct perf_event *event)
 {
 	SCOPED(writer_deinit) struct writer filter = {0};
 	put_branch_filter(&filter, event);
 	json_open_object(json, NULL);
-	json_text(json, "name", survey_event_name(survey, event));
+	json_text(json, "name", recording_event_name(info, event));
 	json_count(json, event->attr.freq ? "frequency" : "period", event->attr.sample_period);
 	json_text(json, "branch_filter",
 		  event->branch_mode == BRANCHES_NONE ? NULL : writer_text(&filter));
@@ -199,33 +199,33 @@ static void put_event(struct json *json, const struct survey *survey,
 	json_close_object(json);
 }
 
-static void put_survey(struct json *json, const struct survey *survey)
+static void put_recording_info(struct json *json, const struct recording_info *info)
 {
 	json_open_array(json, "command");
-	vec_each(word, &survey->command)
+	vec_each(word, &info->command)
 		json_text(json, NULL, *word);
 	json_close_array(json);
-	json_text(json, "cpu", survey->cpu);
-	json_text(json, "architecture", survey->architecture);
-	json_text(json, "perf_version", survey->perf_version);
-	json_text(json, "trace", trace_name(survey->trace));
-	json_number(json, "seconds", duration(survey));
-	json_count(json, "branch_depth", survey->samples.branch_depth);
+	json_text(json, "cpu", info->cpu);
+	json_text(json, "architecture", info->architecture);
+	json_text(json, "perf_version", info->perf_version);
+	json_text(json, "trace", trace_name(info->trace));
+	json_number(json, "seconds", duration(info));
+	json_count(json, "branch_depth", info->samples.branch_depth);
 
 	json_open_array(json, "events");
-	vec_each(event, &survey->events.list)
-		put_event(json, survey, event);
+	vec_each(event, &info->events.list)
+		put_event(json, info, event);
 	json_close_array(json);
 
 	json_open_array(json, "binaries");
-	vec_each(file, &survey->files) {
+	vec_each(file, &info->files) {
 		json_open_object(json, NULL);
 		json_text(json, "path", file->path);
 		json_text(json, "build_id",
 			  file->build_id.size ? build_id_text(&file->build_id).text : NULL);
-		if (survey->follows_every_file) {
+		if (info->follows_every_file) {
 			json_count(json, "samples", file->samples);
-			json_number(json, "share", percent(file->samples, survey->samples.all));
+			json_number(json, "share", percent(file->samples, info->samples.all));
 		}
 		json_close_object(json);
 	}
@@ -234,9 +234,9 @@ static void put_survey(struct json *json, const struct survey *survey)
 
 static void put_report(struct json *json, const struct convert_report *report)
 {
-	json_count(json, "samples", report->survey.samples.all);
+	json_count(json, "samples", report->info.samples.all);
 	json_count(json, "branch_entries", report->totals.branch_entries);
-	put_survey(json, &report->survey);
+	put_recording_info(json, &report->info);
 
 	struct stage stages[MAX_STAGES];
 	json_open_array(json, "funnel");
@@ -294,7 +294,7 @@ struct error *diagnose_recording(const struct doctor_request *request, struct js
 	struct error *failure = NULL;
 	if (json)
 		put_report(json, &report);
-	else if (survey_has_content(&report.survey))
+	else if (recording_has_content(&report.info))
 		failure = print_report(&report);
 	if (!failure)
 		return error;

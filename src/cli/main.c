@@ -39,8 +39,8 @@ static int run(int argc, char **argv)
 		print_help();
 		return finish(NULL);
 	}
-	struct error *error = argc > 1 ? error_new("usage", "unknown command '%s'", name)
-				       : error_new("usage", "no command is given");
+	struct error *error = argc > 1 ? error_new(FINDING_USAGE, "unknown command '%s'", name)
+				       : error_new(FINDING_USAGE, "no command is given");
 	return finish(error_fix(error, "`pgokit --help` lists the commands"));
 }
 

@@ -56,7 +56,7 @@ static struct error *choose_rows(const struct memprof *profile, const uint64_t *
 	if (!id || contexts->count + sites->count > 0)
 		return NULL;
 	return error_fix(
-		error_new("no-match",
+		error_new(FINDING_NO_MATCH,
 			  "no context, frame or function of the profile has the id %" PRIu64, *id),
 		"check that this is the profile that the build used");
 }

@@ -91,7 +91,7 @@ static void put_report(struct json *json, const struct merge_report *report)
 	vec_each(skipped, &report->skipped) {
 		json_open_object(json, NULL);
 		json_text(json, "file", skipped->path);
-		json_text(json, "id", skipped->cause->id);
+		json_text(json, "id", finding_name(skipped->cause->id));
 		json_text(json, "message", skipped->cause->message);
 		json_close_object(json);
 	}

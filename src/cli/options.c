@@ -19,8 +19,9 @@ struct error *usage_error(const struct call *call, const char *format, ...)
 	va_start(values, format);
 	(void)vsnprintf(message, sizeof(message), format, values);
 	va_end(values);
-	return error_fix(error_new("usage", "%s", message), "pgokit %s %s (see `pgokit %s --help`)",
-			 command->name, command->usage, command->name);
+	return error_fix(error_new(FINDING_USAGE, "%s", message),
+			 "pgokit %s %s (see `pgokit %s --help`)", command->name, command->usage,
+			 command->name);
 }
 
 static uint64_t bit_of(const struct call *call, const struct option *option)
@@ -45,10 +46,11 @@ struct error *check_takes_only(const struct call *call, const char *const *names
 			name++;
 		if (*name || !(call->given & bit_of(call, option)))
 			continue;
-		return error_fix(option->letter ? error_new("usage", "-%c (--%s) is not for %s",
-							    option->letter, option->name, subject)
-						: error_new("usage", "--%s is not for %s",
-							    option->name, subject),
+		return error_fix(option->letter
+					 ? error_new(FINDING_USAGE, "-%c (--%s) is not for %s",
+						     option->letter, option->name, subject)
+					 : error_new(FINDING_USAGE, "--%s is not for %s",
+						     option->name, subject),
 				 "leave it out");
 	}
 	return NULL;
@@ -224,7 +226,7 @@ int run_command(const struct command *command, char *const *words)
 
 	SCOPED(json_deinit) struct json json = {0};
 	if (wants_json) {
-		json_init(&json);
+		json_init(&json, true);
 		call.json = &json;
 	}
 	error = command->check(&call);

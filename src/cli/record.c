@@ -58,8 +58,9 @@ static struct error *find_hardware(const char *root, const struct method **metho
 	*method = best_hardware(&machine);
 	if (*method)
 		return NULL;
-	return error_fix(error_new("no-branch-hardware", "this machine offers no branch hardware"),
-			 "use --software; `pgokit doctor` says more");
+	return error_fix(
+		error_new(FINDING_NO_BRANCH_HARDWARE, "this machine offers no branch hardware"),
+		"use --software; `pgokit doctor` says more");
 }
 
 /* Returns only if perf cannot do it. */

@@ -15,8 +15,9 @@ struct error *name_pattern_compile(struct name_pattern *pattern, const char *tex
 	if (failure) {
 		char reason[128];
 		(void)regerror(failure, &pattern->regex, reason, sizeof(reason));
-		return error_fix(error_new("usage", "--function '%s' is no regular expression: %s",
-					   text, reason),
+		return error_fix(error_new(FINDING_USAGE,
+					   "--function '%s' is no regular expression: %s", text,
+					   reason),
 				 "put a backslash before each ( [ { * + ? that stands for itself");
 	}
 	pattern->text = text;
@@ -154,8 +155,9 @@ struct error *show_functions(const struct profile *profile, const struct name_pa
 		json_close_array(json);
 	if (error || listing.matches > 0)
 		return error;
-	return warn(warnings,
-		    error_fix(error_new("no-match", "no function matches '%s'", pattern->text),
-			      "list the names with --top; an inlined function is shown within its "
-			      "callers"));
+	return warn(
+		warnings,
+		error_fix(error_new(FINDING_NO_MATCH, "no function matches '%s'", pattern->text),
+			  "list the names with --top; an inlined function is shown within its "
+			  "callers"));
 }

@@ -58,7 +58,7 @@ static void print_problem(FILE *out, enum severity severity, const struct error 
 	char label[80];
 	if (out == stdout)
 		(void)snprintf(label, sizeof(label), "%s [%s]:", severity_name(severity),
-			       problem->id);
+			       finding_name(problem->id));
 	else
 		(void)snprintf(label, sizeof(label), "pgokit: %s:", severity_name(severity));
 	print_line(out, colour, label, problem->message, problem->repeats);

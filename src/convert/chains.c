@@ -6,7 +6,7 @@ static const double missing_callers_worth_a_warning = 30, inconsistent_worth_a_w
 
 static struct error *lacks_frame_pointers(const char *path, double share)
 {
-	return error_fix(error_new("no-frame-pointers",
+	return error_fix(error_new(FINDING_NO_FRAME_POINTERS,
 				   "%.1f%% of the call chains lack the caller that their branches "
 				   "show, as when %s is built without frame pointers; its calling "
 				   "contexts are wrong or missing",
@@ -19,7 +19,7 @@ static struct error *lacks_frame_pointers(const char *path, double share)
 static struct error *starts_elsewhere(double share)
 {
 	return error_fix(
-		error_new("inconsistent-call-chains",
+		error_new(FINDING_INCONSISTENT_CALL_CHAINS,
 			  "%.1f%% of the call chains start elsewhere than their branches "
 			  "end, and are left out",
 			  share),

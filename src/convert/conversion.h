@@ -13,9 +13,9 @@ struct trace {
 	uint64_t count, mispredicted;
 	/* Of the instruction at `from`; INSTRUCTION_INVALID if it cannot have made this branch. */
 	enum instruction_kind kind : 8;
-	bool is_only_line; /* the branch that led to it is not known */
-	bool is_single;	   /* sampled alone, as by Arm SPE, and perhaps not taken */
-	bool runs_on;	   /* past `end`, into the next symbol: see run_ons.h */
+	bool is_only_range; /* the branch that led to it is not known */
+	bool is_single;	    /* sampled alone, as by Arm SPE, and perhaps not taken */
+	bool runs_on;	    /* past `end`, into the next symbol: see run_ons.h */
 	uint32_t context;
 };
 
@@ -36,11 +36,11 @@ struct call_context {
 struct conversion {
 	const struct convert_options *options;
 	struct convert_report *report;
-	const struct survey *survey; /* of the last recording */
-	const text_vec *event_names; /* those with samples in any recording, in order */
+	const struct recording_info *info; /* of the last recording */
+	const text_vec *event_names;	   /* those with samples in any recording, in order */
 	const char *path, *output;
 	bool is_trial;
-	bool is_vouched_for;	  /* a build id says that this code lay at these offsets */
+	bool build_id_matched;	  /* a build id says that this code lay at these offsets */
 	bool has_aggregated;	  /* some counts are from aggregated text */
 	enum measure period_unit; /* of the points; MEASURE_NONE if their periods say nothing */
 	size_t workers;
@@ -79,22 +79,22 @@ static inline const char *debug_option(const struct conversion *conversion)
 
 static inline bool trace_has_branch(const struct trace *trace)
 {
-	return !trace->is_only_line && (trace->from == 0 || is_branch(trace->kind));
+	return !trace->is_only_range && (trace->from == 0 || is_branch(trace->kind));
 }
 
-/* Whether its line was entered by a return, or from outside, which may have been one. */
+/* Whether its range was entered by a return, or from outside, which may have been one. */
 static inline bool trace_follows_return(const struct trace *trace)
 {
-	return trace->kind == INSTRUCTION_RETURN || (trace->from == 0 && !trace->is_only_line);
+	return trace->kind == INSTRUCTION_RETURN || (trace->from == 0 && !trace->is_only_range);
 }
 
-/* Whether its line was entered by running on past the conditional jump at `from`. */
+/* Whether its range was entered by running on past the conditional jump at `from`. */
 static inline bool trace_follows_untaken(const struct trace *trace)
 {
-	return trace->is_only_line && trace->kind == INSTRUCTION_CONDITIONAL_JUMP;
+	return trace->is_only_range && trace->kind == INSTRUCTION_CONDITIONAL_JUMP;
 }
 
-static inline bool trace_has_line(const struct trace *trace)
+static inline bool trace_has_range(const struct trace *trace)
 {
 	return trace->to != 0 && trace->end != 0;
 }

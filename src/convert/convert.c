@@ -6,14 +6,15 @@ static struct error *check_folder_options(const struct convert_options *options)
 {
 	if (options->debug.file || options->debug.package)
 		return error_fix(
-			error_new("usage", "--debug-file and --dwp are for one binary"),
+			error_new(FINDING_USAGE, "--debug-file and --dwp are for one binary"),
 			"put debug files below --debug-dir, and each .dwp beside its binary");
 	if (options->symfs && !is_folder(options->symfs))
-		return error_fix(error_new("usage", "--symfs %s is not a folder", options->symfs),
-				 "name the folder that has the binaries");
+		return error_fix(
+			error_new(FINDING_USAGE, "--symfs %s is not a folder", options->symfs),
+			"name the folder that has the binaries");
 	return strcmp(options->output, "-") != 0
 		       ? NULL
-		       : error_fix(error_new("usage",
+		       : error_fix(error_new(FINDING_USAGE,
 					     "several profiles cannot go to standard output"),
 				   "name a folder with -o");
 }
@@ -45,7 +46,7 @@ static struct error *run(struct jobs *jobs)
 		return make_profiles(jobs);
 
 	struct job *job = jobs->list.items[0];
-	TRY(job_take_stock(job));
+	TRY(job_check_samples(job));
 	/* Not before: a wrong binary is the better thing to be told. */
 	TRY(job_check_binary(job));
 	return job_make_profile(job);
@@ -56,8 +57,8 @@ static struct error *run_without_binary(struct jobs *jobs)
 	struct convert_report *report = jobs->pattern.report;
 	TRY(jobs_add(jobs, NULL));
 	TRY(jobs_read_recordings(jobs));
-	TRY(job_take_stock(jobs->list.items[0]));
-	return warn_of_too_few_samples(&report->sufficiency, &report->survey, &report->warnings);
+	TRY(job_check_samples(jobs->list.items[0]));
+	return warn_of_too_few_samples(&report->sufficiency, &report->info, &report->warnings);
 }
 
 /* Without a format, the trial is for LLVM if the binary allows that, and else for BOLT. */
@@ -88,7 +89,7 @@ static struct error *run_trial(struct jobs *jobs)
 		return run_without_binary(jobs);
 	struct error *error = jobs_add(jobs, options->binaries[0]);
 	/* The recording can still be judged, for another converter. */
-	if (error && strcmp(error->id, "unsupported-architecture") == 0) {
+	if (error && error->id == FINDING_UNSUPPORTED_ARCHITECTURE) {
 		jobs_deinit(jobs);
 		TRY(warn(&report->warnings, error));
 		return run_without_binary(jobs);
@@ -99,7 +100,7 @@ static struct error *run_trial(struct jobs *jobs)
 	report->has_binary = true;
 	TRY(check_binary_for_trial(job));
 	TRY(jobs_read_recordings(jobs));
-	TRY(job_take_stock(job));
+	TRY(job_check_samples(job));
 	return job_make_profile(job);
 }
 
@@ -110,7 +111,7 @@ static struct error *start(const struct convert_options *options, const char *fo
 	struct jobs jobs = {.pattern = {
 				    .options = options,
 				    .report = report,
-				    .survey = &report->survey,
+				    .info = &report->info,
 				    .event_names = &jobs.event_names,
 				    .output = is_trial ? "/dev/null" : options->output,
 				    .is_trial = is_trial,
@@ -132,9 +133,8 @@ struct error *examine_recording(const struct convert_options *options,
 {
 	const char *format = options->format ? options->format : "llvm";
 	struct error *error = start(options, format, true, report);
-	if (error_is_damage(error) && report->survey.is_text &&
-	    !survey_has_content(&report->survey))
-		error->id = "not-a-recording";
+	if (error_is_damage(error) && report->info.is_text && !recording_has_content(&report->info))
+		error->id = FINDING_NOT_A_RECORDING;
 	return error;
 }
 
@@ -148,6 +148,6 @@ void convert_report_deinit(struct convert_report *report)
 		free(*each);
 	}
 	vec_deinit(&report->binaries);
-	survey_deinit(&report->survey);
+	recording_info_deinit(&report->info);
 	warnings_deinit(&report->warnings);
 }

@@ -67,7 +67,7 @@ struct share {
 /* Starts zeroed. After a failure it holds what was known by then. */
 struct convert_report {
 	struct recording_totals totals;
-	struct survey survey; /* of the last recording */
+	struct recording_info info; /* of the last recording */
 	/* Where there are many binaries, each has a report, and this one is about the recordings.
 	 */
 	VEC(struct binary_report *) binaries;
@@ -76,11 +76,11 @@ struct convert_report {
 	bool has_binary; /* that examine_recording could use */
 	bool is_plain;	 /* the samples are used by their own addresses */
 	struct share real_branches;
-	struct share placed_lines; /* straight lines with a source line or a probe */
+	struct share placed_ranges; /* ranges with a source line or a probe */
 	size_t functions; /* in the profile; 0 for a format that does not know of functions */
 	struct share decoded_functions, decoded_probes; /* for a profile by probes */
 	size_t distinct_contexts, distinct_traces;	/* what memory follows */
-	uint64_t chains[CHAIN_FATES];
+	uint64_t chains[CHAIN_OUTCOMES];
 	struct warnings warnings;
 	struct phases phases;
 };

@@ -1,15 +1,15 @@
 #include "convert/executions.h"
 
 /* Leaves each count as the difference from the one before. */
-static void add_lines(struct executions *executions, const trace_vec *traces,
-		      const struct function_part *part)
+static void add_ranges(struct executions *executions, const trace_vec *traces,
+		       const struct function_part *part)
 {
 	size_t at = vec_lower_bound(traces, to, part->start);
 	for (; at < traces->count && traces->items[at].to < part->end; at++) {
 		const struct trace *trace = &traces->items[at];
 		size_t first, last;
-		if (!trace_has_line(trace) ||
-		    !use_line(&executions->usage, &executions->code, trace, &first, &last))
+		if (!trace_has_range(trace) ||
+		    !use_range(&executions->usage, &executions->code, trace, &first, &last))
 			continue;
 		executions->counts.items[first] += trace->count;
 		executions->counts.items[last + 1] -= trace->count;
@@ -27,7 +27,7 @@ struct error *executions_count(struct executions *executions, const trace_vec *t
 
 	uint64_t used_before = executions->usage.used;
 	vec_each(part, &function->parts)
-		add_lines(executions, traces, part);
+		add_ranges(executions, traces, part);
 	executions->has_run = executions->usage.used != used_before;
 	executions->counts.count--;
 	for (size_t i = 1; i < executions->counts.count; i++)

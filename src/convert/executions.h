@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/dwarf/function.h"
-#include "convert/line_usage.h"
+#include "convert/range_usage.h"
 
 /* One thread's. Set `code.elf`, and zero the rest. */
 struct executions {
@@ -10,7 +10,7 @@ struct executions {
 	source_location_vec locations; /* for each instruction */
 	number_vec counts;	       /* likewise */
 	bool has_run;		       /* some count is not 0 */
-	struct line_usage usage;       /* of all functions so far */
+	struct range_usage usage;      /* of all functions so far */
 };
 
 /* Whether a trace to a function's entry calls it. A tail call does, and a loop does not. */

@@ -25,7 +25,7 @@ struct error *find_format(const char *name, const struct format **format)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		put_format(&names, i ? ", %s" : "%s", formats[i].name);
-	return error_fix(error_new("usage", "unknown format '%s'", name), "choose one of %s",
+	return error_fix(error_new(FINDING_USAGE, "unknown format '%s'", name), "choose one of %s",
 			 writer_text(&names));
 }
 
@@ -60,8 +60,9 @@ struct error *check_option_applies(const char *option, const char *format)
 	TRY(find_format(format, &known));
 	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
 		if (is_listed(scopes[i].options, option) && !is_listed(scopes[i].formats, format))
-			return error_fix(error_new("usage", "--%s does not apply to the format %s",
-						   option, format),
+			return error_fix(error_new(FINDING_USAGE,
+						   "--%s does not apply to the format %s", option,
+						   format),
 					 "leave it out, or use -f %s", scopes[i].formats);
 	return NULL;
 }

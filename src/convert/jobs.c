@@ -84,7 +84,7 @@ static struct error *check_is_new(const struct jobs *jobs, const struct recordin
 		const struct recording_target *other = jobs->targets.items[i];
 		if (strcmp(other->real_path, target->real_path) == 0 ||
 		    build_id_matches(&other->build_id, &target->build_id))
-			return error_fix(error_new("usage", "%s and %s are the same binary",
+			return error_fix(error_new(FINDING_USAGE, "%s and %s are the same binary",
 						   other->path, target->path),
 					 "name it once");
 	}
@@ -151,7 +151,7 @@ static struct error *take_fuller_copy(struct job *job, struct binary_report *own
 			&own->report.warnings,
 			error_fix(
 				error_new(
-					"contexts-left-out",
+					FINDING_CONTEXTS_LEFT_OUT,
 					"the call chains of %s are left out: its stripped "
 					"copy %s was mapped first, and a pipe cannot be read again",
 					job->fuller_copy, job->target.path),
@@ -218,13 +218,13 @@ static struct error *add_event_name(struct jobs *jobs, const char *name)
 	return NULL;
 }
 
-static struct error *add_event_names(struct jobs *jobs, const struct survey *survey)
+static struct error *add_event_names(struct jobs *jobs, const struct recording_info *info)
 {
-	vec_each(event, &survey->events.list)
+	vec_each(event, &info->events.list)
 		if (event_is_used(event))
-			TRY(add_event_name(jobs, survey_event_name(survey, event)));
-	for (size_t i = 0; survey->is_stored && i < survey->event_names.count; i++)
-		TRY(add_event_name(jobs, survey->event_names.items[i]));
+			TRY(add_event_name(jobs, recording_event_name(info, event)));
+	for (size_t i = 0; info->is_stored && i < info->event_names.count; i++)
+		TRY(add_event_name(jobs, info->event_names.items[i]));
 	return NULL;
 }
 
@@ -234,9 +234,9 @@ static struct error *warn_of_unused_samples(const struct jobs *jobs,
 {
 	struct convert_report *report = jobs->pattern.report;
 	const struct convert_options *options = jobs->pattern.options;
-	struct error *useless = explain_useless_recording(&report->survey, reading);
+	struct error *useless = explain_useless_recording(&report->info, reading);
 	if (!useless)
-		return warn_of_missing_binaries(&report->survey, &report->warnings);
+		return warn_of_missing_binaries(&report->info, &report->warnings);
 	return options->recording_count > 1 ? warn(&report->warnings, useless) : useless;
 }
 
@@ -269,8 +269,8 @@ static struct error *read_each_recording(struct jobs *jobs)
 	};
 	for (size_t i = 0; i < options->recording_count; i++) {
 		TRY(recording_count(options->recordings[i], &reading, &report->totals,
-				    &report->survey, &report->warnings));
-		TRY(add_event_names(jobs, &report->survey));
+				    &report->info, &report->warnings));
+		TRY(add_event_names(jobs, &report->info));
 		if (options->all)
 			TRY(warn_of_unused_samples(jobs, &reading));
 	}
@@ -336,7 +336,7 @@ static struct error *prefer_branches(struct job *job)
 		return NULL;
 	return warn(&job->conversion.report->warnings,
 		    error_fix(note_if(plain <= target->samples,
-				      error_new("plain-samples",
+				      error_new(FINDING_PLAIN_SAMPLES,
 						"%.1f%% of the samples of %s have no branches, and "
 						"are left out since others have",
 						percent(plain, all), target->path)),
@@ -344,7 +344,7 @@ static struct error *prefer_branches(struct job *job)
 }
 
 /* A recording with nothing for the binary is an error only if all are so. */
-struct error *job_take_stock(struct job *job)
+struct error *job_check_samples(struct job *job)
 {
 	struct recording_target *target = &job->target;
 	struct convert_report *report = job->conversion.report;
@@ -359,7 +359,7 @@ struct error *job_take_stock(struct job *job)
 	job->conversion.period_unit = target->period_unit;
 	job->conversion.has_aggregated = target->has_aggregated;
 	/* Nothing vouches for the way in which we lay a module out. */
-	job->conversion.is_vouched_for =
+	job->conversion.build_id_matched =
 		!target->matched_by_name && target->kind != IMAGE_MODULE && !target->has_aggregated;
 	return target->has_aggregated ? NULL
 				      : sufficiency_measure(&report->sufficiency, &target->counts,
@@ -376,7 +376,7 @@ static struct error *note_plain_samples(const struct conversion *conversion)
 {
 	return warn(&conversion->report->warnings,
 		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new("plain-samples",
+					    error_new(FINDING_PLAIN_SAMPLES,
 						      "plain samples show where %s spent time: "
 						      "slow code looks frequent, and "
 						      "branches, call counts and the targets of "
@@ -405,7 +405,7 @@ struct error *job_make_profile(struct job *job)
 	/* Density is a measure of counted branches. */
 	if (is_plain)
 		report->sufficiency.density = 0;
-	TRY(warn_of_too_few_samples(&report->sufficiency, conversion->survey, &report->warnings));
+	TRY(warn_of_too_few_samples(&report->sufficiency, conversion->info, &report->warnings));
 	TRY(writer_commit(&out));
 	end_phase(conversion, "write");
 	return NULL;

@@ -39,7 +39,7 @@ MUST_CHECK struct error *jobs_read_recordings(struct jobs *jobs);
 void jobs_deinit(struct jobs *jobs);
 
 /* Fails if the recordings had nothing for the job; else measures what they had. */
-MUST_CHECK struct error *job_take_stock(struct job *job);
+MUST_CHECK struct error *job_check_samples(struct job *job);
 MUST_CHECK struct error *job_open(struct job *job);
 /* Fails if the binary lacks what the format needs. */
 MUST_CHECK struct error *job_check_binary(struct job *job);

@@ -42,7 +42,7 @@ static struct error *check_output(const struct jobs *jobs, const char *output)
 static struct error *run_job(const struct jobs *jobs, struct job *job, struct binary_report *own)
 {
 	phases_start(&own->report.phases);
-	TRY(job_take_stock(job));
+	TRY(job_check_samples(job));
 	TRY(job_open(job));
 	TRY(job_check_binary(job));
 	TRY(name_output(jobs, job, own));
@@ -70,7 +70,7 @@ struct error *make_profiles(struct jobs *jobs)
 		own->error = with_remedy(run_job(jobs, job, own));
 		job_close(job);
 		if (own->error &&
-		    (own->error == error_no_memory() || strcmp(own->error->id, "io") == 0)) {
+		    (own->error == error_no_memory() || own->error->id == FINDING_IO)) {
 			free(own->output);
 			own->output = NULL;
 			return take_error(&own->error);
@@ -86,12 +86,12 @@ struct error *make_profiles(struct jobs *jobs)
 	}
 	phases_end(&report->phases, "make profiles");
 	if (refused > 0)
-		return error_fix(error_new("incomplete",
+		return error_fix(error_new(FINDING_INCOMPLETE,
 					   "%zu of the binaries that were named got no profile",
 					   refused),
 				 "mend what is reported for each, or leave those out");
 	if (written > 0)
 		return NULL;
-	return error_fix(error_new("empty-profile", "no binary got a profile"),
+	return error_fix(error_new(FINDING_EMPTY_PROFILE, "no binary got a profile"),
 			 "put the recorded binaries, with their debug information, below --symfs");
 }

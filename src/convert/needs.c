@@ -3,7 +3,7 @@
 static struct error *lacks_symbols(const struct conversion *conversion)
 {
 	return error_fix(
-		error_new("no-symbols", "%s is stripped, and no debug file has its symbols",
+		error_new(FINDING_NO_SYMBOLS, "%s is stripped, and no debug file has its symbols",
 			  conversion->binary.elf.path),
 		"give the binary from before stripping, or add %s", debug_option(conversion));
 }
@@ -12,7 +12,7 @@ static struct error *lacks_debug_info(const struct conversion *conversion)
 {
 	const struct binary *binary = &conversion->binary;
 	return error_fix(
-		error_new("no-debug-info", "%s has no debug information%s",
+		error_new(FINDING_NO_DEBUG_INFO, "%s has no debug information%s",
 			  elf_is_open(&binary->debug) ? binary->debug.path : binary->elf.path,
 			  elf_is_open(&binary->debug) ? "" : ", and no debug file was found"),
 		"build with -g (for clang: -gline-tables-only -fdebug-info-for-profiling) "
@@ -57,7 +57,7 @@ struct error *note_lack_of_relocations(struct conversion *conversion)
 		return NULL;
 	return warn(&conversion->report->warnings,
 		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new("no-relocations",
+					    error_new(FINDING_NO_RELOCATIONS,
 						      "%s has no relocations for its code, so BOLT "
 						      "could reorder blocks but not functions",
 						      elf->path)),

@@ -72,17 +72,17 @@ static uint64_t weight_of(const struct point *point, uint64_t mean)
 		    : point->count * SCALE;
 }
 
-static struct error *add_line(struct conversion *conversion, uint64_t start, uint64_t end,
-			      uint64_t count, bool is_entry)
+static struct error *add_range(struct conversion *conversion, uint64_t start, uint64_t end,
+			       uint64_t count, bool is_entry)
 {
 	TRY_ALLOC(vec_push(&conversion->traces, (struct trace){.to = start,
 							       .end = end,
 							       .count = count,
-							       .is_only_line = !is_entry}));
+							       .is_only_range = !is_entry}));
 	return NULL;
 }
 
-/* A line stops at a call, though the block goes on. How often the first block ran says how often
+/* A range stops at a call, though the block goes on. How often the first block ran says how often
  * the function was entered. */
 static struct error *add_block(struct conversion *conversion, const struct code *code, size_t first,
 			       size_t last, uint64_t weight)
@@ -93,7 +93,7 @@ static struct error *add_block(struct conversion *conversion, const struct code 
 	for (size_t start = first, i = first; i <= last; i++) {
 		if (i < last && falls_through(all[i].kind))
 			continue;
-		TRY(add_line(conversion, all[start].address, all[i].address, count, start == 0));
+		TRY(add_range(conversion, all[start].address, all[i].address, count, start == 0));
 		start = i + 1;
 	}
 	return NULL;
@@ -130,8 +130,8 @@ struct error *points_to_traces(struct conversion *conversion)
 		if (group.function)
 			TRY(blocks_find(&blocks, group.function, NULL, 0));
 		TRY(group.function ? add_blocks(conversion, &blocks, group, mean)
-				   : add_line(conversion, point->address, point->address,
-					      weight_of(point, mean) / USUAL_BLOCK_LENGTH, false));
+				   : add_range(conversion, point->address, point->address,
+					       weight_of(point, mean) / USUAL_BLOCK_LENGTH, false));
 	}
 	vec_deinit(&conversion->points);
 	return NULL;

@@ -22,10 +22,10 @@ static struct error *read_recordings(const struct convert_options *options, size
 	};
 	for (size_t i = 0; i < options->recording_count; i++) {
 		TRY(recording_count(options->recordings[i], &reading, &report->totals,
-				    &report->survey, &report->warnings));
-		struct error *lack = report->survey.is_stored
+				    &report->info, &report->warnings));
+		struct error *lack = report->info.is_stored
 					     ? NULL
-					     : explain_useless_recording(&report->survey, &reading);
+					     : explain_useless_recording(&report->info, &reading);
 		if (lack && store->binaries.count == 0 && i + 1 == options->recording_count)
 			return lack;
 		if (lack)
@@ -35,7 +35,7 @@ static struct error *read_recordings(const struct convert_options *options, size
 		(struct recording_totals){store->totals.samples, store->totals.branch_entries};
 	if (store->binaries.count > 0)
 		return NULL;
-	return error_fix(error_new("empty-profile", "no sample fell in a known file"),
+	return error_fix(error_new(FINDING_EMPTY_PROFILE, "no sample fell in a known file"),
 			 "`pgokit doctor` on the recording says where they fell");
 }
 
@@ -55,8 +55,9 @@ static struct error *mark_wanted(const struct convert_options *options, const ch
 	}
 	if (has_samples)
 		return NULL;
-	return error_fix(error_new("binary-not-sampled", "no recording has samples of %s", path),
-			 "give the binary that was recorded, or leave out -b to count every file");
+	return error_fix(
+		error_new(FINDING_BINARY_NOT_SAMPLED, "no recording has samples of %s", path),
+		"give the binary that was recorded, or leave out -b to count every file");
 }
 
 static struct error *keep_named_binaries(const struct convert_options *options,

@@ -3,7 +3,7 @@
 #include "binary/code.h"
 
 /*
- * Appends a trace for each symbol on the line, without a branch. Appends none if the line is
+ * Appends a trace for each symbol on the range, without a branch. Appends none if the range is
  * impossible, or if there is more than padding between the symbols.
  */
 static struct error *list_pieces(struct code *code, const struct symbols *symbols,
@@ -21,7 +21,7 @@ static struct error *list_pieces(struct code *code, const struct symbols *symbol
 		if (symbol && symbol != previous)
 			TRY_ALLOC(vec_push(pieces, (struct trace){.to = at,
 								  .count = trace->count,
-								  .is_only_line = true,
+								  .is_only_range = true,
 								  .context = trace->context}));
 		if (symbol) {
 			vec_last(pieces).end = at;
@@ -60,7 +60,7 @@ struct error *split_run_ons(struct conversion *conversion, const struct symbols 
 	SCOPED(vec_deinit) trace_vec pieces = {0};
 	const struct symbol *symbol = NULL;
 	vec_each(trace, &conversion->traces) {
-		if (!trace_has_line(trace))
+		if (!trace_has_range(trace))
 			continue;
 		if (!symbol || trace->to - symbol->address >= symbol->size)
 			symbol = symbols_function_at(symbols, trace->to);

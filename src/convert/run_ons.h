@@ -6,6 +6,6 @@
 
 #include "convert/conversion.h"
 
-/* Replaces each straight line that does so with one for each symbol. `symbols` are loaded. */
+/* Replaces each range that does so with one for each symbol. `symbols` are loaded. */
 MUST_CHECK struct error *split_run_ons(struct conversion *conversion,
 				       const struct symbols *symbols);

@@ -155,18 +155,18 @@ void binary_search_deinit(struct binary_search *search)
 	listing_deinit(&search->kernels);
 }
 
-struct error *warn_of_missing_binaries(const struct survey *survey, struct warnings *warnings)
+struct error *warn_of_missing_binaries(const struct recording_info *info, struct warnings *warnings)
 {
-	vec_each(file, &survey->files) {
-		double share = percent(file->samples, survey->samples.all);
+	vec_each(file, &info->files) {
+		double share = percent(file->samples, info->samples.all);
 		bool is_file = (*file->path == '/' && !starts_with(file->path, "//")) ||
 			       file->build_id.size;
 		if (file->is_target || !is_file || share < missing_worth_a_warning)
 			continue;
 		struct error *missing = error_new(
-			"binary-not-found",
+			FINDING_BINARY_NOT_FOUND,
 			"%s has %.1f%% of the samples of %s, and was not found%s%s", file->path,
-			share, survey->name, file->build_id.size ? " with build id " : "",
+			share, info->name, file->build_id.size ? " with build id " : "",
 			build_id_text(&file->build_id).text);
 		TRY(warn(warnings,
 			 error_fix(missing, "put the recorded file anywhere below --symfs")));

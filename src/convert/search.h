@@ -3,7 +3,7 @@
 
 #include "base/folder.h"
 #include "binary/debug_file.h"
-#include "perf/survey.h"
+#include "perf/recording_info.h"
 
 struct listed_binary {
 	const char *path;
@@ -34,5 +34,5 @@ MUST_CHECK struct error *is_fuller_copy(const struct binary_search *search, cons
 					const char *other, bool *is_fuller);
 void binary_search_deinit(struct binary_search *search);
 
-MUST_CHECK struct error *warn_of_missing_binaries(const struct survey *survey,
+MUST_CHECK struct error *warn_of_missing_binaries(const struct recording_info *info,
 						  struct warnings *warnings);

@@ -3,13 +3,13 @@
 #include "binary/code.h"
 
 /* Generated code can run a long way without a branch. */
-#define MAX_LINE_SIZE MIB
+#define MAX_RANGE_SIZE MIB
 
 /* The last instruction that must run once the one at `start` has, or 0. */
 static struct error *find_end(struct code *code, uint64_t start, uint64_t *end)
 {
 	*end = 0;
-	for (uint64_t at = start; at - start < MAX_LINE_SIZE;) {
+	for (uint64_t at = start; at - start < MAX_RANGE_SIZE;) {
 		struct instruction instruction;
 		TRY(code_peek(code, at, &instruction));
 		if (instruction.kind == INSTRUCTION_INVALID ||
@@ -23,7 +23,7 @@ static struct error *find_end(struct code *code, uint64_t start, uint64_t *end)
 	return NULL;
 }
 
-struct error *infer_lines(struct conversion *conversion)
+struct error *infer_ranges(struct conversion *conversion)
 {
 	SCOPED(code_deinit) struct code code = {.elf = &conversion->binary.elf};
 	uint64_t start = 0, end = 0;

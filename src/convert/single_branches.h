@@ -7,5 +7,5 @@
 
 #include "convert/conversion.h"
 
-/* Gives the traces of single branches their lines. They are classified, and in order of `to`. */
-MUST_CHECK struct error *infer_lines(struct conversion *conversion);
+/* Gives the traces of single branches their ranges. They are classified, and in order of `to`. */
+MUST_CHECK struct error *infer_ranges(struct conversion *conversion);

@@ -40,7 +40,7 @@ static struct error *explain_unplaced_code(const struct conversion *conversion,
 	const char *path = conversion->dwarf_file->path;
 	if (missing->count)
 		return error_fix(
-			error_new("missing-dwo",
+			error_new(FINDING_MISSING_DWO,
 				  "%.1f%% of the code that ran is left out: the .dwo files of "
 				  "%zu sampled unit%s were not found (%s)",
 				  share, missing->count, plural(missing->count),
@@ -49,13 +49,13 @@ static struct error *explain_unplaced_code(const struct conversion *conversion,
 			"name their package with --dwp");
 	if (damaged->count)
 		return error_fix(
-			error_new("damaged-debug-info",
+			error_new(FINDING_DAMAGED_DEBUG_INFO,
 				  "%.1f%% of the code that ran is left out: %zu unit%s of debug "
 				  "information could not be read (%s)",
 				  share, damaged->count, plural(damaged->count),
 				  damaged->first->message),
 			"rebuild %s; `llvm-dwarfdump --verify` shows what is wrong with it", path);
-	return error_fix(error_new("no-debug-info",
+	return error_fix(error_new(FINDING_NO_DEBUG_INFO,
 				   "%s has no debug information for %.1f%% of the code that ran",
 				   path, share),
 			 "build all of it with -g (for clang: -gline-tables-only "

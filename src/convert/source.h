@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/dwarf/debug_info.h"
-#include "convert/line_usage.h"
+#include "convert/range_usage.h"
 
 /* Adds to `addresses`, which end up in order. */
 MUST_CHECK struct error *list_sampled_addresses(const struct conversion *conversion,

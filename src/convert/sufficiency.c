@@ -91,7 +91,7 @@ double needed_for_all(const struct sufficiency *sufficiency)
 }
 
 struct error *warn_of_too_few_samples(const struct sufficiency *sufficiency,
-				      const struct survey *survey, struct warnings *warnings)
+				      const struct recording_info *info, struct warnings *warnings)
 {
 	if (!sufficiency->is_measured || needed_for_all(sufficiency) <= 1)
 		return NULL;
@@ -109,8 +109,8 @@ struct error *warn_of_too_few_samples(const struct sufficiency *sufficiency,
 
 	double factor = round_up_estimate(needed_for_all(sufficiency));
 	struct error *finding =
-		error_new("too-few-samples",
+		error_new(FINDING_TOO_FEW_SAMPLES,
 			  "about %.0f times more samples are needed than the %" PRIu64 " usable%s",
 			  factor, sufficiency->samples, text);
-	return warn(warnings, advise_more_samples(finding, survey, factor));
+	return warn(warnings, advise_more_samples(finding, info, factor));
 }

@@ -1,7 +1,7 @@
 /* Whether a recording has samples enough. docs/doctor.md gives the method and its calibration. */
 #pragma once
 
-#include "perf/survey.h"
+#include "perf/recording_info.h"
 #include "profile/summary.h"
 
 struct counts;
@@ -27,5 +27,5 @@ MUST_CHECK struct error *sufficiency_measure(struct sufficiency *sufficiency,
 double needed_for_stability(const struct sufficiency *sufficiency);
 double needed_for_all(const struct sufficiency *sufficiency);
 MUST_CHECK struct error *warn_of_too_few_samples(const struct sufficiency *sufficiency,
-						 const struct survey *survey,
+						 const struct recording_info *info,
 						 struct warnings *warnings);

@@ -29,7 +29,7 @@ static struct error *explain_misplaced_samples(const struct elf *elf, const stru
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
 			put_format(&segments, " 0x%" PRIx64 "-0x%" PRIx64, segment->p_offset,
 				   segment->p_offset + segment->p_filesz);
-	return error_fix(error_new("code-mismatch",
+	return error_fix(error_new(FINDING_CODE_MISMATCH,
 				   "the samples are at file offsets 0x%" PRIx32 "-0x%" PRIx32
 				   ", outside the executable segments of %s:%s",
 				   lowest, highest, elf->path, writer_text(&segments)),
@@ -72,14 +72,14 @@ static struct error *find_addresses(struct conversion *conversion, const struct 
 									  : INSTRUCTION_INVALID,
 			.context = counted->key.context,
 			.is_single = counted->key.end == UNTIL_NEXT_BRANCH,
-			.is_only_line = counted->key.from == NO_BRANCH ||
-					counted->key.from == NO_BRANCH_BUT_RETURN,
+			.is_only_range = counted->key.from == NO_BRANCH ||
+					 counted->key.from == NO_BRANCH_BUT_RETURN,
 		};
 		if (trace.from || trace.to)
 			TRY_ALLOC(vec_push(&conversion->traces, trace));
 	}
 	if (counts->traces.count == 0)
-		return error_fix(error_new("empty-profile",
+		return error_fix(error_new(FINDING_EMPTY_PROFILE,
 					   "every sample of %s is in a prologue or an epilogue, "
 					   "where call chains cannot be trusted",
 					   elf->path),
@@ -146,7 +146,7 @@ static struct error *classify_branches(struct conversion *conversion, double *mi
 		if (trace->is_single && runs_on &&
 		    instruction.kind == INSTRUCTION_CONDITIONAL_JUMP) {
 			trace->kind = instruction.kind;
-			trace->is_only_line = true;
+			trace->is_only_range = true;
 		}
 		/* Arm's hardware records an exception as a branch, from any instruction. */
 		if (elf_is_aarch64(code.elf) && !trace->is_single && !is_branch(trace->kind) &&
@@ -165,11 +165,11 @@ static struct error *judge_mismatch(struct conversion *conversion, double mismat
 	if (mismatch < mismatch_worth_a_warning)
 		return NULL;
 	struct error *error =
-		error_new("code-mismatch", "%.1f%% of the %s in %s", mismatch,
+		error_new(FINDING_CODE_MISMATCH, "%.1f%% of the %s in %s", mismatch,
 			  conversion->points.count ? "samples are not at instructions"
 						   : "recorded branches are not branches",
 			  conversion->binary.elf.path);
-	if (!conversion->is_vouched_for && mismatch >= mismatch_of_wrong_binary)
+	if (!conversion->build_id_matched && mismatch >= mismatch_of_wrong_binary)
 		return error_fix(
 			error,
 			conversion->has_aggregated
@@ -203,6 +203,6 @@ struct error *conversion_load_counts(struct conversion *conversion, struct count
 	TRY_ALLOC(vec_sort_by(&conversion->traces, from));
 	TRY(classify_branches(conversion, &mismatch));
 	TRY_ALLOC(vec_sort_by(&conversion->traces, to));
-	TRY(infer_lines(conversion));
+	TRY(infer_ranges(conversion));
 	return judge_mismatch(conversion, mismatch);
 }

@@ -34,9 +34,9 @@ struct replay {
 
 #define NOTHING_TO_TEST SIZE_MAX
 
-static void note(const struct replay *replay, enum chain_fate fate)
+static void note(const struct replay *replay, enum chain_outcome outcome)
 {
-	replay->counts->chains[fate] += replay->sample->weight;
+	replay->counts->chains[outcome] += replay->sample->weight;
 }
 
 /* PLT stubs and other code without a symbol count as outside. */
@@ -71,7 +71,7 @@ static bool chain_meets_branches(const struct replay *replay, uint32_t leaf)
 	look_up(replay, &target);
 	if (leaf == OUTSIDE || target == OUTSIDE)
 		return leaf == target;
-	return code_map_is_line(replay->code, target, leaf) ||
+	return code_map_is_range(replay->code, target, leaf) ||
 	       code_map_function(replay->code, target) == code_map_function(replay->code, leaf);
 }
 
@@ -188,7 +188,7 @@ static struct error *replay_branches(struct replay *replay)
 
 		bool is_possible = branch.to == OUTSIDE || end == OUTSIDE
 					   ? branch.to == end || is_newest
-					   : code_map_is_line(replay->code, branch.to, end);
+					   : code_map_is_range(replay->code, branch.to, end);
 		if (!is_possible && !is_derailed) {
 			note(replay, CHAINS_DERAILED);
 			is_derailed = true;

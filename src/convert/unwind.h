@@ -1,7 +1,7 @@
 /*
  * Virtual unwinding. A sample's call chain gives the callers of its newest branch only. Going back
  * through the branches, undoing a call takes a caller away and undoing a return adds one, which
- * gives every straight line its own callers.
+ * gives every range its own callers.
  */
 #pragma once
 

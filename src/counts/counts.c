@@ -95,8 +95,8 @@ static struct error *add_counts(struct counts *counts, const struct counts *more
 		point.key.context = renumbered.items[point.key.context];
 		TRY(counts_merge_point(counts, point));
 	}
-	for (size_t fate = 0; fate < CHAIN_FATES; fate++)
-		counts->chains[fate] += more->chains[fate];
+	for (size_t outcome = 0; outcome < CHAIN_OUTCOMES; outcome++)
+		counts->chains[outcome] += more->chains[outcome];
 	return NULL;
 }
 
@@ -124,6 +124,6 @@ struct error *check_total_count(uint64_t total)
 {
 	if (total <= MAX_TOTAL_COUNT)
 		return NULL;
-	return error_fix(error_new("limit", "the counts add up to more than 2^48"),
+	return error_fix(error_new(FINDING_LIMIT, "the counts add up to more than 2^48"),
 			 "divide them by a common number");
 }

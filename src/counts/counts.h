@@ -11,11 +11,11 @@
 #define MAX_CODE_OFFSET (UINT32_MAX - 16)
 /* Anywhere but in this binary, or not known. */
 #define OUTSIDE UINT32_MAX
-/* In place of a branch's source: only the straight line after it is known. */
+/* In place of a branch's source: only the range after it is known. */
 #define NO_BRANCH (UINT32_MAX - 1)
-/* The same, for a line that was entered from outside or by a return. */
+/* The same, for a range that was entered from outside or by a return. */
 #define NO_BRANCH_BUT_RETURN (UINT32_MAX - 2)
-/* In place of a line's end: it is the next branch instruction, which only the binary can tell. */
+/* In place of a range's end: it is the next branch instruction, which only the binary can tell. */
 #define UNTIL_NEXT_BRANCH (UINT32_MAX - 3)
 /* The calling context that has no callers. */
 #define NO_CALLERS 0U
@@ -43,10 +43,10 @@ struct sample {
 	uint64_t periods; /* of a plain one: the events that it stands for, or 0 if not known */
 };
 
-/* A taken branch, and the straight line that ran after it: from `to` to the branch at `end`. */
+/* A taken branch, and the range that ran after it: from `to` to the branch at `end`. */
 struct trace_key {
 	uint32_t from, to, end;
-	uint32_t context; /* of that line */
+	uint32_t context; /* of that range */
 };
 
 struct trace_count {
@@ -70,23 +70,23 @@ struct context {
 };
 
 /* What became of the samples that had a call chain. */
-enum chain_fate {
+enum chain_outcome {
 	CHAINS_SEEN,
 	CHAINS_AT_FRAME_EDGE,  /* in a prologue or epilogue: the sample is dropped */
 	CHAINS_INCONSISTENT,   /* it starts elsewhere than the branches end: the chain is dropped */
 	CHAINS_TRUNCATED,      /* at an address that follows no call, or at the limit of depth */
-	CHAINS_DERAILED,       /* the replay met an impossible line, and went on without callers */
+	CHAINS_DERAILED,       /* the replay met an impossible range, and went on without callers */
 	CHAINS_CHECKED,	       /* the branches show the call that the chain should have */
 	CHAINS_MISSING_CALLER, /* and the chain does not have it */
 	CHAINS_WITHOUT_FRAME,  /* as the function never sets up a frame pointer */
-	CHAIN_FATES,
+	CHAIN_OUTCOMES,
 };
 
 struct counts {
 	MAP(struct trace_count) traces;
 	MAP(struct point_count) points;
 	MAP(struct context) contexts;
-	uint64_t chains[CHAIN_FATES];
+	uint64_t chains[CHAIN_OUTCOMES];
 };
 
 /* The table outgrows the cache, so a batch's entries are all asked for before one is touched. */

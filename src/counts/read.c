@@ -43,7 +43,7 @@ static struct error *read_version(struct reader *reader)
 	uint32_t version = reader->version = cursor_u32(&in);
 	if (version >= 1 && version <= COUNTS_VERSION)
 		return NULL;
-	return error_fix(error_new("unsupported",
+	return error_fix(error_new(FINDING_UNSUPPORTED,
 				   "these counts are of version %" PRIu32
 				   ", and this pgokit reads up to version %d",
 				   version, COUNTS_VERSION),

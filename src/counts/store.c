@@ -23,7 +23,7 @@ struct error *item_table_add_encoded(struct item_table *table, const struct writ
 {
 	TRY_ALLOC(!key->failure);
 	if (key->buffer.count > MAX_ITEM_KEY_SIZE)
-		return error_fix(error_new("limit", "a sample takes more than 1 MiB"),
+		return error_fix(error_new(FINDING_LIMIT, "a sample takes more than 1 MiB"),
 				 "check that this is what perf wrote");
 	return item_table_add(table, cursor_over(key->buffer.items, key->buffer.count, 0), figures);
 }
@@ -110,7 +110,7 @@ struct error *store_check_is_alike(const struct counts_store *store, bool of_inc
 {
 	if (store->totals.samples == 0 || is_of_incidents(store) == of_incidents)
 		return NULL;
-	return error_fix(error_new("unlike-profiles",
+	return error_fix(error_new(FINDING_UNLIKE_PROFILES,
 				   "counts of an event such as a miss or a fault cannot "
 				   "be added to counts of how often code ran"),
 			 "keep a counts file for each event");

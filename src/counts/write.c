@@ -37,8 +37,9 @@ static struct error *end_block(struct encoder *encoder, enum counts_block tag)
 	struct writer *block = &encoder->block;
 	TRY_ALLOC(!block->failure);
 	if (block->buffer.count > MAX_COUNTS_BLOCK_SIZE)
-		return error_fix(error_new("limit", "a path or an event's name is over 2 MiB long"),
-				 "check that the recording is what perf wrote");
+		return error_fix(
+			error_new(FINDING_LIMIT, "a path or an event's name is over 2 MiB long"),
+			"check that the recording is what perf wrote");
 	uint32_t size = (uint32_t)block->buffer.count;
 	uint8_t start[1 + sizeof(size)] = {(uint8_t)tag};
 	memcpy(start + 1, &size, sizeof(size));

@@ -1,6 +1,6 @@
 #include "perf/aggregated.h"
 
-#include "perf/census.h"
+#include "perf/sample_stats.h"
 
 const char *first_telling_line(const struct stream *stream, bool (*is_neutral)(const char *line))
 {
@@ -16,7 +16,7 @@ struct error *unnamed_target(const struct reading *reading, struct recording_tar
 	*target = lone_target(reading->options);
 	if (*target && (*target)->path)
 		return NULL;
-	return error_fix(error_new("aggregated-counts",
+	return error_fix(error_new(FINDING_AGGREGATED_COUNTS,
 				   "these are aggregated counts that do not name their binary"),
 			 "name that one binary with -b");
 }
@@ -24,12 +24,12 @@ struct error *unnamed_target(const struct reading *reading, struct recording_tar
 static struct error *admit(struct reading *reading, const struct recording_target *target,
 			   uint64_t count, bool is_point, struct counts **counts)
 {
-	struct target_tally *tally =
-		tally_of_event(&reading->tally, reading->event, is_point, target);
-	TRY_ALLOC(tally);
-	tally->samples = saturating_add(tally->samples, count);
-	*counts = &tally->counts;
-	return check_total_count(tally->samples);
+	struct target_counts *counter =
+		counts_of_event(&reading->counter, reading->event, is_point, target);
+	TRY_ALLOC(counter);
+	counter->samples = saturating_add(counter->samples, count);
+	*counts = &counter->counts;
+	return check_total_count(counter->samples);
 }
 
 struct error *aggregated_add_trace(struct reading *reading, const struct recording_target *target,
@@ -37,7 +37,7 @@ struct error *aggregated_add_trace(struct reading *reading, const struct recordi
 {
 	if (reading->options->use == USE_POINTS || trace.count == 0)
 		return NULL;
-	census_count_text(reading->survey, reading->event, trace.count, true, 0);
+	stats_count_text(reading->info, reading->event, trace.count, true, 0);
 	if (!target || (trace.key.from > MAX_CODE_OFFSET && trace.key.to == OUTSIDE))
 		return NULL;
 	struct counts *counts;
@@ -48,7 +48,7 @@ struct error *aggregated_add_trace(struct reading *reading, const struct recordi
 struct error *aggregated_add_point(struct reading *reading, const struct recording_target *target,
 				   uint32_t place, uint64_t count)
 {
-	census_count_text(reading->survey, reading->event, count, false, 0);
+	stats_count_text(reading->info, reading->event, count, false, 0);
 	if (!target || reading->options->use == USE_BRANCHES || place == OUTSIDE || count == 0)
 		return NULL;
 	struct counts *counts;
@@ -60,11 +60,11 @@ struct error *aggregated_add_point(struct reading *reading, const struct recordi
 struct error *check_text_is_whole(struct reading *reading, const struct lines *lines)
 {
 	if (lines->stream->cut_short)
-		return error_new("damaged", "line %zu: the file is cut short", lines->number);
+		return error_new(FINDING_DAMAGED, "line %zu: the file is cut short", lines->number);
 	if (!lines->is_unterminated)
 		return NULL;
 	return warn(reading->warnings,
-		    error_fix(error_new("truncated",
+		    error_fix(error_new(FINDING_TRUNCATED,
 					"%s ends within line %zu, so it may be cut short, and its "
 					"last number too",
 					reading->name, lines->number),

@@ -4,7 +4,7 @@
  *     E event                             names what follows
  *     S place count                       plain samples
  *     B from to count mispredicted        a taken branch
- *     F start end count                   a straight line; f and r if entered from outside
+ *     F start end count                   a range; f and r if entered from outside
  *     T from to end count [mispredicted]  both; R if the branch is a return
  *
  * A place is an address, or an offset from the first segment of a position-independent binary. It
@@ -139,7 +139,7 @@ static struct error *read_line(struct reading *reading, const struct lines *line
 	if (!*line || is_comment(line))
 		return NULL;
 	if (scan_text(&line, "E "))
-		return survey_find_event(reading->survey, line, &reading->event);
+		return recording_find_event(reading->info, line, &reading->event);
 
 	struct entry entry;
 	TRY(read_entry(reading, lines, line, &entry));
@@ -154,7 +154,7 @@ static struct error *read_line(struct reading *reading, const struct lines *line
 struct error *read_bolt_preaggregated(struct reading *reading)
 {
 	SCOPED(lines_deinit) struct lines lines = {.stream = &reading->stream};
-	reading->survey->is_text = reading->survey->is_aggregated = true;
+	reading->info->is_text = reading->info->is_aggregated = true;
 	for (;;) {
 		const char *line;
 		TRY(lines_next(&lines, &line));

@@ -42,7 +42,7 @@ static bool has_name(const char *name, const char *wanted)
 }
 
 /* The numbers that Intel and AMD share or do not both use, and those of Arm's architecture. */
-static enum measure measure_of_code(const struct survey *survey, uint64_t config)
+static enum measure measure_of_code(const struct recording_info *info, uint64_t config)
 {
 	static const struct {
 		bool is_arm;
@@ -56,7 +56,7 @@ static enum measure measure_of_code(const struct survey *survey, uint64_t config
 		{true, 0x11, MEASURE_CYCLES},	  {true, 0x10, MEASURE_INCIDENTS},
 		{true, 0x22, MEASURE_INCIDENTS},
 	};
-	bool is_arm = survey->architecture && *survey->architecture == 'a';
+	bool is_arm = info->architecture && *info->architecture == 'a';
 	for (size_t i = 0; i < ARRAY_SIZE(codes); i++)
 		if (codes[i].is_arm == is_arm &&
 		    codes[i].code == (config & (is_arm ? UINT16_MAX : UINT8_MAX)))
@@ -64,32 +64,32 @@ static enum measure measure_of_code(const struct survey *survey, uint64_t config
 	return MEASURE_UNKNOWN;
 }
 
-static enum measure measure_of(const struct survey *survey, const struct perf_event *event)
+static enum measure measure_of(const struct recording_info *info, const struct perf_event *event)
 {
 	uint32_t type = event->attr.type;
 	if (spe_made_event(event))
 		return MEASURE_INSTRUCTIONS;
 	if (type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT)
 		return MEASURE_INCIDENTS;
-	enum measure measure = measure_of_name(survey_event_name(survey, event));
+	enum measure measure = measure_of_name(recording_event_name(info, event));
 	if (measure != MEASURE_UNKNOWN || type == PERF_TYPE_HARDWARE)
 		return measure;
 	if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_HW_CACHE)
 		return is_clock_event(event) ? MEASURE_TIME : MEASURE_INCIDENTS;
-	return measure_of_code(survey, event->attr.config);
+	return measure_of_code(info, event->attr.config);
 }
 
 /* Each kind of core has an event of its own, and so may the kernel and the user's code. */
-static bool are_alike(const struct survey *survey, const struct perf_event *a,
+static bool are_alike(const struct recording_info *info, const struct perf_event *a,
 		      const struct perf_event *b)
 {
 	if (spe_made_event(a) && spe_made_event(b))
 		return true;
-	struct event_name x = split_name(survey_event_name(survey, a)),
-			  y = split_name(survey_event_name(survey, b));
+	struct event_name x = split_name(recording_event_name(info, a)),
+			  y = split_name(recording_event_name(info, b));
 	bool on_other_cores = x.pmu_length && y.pmu_length &&
 			      !is_same_text(x.pmu, x.pmu_length, y.pmu, y.pmu_length);
-	return measure_of(survey, a) == measure_of(survey, b) &&
+	return measure_of(info, a) == measure_of(info, b) &&
 	       (on_other_cores || is_same_text(x.base, x.base_length, y.base, y.base_length));
 }
 
@@ -97,15 +97,15 @@ static bool are_alike(const struct survey *survey, const struct perf_event *a,
  * The lowest is best. A stack holds a fixed number of taken branches, so it is fairest to take one
  * every so many of those. As plain samples, branches would show nothing but their own places.
  */
-static unsigned rank_of(const struct survey *survey, const struct perf_event *event,
+static unsigned rank_of(const struct recording_info *info, const struct perf_event *event,
 			bool for_branches)
 {
-	enum measure measure = measure_of(survey, event);
+	enum measure measure = measure_of(info, event);
 	if (measure != MEASURE_BRANCHES)
 		return 2 * measure;
 	if (!for_branches)
 		return 2 * MEASURE_TIME + 1;
-	return strcasestr(survey_event_name(survey, event), "taken") ? 0 : 1;
+	return strcasestr(recording_event_name(info, event), "taken") ? 0 : 1;
 }
 
 static bool is_candidate(const struct reading *reading, const struct perf_event *event,
@@ -113,44 +113,44 @@ static bool is_candidate(const struct reading *reading, const struct perf_event 
 {
 	const char *wanted = reading->options->event;
 	return (for_branches ? event->with_branches : event->samples) > 0 &&
-	       (!wanted || has_name(survey_event_name(reading->survey, event), wanted));
+	       (!wanted || has_name(recording_event_name(reading->info, event), wanted));
 }
 
 /* Marks the best event and its like. Gives the best, or NULL. */
 static const struct perf_event *choose(struct reading *reading, bool for_branches)
 {
-	struct survey *survey = reading->survey;
+	struct recording_info *info = reading->info;
 	const struct perf_event *best = NULL;
 	unsigned best_rank = 0;
-	vec_each(event, &survey->events.list) {
+	vec_each(event, &info->events.list) {
 		if (!is_candidate(reading, event, for_branches))
 			continue;
-		unsigned rank = rank_of(survey, event, for_branches);
+		unsigned rank = rank_of(info, event, for_branches);
 		if (!best || rank < best_rank ||
 		    (rank == best_rank && event->samples > best->samples)) {
 			best = event;
 			best_rank = rank;
 		}
 	}
-	vec_each(event, &survey->events.list) {
+	vec_each(event, &info->events.list) {
 		/* The events that `perf inject` makes of SPE are views of the same operations. */
 		bool may_join = is_candidate(reading, event, for_branches) ||
 				(spe_made_event(event) && !reading->options->event);
 		*(for_branches ? &event->gives_branches : &event->gives_points) =
-			best && may_join && are_alike(survey, best, event);
+			best && may_join && are_alike(info, best, event);
 	}
 	return best;
 }
 
 /* Gives how many events it found. */
-static size_t list_events(struct writer *out, const struct survey *survey, bool used)
+static size_t list_events(struct writer *out, const struct recording_info *info, bool used)
 {
 	size_t count = 0;
-	vec_each(event, &survey->events.list)
+	vec_each(event, &info->events.list)
 		if (event->samples > 0 && event_is_used(event) == used &&
 		    count++ < MAX_EVENTS_LISTED)
 			put_format(out, "%s%" PRIu64 " of %s", count > 1 ? ", " : "",
-				   event->samples, survey_event_name(survey, event));
+				   event->samples, recording_event_name(info, event));
 	if (count > MAX_EVENTS_LISTED)
 		put_format(out, " and those of %zu more", count - MAX_EVENTS_LISTED);
 	return count;
@@ -160,12 +160,11 @@ static struct error *note_unused_events(struct reading *reading)
 {
 	SCOPED(writer_deinit) struct writer used = {0};
 	SCOPED(writer_deinit) struct writer unused = {0};
-	if (!list_events(&used, reading->survey, true) ||
-	    !list_events(&unused, reading->survey, false))
+	if (!list_events(&used, reading->info, true) || !list_events(&unused, reading->info, false))
 		return NULL;
 	return warn(reading->warnings,
 		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new("unlike-events",
+					    error_new(FINDING_UNLIKE_EVENTS,
 						      "%s has unlike events, whose samples do not "
 						      "add up. Used: %s. Left out: %s",
 						      reading->name, writer_text(&used),
@@ -177,7 +176,7 @@ static struct error *warn_of_incidents(struct reading *reading, const char *name
 {
 	if (reading->options->event)
 		return NULL;
-	return warn(reading->warnings, error_fix(error_new("biased-event",
+	return warn(reading->warnings, error_fix(error_new(FINDING_BIASED_EVENT,
 							   "%s: the samples of %s show where that "
 							   "event happens, not how often code runs",
 							   reading->name, name),
@@ -188,71 +187,72 @@ static struct error *warn_of_incidents(struct reading *reading, const char *name
 /* A counts file has the names of its events, and their samples added up. */
 static struct error *check_stored_events(struct reading *reading)
 {
-	struct survey *survey = reading->survey;
+	struct recording_info *info = reading->info;
 	const char *wanted = reading->options->event, *biased = NULL;
-	survey->is_of_incidents = survey->event_names.count > 0;
-	vec_each(name, &survey->event_names) {
+	info->is_of_incidents = info->event_names.count > 0;
+	vec_each(name, &info->event_names) {
 		if (wanted && !has_name(*name, wanted))
 			return error_fix(
 				error_new(
-					"usage",
+					FINDING_USAGE,
 					"%s has counts of %s, and counts do not tell events apart",
 					reading->name, *name),
 				"give --event to `pgokit convert -f counts`, with the recording");
 		if (measure_of_name(*name) == MEASURE_INCIDENTS)
 			biased = *name;
 		else
-			survey->is_of_incidents = false;
+			info->is_of_incidents = false;
 	}
 	return biased ? warn_of_incidents(reading, biased) : NULL;
 }
 
-static enum measure find_period_unit(const struct survey *survey, const struct perf_event *best)
+static enum measure find_period_unit(const struct recording_info *info,
+				     const struct perf_event *best)
 {
-	vec_each(event, &survey->events.list)
+	vec_each(event, &info->events.list)
 		if (event->gives_points && event->lacks_periods)
 			return MEASURE_NONE;
 	if (best)
-		return measure_of(survey, best);
-	return survey->is_text && !survey->is_aggregated && !survey->samples.without_period
+		return measure_of(info, best);
+	return info->is_text && !info->is_aggregated && !info->samples.without_period
 		       ? MEASURE_UNKNOWN
 		       : MEASURE_NONE;
 }
 
 struct error *choose_events(struct reading *reading)
 {
-	struct survey *survey = reading->survey;
+	struct recording_info *info = reading->info;
 	enum sample_use use = reading->options->use;
-	if (survey->is_stored)
+	if (info->is_stored)
 		return check_stored_events(reading);
 	const struct perf_event *for_branches = use != USE_POINTS ? choose(reading, true) : NULL,
 				*for_points = use != USE_BRANCHES ? choose(reading, false) : NULL,
 				*best = for_branches ? for_branches : for_points;
-	survey->period_unit = find_period_unit(survey, for_points);
-	survey->is_of_incidents = best && measure_of(survey, best) == MEASURE_INCIDENTS;
+	info->period_unit = find_period_unit(info, for_points);
+	info->is_of_incidents = best && measure_of(info, best) == MEASURE_INCIDENTS;
 	if (best || !reading->options->event)
-		TRY(tally_keep_chosen(&reading->tally, &survey->events));
-	if (survey->is_of_incidents)
-		TRY(warn_of_incidents(reading, survey_event_name(survey, best)));
+		TRY(counter_keep_chosen(&reading->counter, &info->events));
+	if (info->is_of_incidents)
+		TRY(warn_of_incidents(reading, recording_event_name(info, best)));
 	return note_unused_events(reading);
 }
 
-struct error *explain_lack_of_event(const struct survey *survey, const char *wanted)
+struct error *explain_lack_of_event(const struct recording_info *info, const char *wanted)
 {
-	vec_each(event, &survey->events.list)
+	vec_each(event, &info->events.list)
 		if (event_is_used(event))
 			return NULL;
-	if (!wanted || survey->is_stored)
+	if (!wanted || info->is_stored)
 		return NULL;
 	SCOPED(writer_deinit) struct writer others = {0};
-	if (!list_events(&others, survey, false))
+	if (!list_events(&others, info, false))
 		return error_fix(
-			error_new("event-not-sampled", "%s does not name the events of its samples",
-				  survey->name),
+			error_new(FINDING_EVENT_NOT_SAMPLED,
+				  "%s does not name the events of its samples", info->name),
 			"leave out --event, or give `perf script` the column: -F event,ip,brstack");
-	return error_fix(error_new("event-not-sampled", "%s has no samples of %s%s; it has %s",
-				   survey->name, wanted,
-				   survey->needs_branches ? " with branch stacks" : "",
+	return error_fix(error_new(FINDING_EVENT_NOT_SAMPLED,
+				   "%s has no samples of %s%s; it has %s", info->name, wanted,
+				   info->needs_branches ? " with branch stacks" : "",
 				   writer_text(&others)),
 			 "give --event one of those names, or leave it out");
 }

@@ -12,4 +12,5 @@
 /* Marks the events that give branches and points, keeps their counts, and tells of the others. */
 MUST_CHECK struct error *choose_events(struct reading *reading);
 /* NULL unless an event was asked for, and the recording has no usable samples of it. */
-MUST_CHECK struct error *explain_lack_of_event(const struct survey *survey, const char *wanted);
+MUST_CHECK struct error *explain_lack_of_event(const struct recording_info *info,
+					       const char *wanted);

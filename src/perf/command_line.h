@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/writer.h"
-#include "perf/survey.h"
+#include "perf/recording_info.h"
 
 enum record_option {
 	RECORD_EVENT = 1 << 0,

@@ -2,7 +2,7 @@
  * Lists of counts, each after its length. AutoFDO and simpleperf have three lists, by file offset:
  *
  *     1
- *     1910-191b:31            straight lines
+ *     1910-191b:31            ranges
  *     1
  *     1914:4                  plain samples
  *     1
@@ -210,14 +210,14 @@ struct error *read_counted_ranges(struct reading *reading)
 {
 	SCOPED(parser_deinit)
 	struct parser parser = {.reading = reading, .lines.stream = &reading->stream};
-	reading->survey->is_text = reading->survey->is_aggregated = true;
+	reading->info->is_text = reading->info->is_aggregated = true;
 	TRY(read_all(&parser));
 	if (!parser.has_contexts)
 		return NULL;
 	return warn(
 		reading->warnings,
 		error_fix(
-			error_new("contexts-left-out",
+			error_new(FINDING_CONTEXTS_LEFT_OUT,
 				  "%s has calling contexts, which are added up into a flat profile",
 				  reading->name),
 			"for a context-sensitive profile, give the recording itself"));

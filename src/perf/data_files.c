@@ -34,8 +34,9 @@ static struct error *check_none_is_missing(const struct data_files *files)
 	closedir(listing);
 	if (!is_missing)
 		return NULL;
-	return error_fix(error_new("incomplete-recording", "data.%zu is missing", files->opened),
-			 "copy the whole folder, empty files included");
+	return error_fix(
+		error_new(FINDING_INCOMPLETE_RECORDING, "data.%zu is missing", files->opened),
+		"copy the whole folder, empty files included");
 }
 
 struct error *data_files_open_next(struct data_files *files, bool *found)

@@ -35,7 +35,7 @@ struct error *perf_events_add(struct perf_events *events, struct cursor attr, st
 	(void)snprintf(event->code, sizeof(event->code), "r%llx", event->attr.config);
 	if ((event->attr.sample_type & PERF_SAMPLE_READ) &&
 	    event->attr.read_format > KNOWN_READ_FORMATS)
-		return error_fix(error_new("unsupported-recording",
+		return error_fix(error_new(FINDING_UNSUPPORTED_RECORDING,
 					   "counter format 0x%llx is newer than this pgokit",
 					   event->attr.read_format),
 				 "record without the :S event modifier");

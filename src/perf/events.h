@@ -8,7 +8,7 @@
 enum branch_mode {
 	BRANCHES_NONE,
 	BRANCHES_ALL,
-	BRANCHES_FILTERED, /* only calls, say: what lies between two entries is no straight line */
+	BRANCHES_FILTERED,   /* only calls, say: what lies between two entries is no range */
 	BRANCHES_CALL_STACK, /* --call-graph lbr: open calls, not a history */
 };
 

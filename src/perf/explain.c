@@ -9,28 +9,28 @@ enum { MAX_FILES_LISTED = 5 };
 /* A percentage of a binary's samples. */
 static const double other_builds_worth_a_warning = 1;
 
-/* Shares are known only if the recording could be read again for a census. */
-static void list_files(struct writer *out, const struct survey *survey)
+/* Shares are known only if the recording could be read again to follow every file. */
+static void list_files(struct writer *out, const struct recording_info *info)
 {
-	for (size_t i = 0; i < MIN(survey->files.count, MAX_FILES_LISTED); i++) {
-		const struct sampled_file *file = &survey->files.items[i];
-		put_text(out, i				   ? ", "
-			      : survey->follows_every_file ? "; samples fell in "
-							   : "; it maps ");
+	for (size_t i = 0; i < MIN(info->files.count, MAX_FILES_LISTED); i++) {
+		const struct sampled_file *file = &info->files.items[i];
+		put_text(out, i				 ? ", "
+			      : info->follows_every_file ? "; samples fell in "
+							 : "; it maps ");
 		put_text(out, file->path);
 		if (file->build_id.size)
 			put_format(out, " (build id %s)", build_id_text(&file->build_id).text);
 		if (file->samples)
-			put_format(out, " %.1f%%", percent(file->samples, survey->samples.all));
+			put_format(out, " %.1f%%", percent(file->samples, info->samples.all));
 	}
-	if (survey->files.count > MAX_FILES_LISTED)
-		put_format(out, " and %zu more", survey->files.count - MAX_FILES_LISTED);
+	if (info->files.count > MAX_FILES_LISTED)
+		put_format(out, " and %zu more", info->files.count - MAX_FILES_LISTED);
 }
 
 static struct error *explain_hidden_kernel(const struct reading *reading,
 					   const struct recording_target *target)
 {
-	return error_fix(error_new("unmapped",
+	return error_fix(error_new(FINDING_UNMAPPED,
 				   "%s does not say where %s was loaded, as when the kernel hides "
 				   "its addresses",
 				   reading->name, target->path),
@@ -57,7 +57,7 @@ static struct error *explain_other_build(const struct reading *reading,
 {
 	SCOPED(writer_deinit) struct writer difference = {0};
 	put_difference(&difference, file);
-	return error_fix(error_new("build-id-mismatch", "%s recorded %s%s", reading->name,
+	return error_fix(error_new(FINDING_BUILD_ID_MISMATCH, "%s recorded %s%s", reading->name,
 				   writer_text(&difference),
 				   file->difference == DIFFERS_IN_BUILD_ID ||
 						   file->difference == DIFFERS_IN_CODE
@@ -71,10 +71,10 @@ static struct error *explain_unknown_binary(const struct reading *reading,
 					    const struct recording_target *target,
 					    const char *files)
 {
-	struct error *error = error_new("binary-not-sampled",
+	struct error *error = error_new(FINDING_BINARY_NOT_SAMPLED,
 					"%s has no file with the build id or the name of %s%s",
 					reading->name, target->path, files);
-	vec_each(file, &reading->survey->files)
+	vec_each(file, &reading->info->files)
 		if (memfd_name(file->path))
 			return error_fix(
 				error,
@@ -90,8 +90,8 @@ struct error *explain_empty_recording(const struct reading *reading,
 				      const struct recording_target *target)
 {
 	if (usable_samples(reading) == 0)
-		return explain_lack_of_branches(reading->survey);
-	TRY(explain_lack_of_event(reading->survey, reading->options->event));
+		return explain_lack_of_branches(reading->info);
+	TRY(explain_lack_of_event(reading->info, reading->options->event));
 
 	const struct mapped_file *match = NULL, *other_build = NULL;
 	bool maps_kernel = false;
@@ -104,30 +104,30 @@ struct error *explain_empty_recording(const struct reading *reading,
 			other_build = file;
 	}
 	if (target->kind != IMAGE_PROGRAM &&
-	    (match ? match->is_hidden : !maps_kernel && reading->survey->samples.in_kernel > 0))
+	    (match ? match->is_hidden : !maps_kernel && reading->info->samples.in_kernel > 0))
 		return explain_hidden_kernel(reading, target);
 	if (other_build && (!match || other_build->samples > 0))
 		return explain_other_build(reading, other_build);
-	TRY(explain_lack_of_process(reading->survey, &reading->options->pids));
+	TRY(explain_lack_of_process(reading->info, &reading->options->pids));
 
 	if (!target->path)
 		return error_fix(
-			error_new("no-branch-stacks",
+			error_new(FINDING_NO_BRANCH_STACKS,
 				  "%s has only empty branch stacks, or only those of guests",
 				  reading->name),
 			"record on the machine that runs the program; `pgokit doctor` there says "
 			"how");
 
 	SCOPED(writer_deinit) struct writer list = {0};
-	list_files(&list, reading->survey);
-	if (target->kind != IMAGE_PROGRAM && reading->survey->samples.in_kernel == 0 &&
-	    !reading->survey->is_text)
-		return error_fix(error_new("binary-not-sampled",
+	list_files(&list, reading->info);
+	if (target->kind != IMAGE_PROGRAM && reading->info->samples.in_kernel == 0 &&
+	    !reading->info->is_text)
+		return error_fix(error_new(FINDING_BINARY_NOT_SAMPLED,
 					   "%s has no samples in the kernel%s", reading->name,
 					   writer_text(&list)),
 				 "record as root, with -a and an event that ends in :k");
 	if (match)
-		return error_fix(error_new("binary-not-sampled",
+		return error_fix(error_new(FINDING_BINARY_NOT_SAMPLED,
 					   "%s has no samples in %s, though it was loaded%s",
 					   reading->name, target->path, writer_text(&list)),
 				 "convert for the binary that does the work, or record a workload "
@@ -155,7 +155,7 @@ struct error *warn_of_other_builds(struct reading *reading, const struct recordi
 	double share = percent(others, saturating_add(others, own));
 	return warn(reading->warnings,
 		    error_fix(note_if(share < other_builds_worth_a_warning,
-				      error_new("other-build",
+				      error_new(FINDING_OTHER_BUILD,
 						"%s: %" PRIu64
 						" samples of %s (%.1f%%) are of another build, and "
 						"are left out: it recorded %s",
@@ -174,16 +174,16 @@ struct error *warn_of_doubtful_matches(struct reading *reading, struct recording
 			continue;
 		if (file->has_several_ids)
 			TRY(warn(reading->warnings,
-				 error_fix(error_new("ambiguous-binary",
+				 error_fix(error_new(FINDING_AMBIGUOUS_BINARY,
 						     "%s: %s has several build ids, so samples of "
 						     "another build may be mixed in",
 						     reading->name, file->path),
 					   "pick one process with --pid")));
 		if (file != file->first_version && file->first_version->target &&
-		    !reading->survey->is_stored &&
+		    !reading->info->is_stored &&
 		    (file->first_version->target == target || target->is_stand_in))
 			TRY(warn(reading->warnings,
-				 error_fix(error_new("ambiguous-binary",
+				 error_fix(error_new(FINDING_AMBIGUOUS_BINARY,
 						     "%s: %s was replaced while it was recorded, "
 						     "so samples of another build may be mixed in",
 						     reading->name, file->path),
@@ -195,7 +195,7 @@ struct error *warn_of_doubtful_matches(struct reading *reading, struct recording
 		target->matched_by_name = true;
 		if (file->build_id.size)
 			TRY(warn(reading->warnings,
-				 error_fix(error_new("build-id-ignored",
+				 error_fix(error_new(FINDING_BUILD_ID_IGNORED,
 						     "%s: %s has build id %s and %s does not; "
 						     "matched by name",
 						     reading->name, file->path,
@@ -208,7 +208,7 @@ struct error *warn_of_doubtful_matches(struct reading *reading, struct recording
 		if (earlier_by_name && earlier_by_name->path != file->path)
 			TRY(warn(
 				reading->warnings,
-				error_fix(error_new("ambiguous-binary",
+				error_fix(error_new(FINDING_AMBIGUOUS_BINARY,
 						    "%s: both %s and %s are taken for %s, by name",
 						    reading->name, earlier_by_name->path,
 						    file->path, target->path),

@@ -31,9 +31,9 @@ struct mapped_file {
 	bool is_in_kernel;
 	enum place_base base;	   /* of its stand-in */
 	struct code_window window; /* the largest that was mapped */
-	bool has_rival_windows;	   /* another was as large */
+	bool has_ambiguous_window; /* another was as large */
 	bool is_hidden;		   /* the kernel gave 0 for its address */
-	uint64_t samples;	   /* counted in a census, and for another build */
+	uint64_t samples;	   /* counted if every file is followed, and for another build */
 };
 
 struct mapped_file_entry {

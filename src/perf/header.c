@@ -111,7 +111,7 @@ struct error *perf_read_header(struct reading *reading, struct perf_layout *layo
 
 	TRY(stream_append(stream, MIN(header.data.offset - sizeof(header), MAX_TABLE_SIZE),
 			  &start));
-	return read_events(&(struct tables){stream, start}, &header, &reading->survey->events);
+	return read_events(&(struct tables){stream, start}, &header, &reading->info->events);
 }
 
 struct error *perf_read_build_id(struct mapped_files *files, uint16_t misc, struct cursor body)
@@ -154,7 +154,7 @@ static struct error *survive_damage(struct reading *reading, struct error *error
 		error_destroy(error);
 		return NULL;
 	}
-	error->id = "damaged-build-ids";
+	error->id = FINDING_DAMAGED_BUILD_IDS;
 	return warn(
 		reading->warnings,
 		error_fix(error_at(error, "%s", reading->name),
@@ -176,7 +176,7 @@ static struct error *read_feature(struct reading *reading, unsigned feature,
 	TRY(read_table(&(struct tables){.stream = stream}, place, "the list of build ids", &storage,
 		       &in));
 	return is_build_ids ? read_build_id_list(reading, in)
-			    : perf_read_description(reading->survey, feature, in);
+			    : perf_read_description(reading->info, feature, in);
 }
 
 struct error *perf_read_features(struct reading *reading, const struct perf_layout *layout)

@@ -21,29 +21,29 @@ enum {
 };
 
 /* The event whose samples are used or, failing that, would be if it were recorded well. */
-static const struct perf_event *main_event(const struct survey *survey)
+static const struct perf_event *main_event(const struct recording_info *info)
 {
 	static const enum branch_mode modes[] = {BRANCHES_ALL, BRANCHES_CALL_STACK,
 						 BRANCHES_FILTERED, BRANCHES_NONE};
 	const struct perf_event *event = NULL;
-	if (survey->is_text)
+	if (info->is_text)
 		return NULL;
-	vec_each(used, &survey->events.list)
+	vec_each(used, &info->events.list)
 		if (event_is_used(used) && (!event || used->gives_branches > event->gives_branches))
 			event = used;
-	if (event && (event->gives_branches || !survey->needs_branches))
+	if (event && (event->gives_branches || !info->needs_branches))
 		return event;
 	event = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(modes) && !event; i++)
-		event = survey_busiest_event(survey, modes[i]);
-	return event || !survey->events.list.count ? event : survey->events.list.items;
+		event = recording_busiest_event(info, modes[i]);
+	return event || !info->events.list.count ? event : info->events.list.items;
 }
 
 /* Those that `perf inject` makes from a trace name no type of branch. */
-static bool is_decoded_trace(const struct survey *survey, const struct perf_event *event)
+static bool is_decoded_trace(const struct recording_info *info, const struct perf_event *event)
 {
 	if (event->branch_mode == BRANCHES_NONE)
-		return survey->command.count > 1 && strcmp(survey->command.items[1], "inject") == 0;
+		return info->command.count > 1 && strcmp(info->command.items[1], "inject") == 0;
 	return event->branch_mode == BRANCHES_ALL &&
 	       !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_ANY);
 }
@@ -56,11 +56,11 @@ static bool counts_nothing_that_runs(const struct perf_event *event)
 }
 
 /* The number of hardware events between two samples, or 0 if the kernel varies it. */
-static uint64_t fixed_period(const struct survey *survey)
+static uint64_t fixed_period(const struct recording_info *info)
 {
-	const struct perf_event *event = main_event(survey);
+	const struct perf_event *event = main_event(info);
 	bool is_fixed = event && !event->attr.freq && !counts_nothing_that_runs(event) &&
-			!is_decoded_trace(survey, event) && survey->trace == TRACE_NONE;
+			!is_decoded_trace(info, event) && info->trace == TRACE_NONE;
 	return is_fixed ? event->attr.sample_period : 0;
 }
 
@@ -74,23 +74,23 @@ static bool is_round(uint64_t period)
 	return period > 0 && (period % 100 == 0 || period % 64 == 0);
 }
 
-uint64_t lost_samples(const struct survey *survey)
+uint64_t lost_samples(const struct recording_info *info)
 {
-	return MAX(survey->samples.lost_records, survey->samples.lost_samples);
+	return MAX(info->samples.lost_records, info->samples.lost_samples);
 }
 
-static bool has_share(const struct survey *survey, uint64_t samples, double share)
+static bool has_share(const struct recording_info *info, uint64_t samples, double share)
 {
-	return percent(samples, survey->samples.all) >= share;
+	return percent(samples, info->samples.all) >= share;
 }
 
-static void correct_branches(const struct survey *survey, const struct perf_event *event,
+static void correct_branches(const struct recording_info *info, const struct perf_event *event,
 			     struct command_edit *edit)
 {
 	uint64_t levels = event ? event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL : 0;
-	if (survey->samples.with_branches > 0 || !survey->needs_branches)
+	if (info->samples.with_branches > 0 || !info->needs_branches)
 		return;
-	if (is_pgokit(&survey->command)) {
+	if (is_pgokit(&info->command)) {
 		edit->dropped |= RECORD_METHOD;
 		return;
 	}
@@ -104,43 +104,43 @@ static void correct_branches(const struct survey *survey, const struct perf_even
 	if (event && event->branch_mode == BRANCHES_CALL_STACK)
 		edit->dropped |= RECORD_CALL_GRAPH;
 	if (event && counts_nothing_that_runs(event) &&
-	    (command_has_option(&survey->command, RECORD_EVENT) ||
-	     !is_record_command(&survey->command)))
+	    (command_has_option(&info->command, RECORD_EVENT) ||
+	     !is_record_command(&info->command)))
 		edit->dropped |= RECORD_EVENT | RECORD_RATE;
 }
 
-static void correct_rate(const struct survey *survey, const struct perf_event *event,
+static void correct_rate(const struct recording_info *info, const struct perf_event *event,
 			 struct command_edit *edit)
 {
 	if (!event || (edit->dropped & RECORD_EVENT))
 		return;
 
-	uint64_t period = fixed_period(survey);
+	uint64_t period = fixed_period(info);
 	if (is_tiny(period) ||
-	    (period > 0 && period < SHORTEST_ADVISED_PERIOD && survey->samples.throttles > 0))
+	    (period > 0 && period < SHORTEST_ADVISED_PERIOD && info->samples.throttles > 0))
 		edit_rate(edit, event, (double)period / (double)USUAL_PERIOD);
-	else if (survey->samples.throttles > 0 || lost_samples(survey))
+	else if (info->samples.throttles > 0 || lost_samples(info))
 		edit_rate(edit, event, 0.5);
 	else if (is_round(period))
 		edit_rate(edit, event, 1);
 }
 
 /* The kernel gives a clock no branch stacks. */
-bool is_from_software_recorder(const struct survey *survey)
+bool is_from_software_recorder(const struct recording_info *info)
 {
-	const struct perf_event *event = main_event(survey);
+	const struct perf_event *event = main_event(info);
 	return event && is_clock_event(event) &&
-	       (event->branch_mode == BRANCHES_ALL || is_pgokit(&survey->command));
+	       (event->branch_mode == BRANCHES_ALL || is_pgokit(&info->command));
 }
 
 /* For a recording that does not hold its command: what its event shows of that. */
-static void infer_command(const struct survey *survey, const struct perf_event *event,
+static void infer_command(const struct recording_info *info, const struct perf_event *event,
 			  struct command_edit *edit)
 {
-	edit->is_software = is_from_software_recorder(survey);
-	if (!event || is_decoded_trace(survey, event))
+	edit->is_software = is_from_software_recorder(info);
+	if (!event || is_decoded_trace(info, event))
 		return;
-	const char *name = survey_event_name(survey, event);
+	const char *name = recording_event_name(info, event);
 	if (!edit->is_software && !(edit->dropped & RECORD_EVENT) && strcmp(name, "cycles") != 0 &&
 	    !strchr(name, ' '))
 		edit->event = name;
@@ -152,68 +152,69 @@ static void infer_command(const struct survey *survey, const struct perf_event *
 		edit_replace(edit, 0, "-g");
 }
 
-static struct command_edit correct_all(const struct survey *survey)
+static struct command_edit correct_all(const struct recording_info *info)
 {
 	struct command_edit edit = {0};
-	const struct perf_event *event = main_event(survey);
-	correct_branches(survey, event, &edit);
-	correct_rate(survey, event, &edit);
-	if (!is_record_command(&survey->command))
-		infer_command(survey, event, &edit);
+	const struct perf_event *event = main_event(info);
+	correct_branches(info, event, &edit);
+	correct_rate(info, event, &edit);
+	if (!is_record_command(&info->command))
+		infer_command(info, event, &edit);
 
-	const char *workload = command_workload(&survey->command);
-	if (has_share(survey, survey->samples.idle, mostly_idle) &&
-	    command_has_option(&survey->command, RECORD_ALL_CPUS))
+	const char *workload = command_workload(&info->command);
+	if (has_share(info, info->samples.idle, mostly_idle) &&
+	    command_has_option(&info->command, RECORD_ALL_CPUS))
 		edit_replace(&edit, RECORD_ALL_CPUS,
 			     workload && strcmp(workload, "sleep") != 0 ? "" : "-p PID");
-	if (has_share(survey, survey->samples.unmapped, much_unmapped) &&
-	    !is_pgokit(&survey->command) && !is_simpleperf(&survey->command))
+	if (has_share(info, info->samples.unmapped, much_unmapped) && !is_pgokit(&info->command) &&
+	    !is_simpleperf(&info->command))
 		edit_replace(&edit, RECORD_MAPPINGS, "--proc-map-timeout 10000");
 	return edit;
 }
 
-static struct error *advise_edit(struct error *finding, const struct survey *survey,
+static struct error *advise_edit(struct error *finding, const struct recording_info *info,
 				 const char *advice, const struct command_edit *edit)
 {
 	SCOPED(writer_deinit) struct writer fix = {0};
 	put_format(&fix, "%s:\n", advice);
-	put_edited_command(&fix, &survey->command, edit);
+	put_edited_command(&fix, &info->command, edit);
 	return error_fix_from(finding, &fix);
 }
 
-static struct error *advise(struct error *finding, const struct survey *survey, const char *advice)
+static struct error *advise(struct error *finding, const struct recording_info *info,
+			    const char *advice)
 {
-	struct command_edit edit = correct_all(survey);
-	return advise_edit(finding, survey, advice, &edit);
+	struct command_edit edit = correct_all(info);
+	return advise_edit(finding, info, advice, &edit);
 }
 
-static struct error *explain_trace(const struct survey *survey)
+static struct error *explain_trace(const struct recording_info *info)
 {
 	SCOPED(writer_deinit) struct writer fix = {0};
-	if (is_simpleperf(&survey->command))
+	if (is_simpleperf(&info->command))
 		put_text(&fix, "decode it into counts, and convert those:\nsimpleperf inject -o "
 			       "branches.txt -i ");
 	else
 		put_format(&fix,
 			   "decode it, where the recorded binaries are at hand:\nperf inject "
 			   "--itrace=%s --strip -o branches.data -i ",
-			   survey->trace == TRACE_ETM ? "i100003il" : "i100usle");
-	put_shell_word(&fix, survey->name);
-	return error_fix_from(error_new("undecoded-trace",
+			   info->trace == TRACE_ETM ? "i100003il" : "i100usle");
+	put_shell_word(&fix, info->name);
+	return error_fix_from(error_new(FINDING_UNDECODED_TRACE,
 					"%s holds an undecoded %s trace and no branch stacks",
-					survey->name, trace_name(survey->trace)),
+					info->name, trace_name(info->trace)),
 			      &fix);
 }
 
-static const char *why_no_stacks(const struct survey *survey, const struct perf_event *event)
+static const char *why_no_stacks(const struct recording_info *info, const struct perf_event *event)
 {
-	if (survey->is_text)
+	if (info->is_text)
 		return ": perf script needs -F ip,brstack, and perf record -b";
 	if (event && event->branch_mode == BRANCHES_ALL)
 		return ": they were asked for, but the processor or the hypervisor gave none";
-	if (is_pgokit(&survey->command))
+	if (is_pgokit(&info->command))
 		return ": the method 'plain' records none";
-	if (event && is_clock_event(event) && !command_has_option(&survey->command, RECORD_EVENT))
+	if (event && is_clock_event(event) && !command_has_option(&info->command, RECORD_EVENT))
 		return ": its event is a software one, which is what perf falls back to without "
 		       "hardware counters";
 	if (event && (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
@@ -221,83 +222,83 @@ static const char *why_no_stacks(const struct survey *survey, const struct perf_
 	return "";
 }
 
-static struct error *explain_lack_of_stacks(const struct survey *survey)
+static struct error *explain_lack_of_stacks(const struct recording_info *info)
 {
-	struct command_edit edit = correct_all(survey);
+	struct command_edit edit = correct_all(info);
 	SCOPED(writer_deinit) struct writer fix = {0};
 	put_text(&fix, "record branches:\n");
-	put_edited_command(&fix, &survey->command, &edit);
-	if (!is_pgokit(&survey->command)) {
+	put_edited_command(&fix, &info->command, &edit);
+	if (!is_pgokit(&info->command)) {
 		put_text(&fix, "\n`pgokit doctor` there says if the machine can. If not, as in "
 			       "most virtual "
 			       "machines:\n");
-		put_software_command(&fix, &survey->command);
+		put_software_command(&fix, &info->command);
 	}
 	put_text(&fix, "\nOr give convert --ip-samples, for a coarser profile from these samples.");
-	return error_fix_from(error_new("no-branch-stacks", "%s has samples but no branch stacks%s",
-					survey->name, why_no_stacks(survey, main_event(survey))),
+	return error_fix_from(error_new(FINDING_NO_BRANCH_STACKS,
+					"%s has samples but no branch stacks%s", info->name,
+					why_no_stacks(info, main_event(info))),
 			      &fix);
 }
 
-static struct error *explain_aggregated(const struct survey *survey)
+static struct error *explain_aggregated(const struct recording_info *info)
 {
-	if (survey->samples.all > 0)
-		return error_fix(error_new("no-branch-stacks",
-					   "%s counts plain samples, and no branches",
-					   survey->name),
+	if (info->samples.all > 0)
+		return error_fix(error_new(FINDING_NO_BRANCH_STACKS,
+					   "%s counts plain samples, and no branches", info->name),
 				 "give convert --ip-samples, for a coarser profile from these");
-	return error_fix(error_new("no-samples", "%s has no counts of the kind that is wanted",
-				   survey->name),
+	return error_fix(error_new(FINDING_NO_SAMPLES,
+				   "%s has no counts of the kind that is wanted", info->name),
 			 "if it counts branches, leave out --ip-samples");
 }
 
-struct error *explain_lack_of_branches(const struct survey *survey)
+struct error *explain_lack_of_branches(const struct recording_info *info)
 {
-	if (survey->is_aggregated || survey->is_stored)
-		return explain_aggregated(survey);
-	if (survey_busiest_event(survey, BRANCHES_CALL_STACK))
-		return advise(error_new("call-stack-lbr",
+	if (info->is_aggregated || info->is_stored)
+		return explain_aggregated(info);
+	if (recording_busiest_event(info, BRANCHES_CALL_STACK))
+		return advise(error_new(FINDING_CALL_STACK_LBR,
 					"%s was recorded with --call-graph lbr, so its branch "
 					"stacks hold open calls, not the branches taken",
-					survey->name),
-			      survey, "record with -b in place of --call-graph lbr");
-	if (survey_busiest_event(survey, BRANCHES_FILTERED))
-		return advise(error_new("branch-filter",
+					info->name),
+			      info, "record with -b in place of --call-graph lbr");
+	if (recording_busiest_event(info, BRANCHES_FILTERED))
+		return advise(error_new(FINDING_BRANCH_FILTER,
 					"%s holds only some kinds of branch, so the code that ran "
 					"between them is unknown",
-					survey->name),
-			      survey, "record every kind, with -b or -j any");
-	if (survey->trace == TRACE_SPE)
+					info->name),
+			      info, "record every kind, with -b or -j any");
+	if (info->trace == TRACE_SPE)
 		return error_fix(
-			error_new(survey->samples.all ? "no-branch-stacks" : "no-samples",
-				  "%s has no branches in its Arm SPE data", survey->name),
+			error_new(info->samples.all ? FINDING_NO_BRANCH_STACKS : FINDING_NO_SAMPLES,
+				  "%s has no branches in its Arm SPE data", info->name),
 			"record with -e arm_spe/branch_filter=1/, while the program is busy%s",
-			survey->samples.all ? "; or give convert --ip-samples" : "");
-	if (survey->trace != TRACE_NONE)
-		return explain_trace(survey);
-	if (survey->samples.all == 0)
-		return advise(error_new("no-samples", "%s has no samples", survey->name), survey,
+			info->samples.all ? "; or give convert --ip-samples" : "");
+	if (info->trace != TRACE_NONE)
+		return explain_trace(info);
+	if (info->samples.all == 0)
+		return advise(error_new(FINDING_NO_SAMPLES, "%s has no samples", info->name), info,
 			      "record for longer, while the program is busy");
-	return explain_lack_of_stacks(survey);
+	return explain_lack_of_stacks(info);
 }
 
-struct error *explain_lack_of_process(const struct survey *survey, const number_vec *pids)
+struct error *explain_lack_of_process(const struct recording_info *info, const number_vec *pids)
 {
-	if (pids->count == 0 || survey->samples.of_other_processes < survey->samples.all)
+	if (pids->count == 0 || info->samples.of_other_processes < info->samples.all)
 		return NULL;
-	return error_fix(error_new("binary-not-sampled",
-				   "%s has no samples of process %" PRIu64 "%s", survey->name,
+	return error_fix(error_new(FINDING_BINARY_NOT_SAMPLED,
+				   "%s has no samples of process %" PRIu64 "%s", info->name,
 				   pids->items[0], pids->count > 1 ? ", nor of the others" : ""),
 			 "check --pid, or leave it out");
 }
 
-struct error *explain_useless_recording(const struct survey *survey,
+struct error *explain_useless_recording(const struct recording_info *info,
 					const struct recording_options *options)
 {
-	if ((survey->needs_branches ? survey->samples.with_branches : survey->samples.all) == 0)
-		return explain_lack_of_branches(survey);
-	TRY(explain_lack_of_event(survey, options->event));
-	return explain_lack_of_process(survey, &options->pids);
+	if ((info->needs_branches ? info->samples.with_branches : info->samples.all) == 0)
+		return explain_lack_of_branches(info);
+	TRY(explain_lack_of_event(info, options->event));
+	return explain_lack_of_process(info, &options->pids);
 }
 
 struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t period)
@@ -309,149 +310,151 @@ struct error *missed_time_finding(uint64_t samples, uint64_t missed, uint64_t pe
 	if (period)
 		(void)snprintf(time, sizeof(time), " (%.2f s)",
 			       (double)missed * (double)period / NANOSECONDS_PER_SECOND);
-	return error_new("missed-time",
+	return error_new(FINDING_MISSED_TIME,
 			 "the recorder missed %.0f%% of the program's user time%s, so code "
 			 "that ran then counts too little",
 			 share, time);
 }
 
-static struct error *warn_of_missed_time(const struct survey *survey, uint64_t missed,
+static struct error *warn_of_missed_time(const struct recording_info *info, uint64_t missed,
 					 uint64_t period, struct warnings *warnings)
 {
-	struct error *finding = missed_time_finding(survey->samples.all, missed, period);
+	struct error *finding = missed_time_finding(info->samples.all, missed, period);
 	if (!finding)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_at(finding, "%s", survey->name),
+		    error_fix(error_at(finding, "%s", info->name),
 			      "record again where perf_event_open is allowed, with a busy "
 			      "program and a lower -F; `pgokit record` says which is wanted"));
 }
 
-static struct error *warn_of_gaps(const struct survey *survey, struct warnings *warnings)
+static struct error *warn_of_gaps(const struct recording_info *info, struct warnings *warnings)
 {
-	if (is_from_software_recorder(survey))
-		return warn_of_missed_time(survey, lost_samples(survey),
-					   event_period(main_event(survey)), warnings);
-	const struct sample_census *samples = &survey->samples;
-	TRY(warn_of_missed_time(survey, samples->missed, 0, warnings));
+	if (is_from_software_recorder(info))
+		return warn_of_missed_time(info, lost_samples(info), event_period(main_event(info)),
+					   warnings);
+	const struct sample_stats *samples = &info->samples;
+	TRY(warn_of_missed_time(info, samples->missed, 0, warnings));
 	double share =
-		percent(lost_samples(survey), saturating_add(samples->all, lost_samples(survey)));
-	if (lost_samples(survey))
+		percent(lost_samples(info), saturating_add(samples->all, lost_samples(info)));
+	if (lost_samples(info))
 		TRY(warn(warnings,
 			 advise(note_if(share < harmful_loss,
-					error_new("lost-samples",
+					error_new(FINDING_LOST_SAMPLES,
 						  "%s: %" PRIu64
 						  " samples (%.1f%%) were lost, which "
 						  "happens most when the program is busiest",
-						  survey->name, lost_samples(survey), share)),
-				survey,
+						  info->name, lost_samples(info), share)),
+				info,
 				"use a faster disk, a larger buffer (-m, which takes root or a "
 				"higher kernel.perf_event_mlock_kb), or a lower rate")));
 	if (samples->throttles == 0)
 		return NULL;
 	return warn(warnings,
-		    advise(note_if(!has_share(survey, samples->throttles, harmful_throttling),
-				   error_new("throttled",
+		    advise(note_if(!has_share(info, samples->throttles, harmful_throttling),
+				   error_new(FINDING_THROTTLED,
 					     "%s: the kernel paused the sampling %" PRIu64
 					     " time%s in %" PRIu64 " samples, as it took too long",
-					     survey->name, samples->throttles,
+					     info->name, samples->throttles,
 					     plural(samples->throttles), samples->all)),
-			   survey, "sample less often, and for longer"));
+			   info, "sample less often, and for longer"));
 }
 
-static struct error *warn_of_period(const struct survey *survey, struct warnings *warnings)
+static struct error *warn_of_period(const struct recording_info *info, struct warnings *warnings)
 {
-	uint64_t period = fixed_period(survey);
+	uint64_t period = fixed_period(info);
 	if (!is_tiny(period) && !is_round(period))
 		return NULL;
 	struct error *finding = error_new(
-		"period", "%s has a period of %" PRIu64 ", %s", survey->name, period,
+		FINDING_PERIOD, "%s has a period of %" PRIu64 ", %s", info->name, period,
 		is_tiny(period) ? "so short that sampling disturbs what it measures"
 				: "a round number, which can keep step with a loop and always "
 				  "hit the same part of it");
 	return warn(warnings,
-		    advise(note_if(!is_tiny(period), finding), survey, "use a large prime number"));
+		    advise(note_if(!is_tiny(period), finding), info, "use a large prime number"));
 }
 
-static struct error *warn_of_spe(const struct survey *survey, struct warnings *warnings)
+static struct error *warn_of_spe(const struct recording_info *info, struct warnings *warnings)
 {
-	const struct sample_census *samples = &survey->samples;
+	const struct sample_stats *samples = &info->samples;
 	if (samples->of_guessed_processes > 0)
 		TRY(warn(warnings,
-			 error_fix(error_new("ambiguous-process",
+			 error_fix(error_new(FINDING_AMBIGUOUS_PROCESS,
 					     "%s: %.1f%% of the SPE samples have neither a thread "
 					     "nor a time, and may be credited to the wrong process",
-					     survey->name,
+					     info->name,
 					     percent(samples->of_guessed_processes, samples->all)),
 				   "record with -e arm_spe/ts_enable=1/, or with --per-thread")));
-	if (survey->trace != TRACE_SPE || samples->full_trace_buffers == 0)
+	if (info->trace != TRACE_SPE || samples->full_trace_buffers == 0)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("lost-samples",
+		    error_fix(error_new(FINDING_LOST_SAMPLES,
 					"%s: sampling stopped %" PRIu64
 					" time%s, as an SPE buffer was full",
-					survey->name, samples->full_trace_buffers,
+					info->name, samples->full_trace_buffers,
 					plural(samples->full_trace_buffers)),
 			      "use a longer period (-c) or, as root, a larger buffer (-m ,16M)"));
 }
 
-static struct error *warn_of_deferred_chains(const struct survey *survey, struct warnings *warnings)
+static struct error *warn_of_deferred_chains(const struct recording_info *info,
+					     struct warnings *warnings)
 {
-	uint64_t count = survey->samples.without_deferred_chain;
+	uint64_t count = info->samples.without_deferred_chain;
 	if (count == 0)
 		return NULL;
-	return warn(warnings,
-		    error_fix(note_if(!has_share(survey, count, harmful_loss),
-				      error_new("deferred-chains",
-						"%s: %" PRIu64
-						" samples (%.1f%%) lack the deferred part of their "
-						"call chain, and have no callers in the program",
-						survey->name, count,
-						percent(count, survey->samples.all))),
-			      "record with --call-graph fp, without defer"));
+	return warn(
+		warnings,
+		error_fix(note_if(!has_share(info, count, harmful_loss),
+				  error_new(FINDING_DEFERRED_CHAINS,
+					    "%s: %" PRIu64
+					    " samples (%.1f%%) lack the deferred part of their "
+					    "call chain, and have no callers in the program",
+					    info->name, count, percent(count, info->samples.all))),
+			  "record with --call-graph fp, without defer"));
 }
 
-struct error *warn_of_mistakes(const struct survey *survey, struct warnings *warnings)
+struct error *warn_of_mistakes(const struct recording_info *info, struct warnings *warnings)
 {
-	const struct sample_census *samples = &survey->samples;
-	TRY(warn_of_gaps(survey, warnings));
-	TRY(warn_of_period(survey, warnings));
-	TRY(warn_of_spe(survey, warnings));
-	TRY(warn_of_deferred_chains(survey, warnings));
-	if (has_share(survey, samples->idle, mostly_idle))
+	const struct sample_stats *samples = &info->samples;
+	TRY(warn_of_gaps(info, warnings));
+	TRY(warn_of_period(info, warnings));
+	TRY(warn_of_spe(info, warnings));
+	TRY(warn_of_deferred_chains(info, warnings));
+	if (has_share(info, samples->idle, mostly_idle))
 		TRY(warn(warnings,
-			 advise(error_new("mostly-idle",
+			 advise(error_new(FINDING_MOSTLY_IDLE,
 					  "%s: %.1f%% of the samples are of idle processors",
-					  survey->name, percent(samples->idle, samples->all)),
-				survey, "put the program under load, and record only it")));
-	if (!has_share(survey, samples->unmapped, much_unmapped))
+					  info->name, percent(samples->idle, samples->all)),
+				info, "put the program under load, and record only it")));
+	if (!has_share(info, samples->unmapped, much_unmapped))
 		return NULL;
 	return warn(warnings,
-		    advise(error_new("unmapped",
+		    advise(error_new(FINDING_UNMAPPED,
 				     "%s: %.1f%% of the samples are at addresses where it knows of "
 				     "no file",
-				     survey->name, percent(samples->unmapped, samples->all)),
-			   survey,
+				     info->name, percent(samples->unmapped, samples->all)),
+			   info,
 			   "let perf list every process's mappings, as root if they are others'"));
 }
 
-static bool can_sample_more_often(const struct survey *survey, const struct command_edit *faster)
+static bool can_sample_more_often(const struct recording_info *info,
+				  const struct command_edit *faster)
 {
-	return !lost_samples(survey) && !survey->samples.throttles &&
-	       !is_tiny(fixed_period(survey)) &&
+	return !lost_samples(info) && !info->samples.throttles && !is_tiny(fixed_period(info)) &&
 	       (faster->period ? faster->period >= SHORTEST_ADVISED_PERIOD
 			       : faster->frequency <= HIGHEST_ADVISED_FREQUENCY);
 }
 
-struct error *advise_more_samples(struct error *finding, const struct survey *survey, double factor)
+struct error *advise_more_samples(struct error *finding, const struct recording_info *info,
+				  double factor)
 {
-	const struct perf_event *event = main_event(survey);
-	if (event && !is_decoded_trace(survey, event)) {
-		struct command_edit faster = correct_all(survey);
+	const struct perf_event *event = main_event(info);
+	if (event && !is_decoded_trace(info, event)) {
+		struct command_edit faster = correct_all(info);
 		edit_rate(&faster, event, factor);
-		if (can_sample_more_often(survey, &faster))
+		if (can_sample_more_often(info, &faster))
 			return advise_edit(
-				finding, survey,
+				finding, info,
 				"record for longer, convert several recordings together, "
 				"or sample more often",
 				&faster);

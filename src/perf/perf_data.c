@@ -8,11 +8,11 @@
  * their own.
  */
 #include "base/workers.h"
-#include "perf/census.h"
 #include "perf/data_files.h"
 #include "perf/deferred.h"
 #include "perf/features.h"
 #include "perf/header.h"
+#include "perf/sample_stats.h"
 #include "perf/sideband.h"
 #include "perf/spe.h"
 
@@ -25,14 +25,14 @@ struct pass {
 	const struct perf_layout *layout;
 	bool gathers_mappings, counts_samples;
 
-	pthread_mutex_t lock; /* over `reading` and all below, but each worker's own tally */
+	pthread_mutex_t lock; /* over `reading` and all below, but each worker's own counter */
 	struct records records;
 	struct data_files data_files;
 	bool at_end, abandoned, cut_short;
 	uint64_t latest_time;
 	struct spe spe;
 	struct deferred_chains deferred;
-	struct tally tallies[MAX_COUNTING_WORKERS];
+	struct sample_counter counters[MAX_COUNTING_WORKERS];
 };
 
 static void pass_deinit(struct pass *pass)
@@ -41,8 +41,8 @@ static void pass_deinit(struct pass *pass)
 	spe_deinit(&pass->spe);
 	deferred_deinit(&pass->deferred);
 	data_files_deinit(&pass->data_files);
-	for (size_t i = 0; i < ARRAY_SIZE(pass->tallies); i++)
-		tally_deinit(&pass->tallies[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(pass->counters); i++)
+		counter_deinit(&pass->counters[i]);
 }
 
 static struct error *hold_sample(struct pass *pass, const struct perf_sample *sample,
@@ -57,17 +57,17 @@ static struct error *hold_sample(struct pass *pass, const struct perf_sample *sa
 static struct error *read_sample(struct pass *pass, const struct record *record)
 {
 	struct reading *reading = pass->reading;
-	struct sample_census *census = &reading->survey->samples;
+	struct sample_stats *stats = &reading->info->samples;
 	struct perf_sample sample = {0};
 	struct perf_event *event;
-	TRY(perf_parse_sample(&reading->survey->events, record->body, &event, &sample));
+	TRY(perf_parse_sample(&reading->info->events, record->body, &event, &sample));
 	/* Records without a time are in order already. */
 	bool has_time = sample.time != 0;
 	if (!has_time)
 		sample.time = pass->latest_time + 1;
 	pass->latest_time = MAX(pass->latest_time, sample.time);
 	if (spe_made_event(event) &&
-	    !spe_adopt_sample(&pass->spe, &reading->survey->events, event, &sample))
+	    !spe_adopt_sample(&pass->spe, &reading->info->events, event, &sample))
 		return NULL;
 
 	uint32_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -81,16 +81,16 @@ static struct error *read_sample(struct pass *pass, const struct record *record)
 	event->samples++;
 	event->lacks_periods |= sample.period == 0;
 	reading->branch_entries += sample.branch_count;
-	census_count_sample(census, has_time, &sample);
+	stats_count_sample(stats, has_time, &sample);
 	if (event->branch_mode != BRANCHES_ALL)
 		sample.branch_count = 0;
-	census->with_branches += sample.branch_count > 0;
+	stats->with_branches += sample.branch_count > 0;
 	event->with_branches += sample.branch_count > 0;
 
 	if (!wants_process(reading->options, sample.pid))
-		census->of_other_processes++;
+		stats->of_other_processes++;
 	else if (pass->counts_samples && !is_guest &&
-		 (sample.branch_count || reading->spaces.census ||
+		 (sample.branch_count || reading->spaces.follows_every_file ||
 		  reading->options->use != USE_BRANCHES))
 		TRY(hold_sample(pass, &sample, record->block));
 	return NULL;
@@ -100,13 +100,13 @@ static struct error *read_sideband(struct pass *pass, const struct record *recor
 {
 	struct reading *reading = pass->reading;
 	uint64_t time;
-	bool has_time = perf_record_time(&reading->survey->events, record->body, &time);
+	bool has_time = perf_record_time(&reading->info->events, record->body, &time);
 	if (!has_time)
 		time = ++pass->latest_time;
 	pass->latest_time = MAX(pass->latest_time, time);
 	if (pass->records.gives_traces) {
 		pass->spe.lacks_times |= !has_time;
-		TRY(spe_threads_note(&pass->spe.threads, &reading->survey->events, record, time));
+		TRY(spe_threads_note(&pass->spe.threads, &reading->info->events, record, time));
 	}
 	bool is_switch = record->type == PERF_RECORD_ITRACE_START ||
 			 record->type == PERF_RECORD_SWITCH ||
@@ -130,19 +130,19 @@ static enum trace_kind read_trace_kind(struct cursor body)
 	return type > TRACE_NONE && type < TRACE_OTHER ? (enum trace_kind)type : TRACE_OTHER;
 }
 
-static struct error *read_feature(struct survey *survey, struct cursor body)
+static struct error *read_feature(struct recording_info *info, struct cursor body)
 {
 	uint64_t feature = cursor_u64(&body);
-	return perf_read_description(survey, feature, body);
+	return perf_read_description(info, feature, body);
 }
 
 static struct error *read_trace_data(struct pass *pass, const struct record *record)
 {
 	struct reading *reading = pass->reading;
 	size_t before = record->block->samples.count;
-	uint64_t branches = reading->survey->samples.with_branches;
-	TRY(spe_read_data(&pass->spe, record, reading->survey, &pass->latest_time));
-	reading->branch_entries += reading->survey->samples.with_branches - branches;
+	uint64_t branches = reading->info->samples.with_branches;
+	TRY(spe_read_data(&pass->spe, record, reading->info, &pass->latest_time));
+	reading->branch_entries += reading->info->samples.with_branches - branches;
 	if (!pass->counts_samples)
 		record->block->samples.count = before;
 	return NULL;
@@ -167,34 +167,33 @@ static struct error *read_record(struct pass *pass, const struct record *record)
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return read_sideband(pass, record);
 	case PERF_RECORD_HEADER_ATTR:
-		return pass->layout->is_pipe_mode
-			       ? read_event(&reading->survey->events, record->body)
-			       : NULL;
+		return pass->layout->is_pipe_mode ? read_event(&reading->info->events, record->body)
+						  : NULL;
 	case PERF_RECORD_HEADER_BUILD_ID:
 		return perf_read_build_id(&reading->files, record->misc, record->body);
 	case PERF_RECORD_ID_INDEX:
 		data_files_read_index(&pass->data_files, record->body);
 		return NULL;
 	case PERF_RECORD_AUXTRACE_INFO:
-		reading->survey->trace = read_trace_kind(record->body);
-		pass->records.gives_traces = reading->survey->trace == TRACE_SPE;
+		reading->info->trace = read_trace_kind(record->body);
+		pass->records.gives_traces = reading->info->trace == TRACE_SPE;
 		spe_read_info(&pass->spe, record->body);
 		return NULL;
 	case PERF_RECORD_TIME_CONV:
 		return spe_read_clock(&pass->spe, record->body);
 	case PERF_RECORD_AUXTRACE:
 		return pass->records.gives_traces
-			       ? spe_start_data(&pass->spe, record->body, reading->survey)
+			       ? spe_start_data(&pass->spe, record->body, reading->info)
 			       : NULL;
 	case RECORD_TRACE_DATA:
 		return read_trace_data(pass, record);
 	case PERF_RECORD_HEADER_FEATURE:
-		return read_feature(reading->survey, record->body);
+		return read_feature(reading->info, record->body);
 	case PERF_RECORD_AUX:
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
 	case PERF_RECORD_THROTTLE:
-		census_count_gap(&reading->survey->samples, record);
+		stats_count_gap(&reading->info->samples, record);
 		return NULL;
 	default:
 		return NULL;
@@ -207,7 +206,7 @@ static struct error *end_file(struct pass *pass)
 	pass->cut_short |= pass->records.cut_short;
 	records_stop(&pass->records);
 	/* `perf inject` puts a folder's samples in its first file, and keeps the index. */
-	if (pass->data_files.opened == 0 && pass->reading->survey->samples.all > 0)
+	if (pass->data_files.opened == 0 && pass->reading->info->samples.all > 0)
 		pass->data_files.buffers = 0;
 	bool goes_on = false;
 	if (pass->layout->has_data_files)
@@ -217,7 +216,7 @@ static struct error *end_file(struct pass *pass)
 	pass->at_end = !goes_on;
 	if (pass->at_end && pass->records.spent_count > 0)
 		TRY(deferred_finish(&pass->deferred, pass->records.newest_spent));
-	pass->reading->survey->samples.without_deferred_chain = pass->deferred.incomplete;
+	pass->reading->info->samples.without_deferred_chain = pass->deferred.incomplete;
 	return NULL;
 }
 
@@ -256,21 +255,21 @@ static bool mappings_came_late(const struct reading *reading)
 /* Until now, the record that tells whose an SPE sample is may not have come. */
 static void find_processes(struct pass *pass, struct record_block *block)
 {
-	struct sample_census *census = &pass->reading->survey->samples;
+	struct sample_stats *stats = &pass->reading->info->samples;
 	size_t kept = 0;
 	vec_each(sample, &block->samples) {
 		if (sample->spe.needs_process) {
 			spe_threads_place(&pass->spe.threads, sample);
 			sample->is_idle = sample->in_kernel && sample->pid == 0;
-			census->idle += sample->is_idle;
+			stats->idle += sample->is_idle;
 		}
 		if (!wants_process(pass->reading->options, sample->pid))
-			census->of_other_processes++;
+			stats->of_other_processes++;
 		else
 			block->samples.items[kept++] = *sample;
 	}
 	block->samples.count = kept;
-	census->of_guessed_processes = pass->spe.threads.guesses;
+	stats->of_guessed_processes = pass->spe.threads.guesses;
 }
 
 static struct error *place_samples(struct pass *pass, struct record_block *block)
@@ -288,10 +287,10 @@ static struct error *place_samples(struct pass *pass, struct record_block *block
 		sample->space = address_spaces_at(&reading->spaces, sample->pid, sample->time);
 		sample->kernel_space =
 			address_spaces_at(&reading->spaces, PERF_KERNEL_PID, sample->time);
-		if (reading->spaces.census)
-			census_credit_file(reading, sample);
+		if (reading->spaces.follows_every_file)
+			stats_credit_file(reading, sample);
 		else if (reading->files.has_other_builds)
-			census_credit_other_build(reading, sample, 1);
+			stats_credit_other_build(reading, sample, 1);
 	}
 	if (pass->gathers_mappings && reading->stream.seekable && mappings_came_late(reading))
 		pass->abandoned = true;
@@ -318,10 +317,10 @@ static struct error *next_block(struct pass *pass, struct record_block **block)
 	return *block ? place_samples(pass, *block) : NULL;
 }
 
-static struct error *count_block(struct tally *tally, const struct record_block *block)
+static struct error *count_block(struct sample_counter *counter, const struct record_block *block)
 {
 	vec_each(sample, &block->samples)
-		TRY(tally_sample(tally, sample, 1));
+		TRY(counter_sample(counter, sample, 1));
 	return NULL;
 }
 
@@ -329,7 +328,7 @@ static struct error *count_blocks(void *shared, size_t worker)
 {
 	struct pass *pass = shared;
 	/* On the stack, it shares no cache line. */
-	struct tally tally = {.options = pass->reading->options, .worker = worker};
+	struct sample_counter counter = {.options = pass->reading->options, .worker = worker};
 	struct record_block *block = NULL;
 	struct error *error = NULL;
 	for (;;) {
@@ -342,9 +341,9 @@ static struct error *count_blocks(void *shared, size_t worker)
 		pthread_mutex_unlock(&pass->lock);
 		if (error || !block)
 			break;
-		error = count_block(&tally, block);
+		error = count_block(&counter, block);
 	}
-	pass->tallies[worker] = tally;
+	pass->counters[worker] = counter;
 	return error;
 }
 
@@ -352,14 +351,14 @@ static struct error *count_blocks(void *shared, size_t worker)
 static void start_afresh(struct pass *pass)
 {
 	struct reading *reading = pass->reading;
-	tally_deinit(&reading->tally);
+	counter_deinit(&reading->counter);
 	reading->branch_entries = 0;
-	reading->survey->samples = (struct sample_census){0};
+	reading->info->samples = (struct sample_stats){0};
 	vec_each(entry, &reading->files.entries)
 		entry->file->samples = 0;
 	if (pass->layout->is_pipe_mode)
-		perf_events_deinit(&reading->survey->events);
-	vec_each(event, &reading->survey->events.list)
+		perf_events_deinit(&reading->info->events);
+	vec_each(event, &reading->info->events.list)
 		event->samples = event->with_branches = 0;
 }
 
@@ -377,7 +376,7 @@ static struct error *run_pass(struct pass *pass)
 		return error_at(error, "%s", file_name(pass->data_files.path));
 	TRY(error);
 	for (size_t i = 0; i < workers; i++)
-		TRY(tally_absorb(&reading->tally, &pass->tallies[i]));
+		TRY(counter_absorb(&reading->counter, &pass->counters[i]));
 	return address_spaces_settle(&reading->spaces, UINT64_MAX);
 }
 
@@ -401,10 +400,10 @@ static struct error *read_records(struct perf_data *data, bool gather_mappings, 
 	return NULL;
 }
 
-static struct error *read_in_two_passes(struct perf_data *data, bool census)
+static struct error *read_in_two_passes(struct perf_data *data, bool stats)
 {
 	address_spaces_deinit(&data->reading->spaces);
-	data->reading->spaces.census = census;
+	data->reading->spaces.follows_every_file = stats;
 	TRY(read_records(data, true, false));
 	return read_records(data, false, true);
 }
@@ -416,10 +415,10 @@ static struct error *read_file(struct perf_data *data)
 	if (!data->layout.has_data_files)
 		TRY(read_records(data, true, true));
 	if (data->layout.has_data_files || mappings_came_late(reading))
-		TRY(read_in_two_passes(data, reading->spaces.census));
+		TRY(read_in_two_passes(data, reading->spaces.follows_every_file));
 
 	/* Only to tell the user where the samples fell instead. */
-	if (!reading->spaces.census && tally_lacks_a_target(&reading->tally) &&
+	if (!reading->spaces.follows_every_file && counter_lacks_a_target(&reading->counter) &&
 	    usable_samples(reading) > 0)
 		TRY(read_in_two_passes(data, true));
 	return NULL;
@@ -433,7 +432,7 @@ static struct error *read_pipe(struct perf_data *data)
 
 	static const char fix[] = "save the recording to a file, and convert that";
 	if (reading->files.judged_too_early)
-		return error_fix(error_new("late-build-id",
+		return error_fix(error_new(FINDING_LATE_BUILD_ID,
 					   "only after its samples does it show that the binary "
 					   "was renamed, or that some are of another build"),
 				 fix);
@@ -441,7 +440,7 @@ static struct error *read_pipe(struct perf_data *data)
 		return NULL;
 	return warn(
 		reading->warnings,
-		error_fix(error_new("late-mappings",
+		error_fix(error_new(FINDING_LATE_MAPPINGS,
 				    "%s: %" PRIu64 " mappings came too long after their samples, "
 				    "which may be lost or misplaced",
 				    reading->name, reading->spaces.late_changes),
@@ -451,10 +450,10 @@ static struct error *read_pipe(struct perf_data *data)
 struct error *read_perf_data(struct reading *reading, const char *folder)
 {
 	struct perf_data data = {.reading = reading, .folder = folder};
-	reading->spaces.census = reading->options->follows_every_file;
+	reading->spaces.follows_every_file = reading->options->follows_every_file;
 	TRY(perf_read_header(reading, &data.layout));
 	if (data.layout.has_data_files && (!folder || !reading->stream.seekable))
-		return error_fix(error_new("incomplete-recording",
+		return error_fix(error_new(FINDING_INCOMPLETE_RECORDING,
 					   "this is one file of a `perf record --threads` folder"),
 				 "name the folder");
 	TRY(reading->stream.seekable ? read_file(&data) : read_pipe(&data));
@@ -462,12 +461,12 @@ struct error *read_perf_data(struct reading *reading, const char *folder)
 	if (!data.cut_short && !data.layout.is_unfinished)
 		return NULL;
 	return warn(reading->warnings,
-		    error_fix(error_new("truncated", "%s %s; %" PRIu64 " samples are intact",
+		    error_fix(error_new(FINDING_TRUNCATED, "%s %s; %" PRIu64 " samples are intact",
 					reading->name,
 					data.layout.is_unfinished
 						? "is unfinished, as when perf is killed"
 						: "is cut short",
-					reading->survey->samples.all),
+					reading->info->samples.all),
 			      data.layout.is_pipe_mode
 				      ? "let perf finish, and keep its messages (standard error) "
 					"out of the pipe"

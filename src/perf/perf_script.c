@@ -8,7 +8,7 @@
  * With a call chain, a sample has a line for the columns before its address, a line that starts
  * with a tab for each frame, leaf first, and a line for its branches.
  */
-#include "perf/census.h"
+#include "perf/sample_stats.h"
 #include "perf/script_frames.h"
 
 enum { MAX_CHAIN_LENGTH = 65536 };
@@ -63,28 +63,28 @@ static struct error *count_sample(struct script *script, const uint64_t *frames,
 				  size_t chain_length)
 {
 	struct reading *reading = script->reading;
-	struct sample_census *census = &reading->survey->samples;
+	struct sample_stats *stats = &reading->info->samples;
 	const struct script_columns *columns = &script->columns;
 	struct perf_sample sample = {
 		.branches = (const uint8_t *)script->branches.items,
 		.branch_count = (uint32_t)script->branches.count,
 		.chain = (const uint8_t *)frames,
 		.chain_length = (uint32_t)chain_length,
-		.time = census->all + 1,
+		.time = stats->all + 1,
 		.period = columns->period,
 	};
 	uint64_t weight = script->weight;
 	script->weight = 1;
 	if (*columns->event)
-		TRY(survey_find_event(reading->survey, columns->event, &sample.event));
-	census_count_text(reading->survey, sample.event, weight, sample.branch_count > 0,
-			  sample.period);
-	TRY(check_total_count(census->all));
-	census->branch_depth = MAX(census->branch_depth, sample.branch_count);
-	census->without_period += sample.period == 0;
+		TRY(recording_find_event(reading->info, columns->event, &sample.event));
+	stats_count_text(reading->info, sample.event, weight, sample.branch_count > 0,
+			 sample.period);
+	TRY(check_total_count(stats->all));
+	stats->branch_depth = MAX(stats->branch_depth, sample.branch_count);
+	stats->without_period += sample.period == 0;
 	reading->branch_entries += weight * sample.branch_count;
 	if (!script_wants_sample(&script->spaces, columns)) {
-		census->of_other_processes += weight;
+		stats->of_other_processes += weight;
 		return NULL;
 	}
 	if (sample.branch_count == 0 && reading->options->use == USE_BRANCHES)
@@ -97,8 +97,8 @@ static struct error *count_sample(struct script *script, const uint64_t *frames,
 						 reading->options->use == USE_POINTS));
 	sample.ip = frames ? *frames : own_address(columns, &sample);
 	if (reading->files.has_other_builds)
-		census_credit_other_build(reading, &sample, weight);
-	return tally_sample(&reading->tally, &sample, weight);
+		stats_credit_other_build(reading, &sample, weight);
+	return counter_sample(&reading->counter, &sample, weight);
 }
 
 static void forget_sample(struct script *script)
@@ -147,7 +147,7 @@ static struct error *read_branches(struct script *script, const char *at)
 				&script->lines, "a branch such as 0x4005c8/0x4005dc/P/-/-/0", word);
 		}
 	}
-	script->reading->survey->text_has_chains |= script->chain_is_indented;
+	script->reading->info->text_has_chains |= script->chain_is_indented;
 	TRY(count_sample(script, script->chain.count ? script->chain.items : NULL,
 			 script->chain.count));
 	forget_sample(script);
@@ -295,7 +295,7 @@ static struct error *read_lines(struct script *script, bool *ends_within_line)
 		bool is_stray = script->lines.strays > strays;
 		*ends_within_line = (error_is_damage(error) || is_stray) &&
 				    script->lines.lines.is_unterminated &&
-				    reading->survey->samples.all > 0;
+				    reading->info->samples.all > 0;
 		if (*ends_within_line) {
 			if (is_stray)
 				script_lines_unskip(&script->lines);
@@ -318,18 +318,18 @@ struct error *read_perf_script(struct reading *reading)
 				.lines.lines.stream = &reading->stream,
 				.spaces.reading = reading,
 				.weight = 1};
-	reading->survey->is_text = true;
+	reading->info->is_text = true;
 	bool ends_within_line = false;
 	TRY(read_lines(&script, &ends_within_line));
 	TRY(end_sample(&script));
-	TRY(script_lines_report(&script.lines, reading->name, reading->survey->samples.all > 0,
+	TRY(script_lines_report(&script.lines, reading->name, reading->info->samples.all > 0,
 				reading->warnings));
 	TRY(script_warn_of_processes(&script.spaces));
 	TRY(script_frames_report(&script.frames, reading));
 	if (!reading->stream.cut_short && !ends_within_line)
 		return NULL;
 	return warn(reading->warnings,
-		    error_fix(error_new("truncated", "%s is cut short in line %zu", reading->name,
-					script.lines.lines.number),
+		    error_fix(error_new(FINDING_TRUNCATED, "%s is cut short in line %zu",
+					reading->name, script.lines.lines.number),
 			      "run `perf script` again, or give perf.data itself"));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/stream.h"
-#include "perf/tally.h"
+#include "perf/sample_counter.h"
 
 struct reading {
 	const struct recording_options *options;
@@ -11,15 +11,15 @@ struct reading {
 	struct stream stream;
 	struct mapped_files files;
 	struct address_spaces spaces;
-	struct tally tally;
-	struct survey *survey;
+	struct sample_counter counter;
+	struct recording_info *info;
 	uint64_t branch_entries;
 	uint32_t event; /* in aggregated text: that of the counts that follow */
 };
 
 static inline uint64_t usable_samples(const struct reading *reading)
 {
-	const struct sample_census *samples = &reading->survey->samples;
+	const struct sample_stats *samples = &reading->info->samples;
 	return reading->options->use == USE_BRANCHES ? samples->with_branches : samples->all;
 }
 
@@ -29,7 +29,7 @@ MUST_CHECK struct error *read_counts_file(struct reading *reading);
 /* Adds what was read to the store of the options. */
 MUST_CHECK struct error *store_reading(struct reading *reading);
 
-MUST_CHECK struct error *survey_list_files(struct reading *reading);
+MUST_CHECK struct error *recording_list_files(struct reading *reading);
 RETURNS_ERROR struct error *explain_empty_recording(const struct reading *reading,
 						    const struct recording_target *target);
 /* Tells of the samples of other builds of the target, beside the `own` ones. */

@@ -14,7 +14,7 @@ static void reading_deinit(struct reading *reading)
 	stream_close(&reading->stream);
 	mapped_files_deinit(&reading->files);
 	address_spaces_deinit(&reading->spaces);
-	tally_deinit(&reading->tally);
+	counter_deinit(&reading->counter);
 }
 
 static bool has_magic(const struct stream *stream, const char *magic)
@@ -31,24 +31,26 @@ static struct error *read_by_content(struct reading *reading, const char *folder
 		return read_counts_file(reading);
 	if (has_magic(stream, PERF_MAGIC_BIG_ENDIAN) || has_magic(stream, PERF_MAGIC_OLD))
 		return error_fix(
-			error_new("unsupported-recording",
+			error_new(FINDING_UNSUPPORTED_RECORDING,
 				  "this perf.data is big-endian or from before Linux 3.4"),
 			"convert the output of `perf script --show-mmap-events -F ip,brstack`");
 	if (has_magic(stream, ELFMAG))
 		return error_fix(
-			error_new("not-a-recording", "this is an ELF file, not a recording"),
+			error_new(FINDING_NOT_A_RECORDING, "this is an ELF file, not a recording"),
 			"name the binary with -b, and the recording without an option");
 	if (stream->head_size == 0)
-		return error_fix(error_new("not-a-recording", "the file is empty"), "record again");
+		return error_fix(error_new(FINDING_NOT_A_RECORDING, "the file is empty"),
+				 "record again");
 	if (memchr(stream->head, 0, MIN(stream->head_size, PERF_PIPE_HEADER_SIZE)))
 		return error_fix(
-			error_new("not-a-recording",
+			error_new(FINDING_NOT_A_RECORDING,
 				  "this is neither perf.data nor the text of `perf script`"),
 			"give a file that `perf record` or `pgokit record` wrote");
 	if (reading->options->store && (is_bolt_preaggregated(stream) || is_counted_ranges(stream)))
 		return error_fix(
-			error_new("aggregated-counts", "these are another tool's counts, which "
-						       "only their binary can place"),
+			error_new(FINDING_AGGREGATED_COUNTS,
+				  "these are another tool's counts, which "
+				  "only their binary can place"),
 			"give them to `pgokit convert -b BINARY`, beside any counts files");
 	if (is_bolt_preaggregated(stream))
 		return read_bolt_preaggregated(reading);
@@ -68,7 +70,7 @@ static struct error *read_path(struct reading *reading, const char *path,
 		struct stat status;
 		if (reading->stream.seekable && fstat(reading->stream.fd, &status) == 0)
 			reading->files.recorded = status.st_mtim;
-		TRY_ALLOC(reading->survey->name = intern(&reading->survey->texts, reading->name));
+		TRY_ALLOC(reading->info->name = intern(&reading->info->texts, reading->name));
 		error = read_by_content(reading, folder);
 	}
 	if (!error)
@@ -79,19 +81,19 @@ static struct error *read_path(struct reading *reading, const char *path,
 
 /* Of several recordings, those of incidents count only if the target has no others. */
 static struct error *drop_incidents(struct reading *reading, struct recording_target *target,
-				    struct target_tally *tally)
+				    struct target_counts *counter)
 {
-	if (target->samples == 0 || target->is_of_incidents == reading->survey->is_of_incidents)
+	if (target->samples == 0 || target->is_of_incidents == reading->info->is_of_incidents)
 		return NULL;
-	uint64_t *samples = target->is_of_incidents ? &target->samples : &tally->samples,
+	uint64_t *samples = target->is_of_incidents ? &target->samples : &counter->samples,
 		 count = *samples;
-	counts_deinit(target->is_of_incidents ? &target->counts : &tally->counts);
+	counts_deinit(target->is_of_incidents ? &target->counts : &counter->counts);
 	*samples = 0;
 	return warn(
 		reading->warnings,
 		error_fix(
 			error_new(
-				"unlike-events",
+				FINDING_UNLIKE_EVENTS,
 				"%" PRIu64
 				" samples of %s are left out: they are of an event such as a miss "
 				"or a fault, and other recordings tell how often its code ran",
@@ -101,27 +103,27 @@ static struct error *drop_incidents(struct reading *reading, struct recording_ta
 
 static struct error *credit_target(struct reading *reading, struct recording_target *target)
 {
-	struct target_tally *tally = tally_of(&reading->tally, target);
-	TRY_ALLOC(tally);
-	if (tally->samples == 0 && !target->was_sought)
+	struct target_counts *counter = counts_of_target(&reading->counter, target);
+	TRY_ALLOC(counter);
+	if (counter->samples == 0 && !target->was_sought)
 		return warn(&target->why_empty, explain_empty_recording(reading, target));
-	TRY(warn_of_other_builds(reading, target, tally->samples));
-	if (tally->samples > 0)
-		TRY(drop_incidents(reading, target, tally));
-	if (tally->samples == 0)
+	TRY(warn_of_other_builds(reading, target, counter->samples));
+	if (counter->samples > 0)
+		TRY(drop_incidents(reading, target, counter));
+	if (counter->samples == 0)
 		return NULL;
-	enum measure unit = reading->survey->is_stored ? tally->stored_period_unit
-						       : reading->survey->period_unit;
+	enum measure unit =
+		reading->info->is_stored ? counter->stored_period_unit : reading->info->period_unit;
 	target->period_unit = target->samples ? common_measure(target->period_unit, unit) : unit;
-	target->is_of_incidents = reading->survey->is_of_incidents;
-	target->samples = saturating_add(target->samples, tally->samples);
-	target->has_aggregated |= reading->survey->is_aggregated;
+	target->is_of_incidents = reading->info->is_of_incidents;
+	target->samples = saturating_add(target->samples, counter->samples);
+	target->has_aggregated |= reading->info->is_aggregated;
 	TRY(warn_of_doubtful_matches(reading, target));
-	return counts_absorb(&target->counts, &tally->counts);
+	return counts_absorb(&target->counts, &counter->counts);
 }
 
 struct error *recording_count(const char *path, const struct recording_options *options,
-			      struct recording_totals *totals, struct survey *survey,
+			      struct recording_totals *totals, struct recording_info *info,
 			      struct warnings *warnings)
 {
 	char header_path[PATH_MAX];
@@ -129,18 +131,18 @@ struct error *recording_count(const char *path, const struct recording_options *
 	struct reading reading = {.options = options,
 				  .warnings = warnings,
 				  .files.options = options,
-				  .tally.options = options,
-				  .survey = survey};
-	survey_deinit(survey);
-	survey->needs_branches = options->use == USE_BRANCHES || options->prefers_branches;
+				  .counter.options = options,
+				  .info = info};
+	recording_info_deinit(info);
+	info->needs_branches = options->use == USE_BRANCHES || options->prefers_branches;
 	TRY(read_path(&reading, path, header_path));
 	TRY(choose_events(&reading));
-	TRY(survey_list_files(&reading));
-	TRY(warn_of_mistakes(survey, warnings));
+	TRY(recording_list_files(&reading));
+	TRY(warn_of_mistakes(info, warnings));
 
-	totals->samples = saturating_add(totals->samples, survey->samples.all);
+	totals->samples = saturating_add(totals->samples, info->samples.all);
 	totals->branch_entries += reading.branch_entries;
-	if (options->store && !survey->is_stored)
+	if (options->store && !info->is_stored)
 		return store_reading(&reading);
 	vec_each(target, options->targets)
 		TRY(credit_target(&reading, *target));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counts/store.h"
-#include "perf/survey.h"
+#include "perf/recording_info.h"
 #include "perf/target.h"
 
 /* Reading is serial, so more threads than this would only add copies of the counts. */
@@ -28,7 +28,7 @@ struct recording_options {
 	number_vec pids;   /* none for every process */
 	const char *event; /* NULL for the one that best tells how often code ran */
 	size_t workers;
-	bool follows_every_file; /* for the survey, even if the target has samples */
+	bool follows_every_file; /* for the recording_info, even if the target has samples */
 
 	enum sample_use use;
 	bool prefers_branches;	  /* with USE_EITHER: to go without them is a mistake */
@@ -67,8 +67,8 @@ struct recording_totals {
 
 /*
  * Adds the recording at `path` to the targets and to `totals`. That it has nothing for a target is
- * no failure: the target is told why. `survey` is replaced.
+ * no failure: the target is told why. `info` is replaced.
  */
 MUST_CHECK struct error *recording_count(const char *path, const struct recording_options *options,
-					 struct recording_totals *totals, struct survey *survey,
-					 struct warnings *warnings);
+					 struct recording_totals *totals,
+					 struct recording_info *info, struct warnings *warnings);

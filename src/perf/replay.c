@@ -5,7 +5,7 @@
 struct replay {
 	struct reading *reading;
 	const struct recording_target *target;
-	struct target_tally *tally;
+	struct target_counts *counter;
 	enum place_base base;
 	uint64_t shift; /* from the recorded file to the target's */
 	uint64_t total; /* of the counts that the items stand for */
@@ -14,21 +14,21 @@ struct replay {
 static struct error *read_totals(void *self, const struct counts_totals *totals)
 {
 	struct reading *reading = ((struct replay *)self)->reading;
-	struct survey *survey = reading->survey;
-	survey->samples.all = totals->samples;
-	survey->samples.with_branches = totals->with_branches;
-	survey->samples.in_kernel = totals->in_kernel;
-	survey->samples.lost_samples = totals->lost;
-	survey->samples.missed = totals->missed;
+	struct recording_info *info = reading->info;
+	info->samples.all = totals->samples;
+	info->samples.with_branches = totals->with_branches;
+	info->samples.in_kernel = totals->in_kernel;
+	info->samples.lost_samples = totals->lost;
+	info->samples.missed = totals->missed;
 	reading->branch_entries = totals->branch_entries;
 	return NULL;
 }
 
 static struct error *read_event(void *self, const char *name)
 {
-	struct survey *survey = ((struct replay *)self)->reading->survey;
-	name = intern(&survey->texts, name);
-	TRY_ALLOC(name && vec_push(&survey->event_names, name));
+	struct recording_info *info = ((struct replay *)self)->reading->info;
+	name = intern(&info->texts, name);
+	TRY_ALLOC(name && vec_push(&info->event_names, name));
 	return NULL;
 }
 
@@ -42,7 +42,7 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 	file->is_mapped = true;
 	file->is_in_kernel = heading->base != FROM_FILE_START;
 	uint64_t *own = strcmp(file->path, PERF_KERNEL_NAME) == 0
-				? &reading->survey->samples.in_kernel_itself
+				? &reading->info->samples.in_kernel_itself
 				: &file->samples;
 	*own = saturating_add(*own, heading->own_samples);
 
@@ -53,13 +53,13 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 	replay->base = heading->base;
 	replay->shift =
 		target_offset_of_window(file->target, heading->window) - heading->window.offset;
-	TRY_ALLOC(replay->tally = tally_of(&reading->tally, file->target));
-	enum measure *unit = &replay->tally->stored_period_unit;
-	*unit = replay->tally->samples ? common_measure(*unit, heading->period_unit)
-				       : heading->period_unit;
+	TRY_ALLOC(replay->counter = counts_of_target(&reading->counter, file->target));
+	enum measure *unit = &replay->counter->stored_period_unit;
+	*unit = replay->counter->samples ? common_measure(*unit, heading->period_unit)
+					 : heading->period_unit;
 	if (reading->options->use != USE_POINTS)
-		replay->tally->samples =
-			saturating_add(replay->tally->samples, heading->traced_samples);
+		replay->counter->samples =
+			saturating_add(replay->counter->samples, heading->traced_samples);
 	return NULL;
 }
 
@@ -87,7 +87,7 @@ static struct error *replay_trace(struct replay *replay, struct trace_key key,
 	locate(replay, &key.end);
 	if ((key.from & key.to) == OUTSIDE)
 		return NULL;
-	return counts_merge_trace(&replay->tally->counts,
+	return counts_merge_trace(&replay->counter->counts,
 				  (struct trace_count){key, figures.count, figures.mispredicted,
 						       figures.in_first_half});
 }
@@ -103,12 +103,12 @@ static struct error *replay_branches(struct replay *replay, struct item *item,
 			locate(replay, &branch->to);
 		}
 	}
-	struct target_tally *tally = replay->tally;
+	struct target_counts *counter = replay->counter;
 	void *unwinder = replay->target->unwinder;
-	tally->samples = saturating_add(tally->samples, sample->weight);
-	return unwinder ? replay->reading->options->count_with_chain(unwinder, 0, &tally->counts,
+	counter->samples = saturating_add(counter->samples, sample->weight);
+	return unwinder ? replay->reading->options->count_with_chain(unwinder, 0, &counter->counts,
 								     sample)
-			: counts_add_sample(&tally->counts, sample);
+			: counts_add_sample(&counter->counts, sample);
 }
 
 static struct error *replay_point(struct replay *replay, struct item *item, struct sample sample)
@@ -123,8 +123,8 @@ static struct error *replay_point(struct replay *replay, struct item *item, stru
 	if (length == 1 && chain[0] == OUTSIDE)
 		return NULL;
 	sample.chain_length = length;
-	replay->tally->samples = saturating_add(replay->tally->samples, sample.weight);
-	return counts_add_point(&replay->tally->counts, &sample);
+	replay->counter->samples = saturating_add(replay->counter->samples, sample.weight);
+	return counts_add_point(&replay->counter->counts, &sample);
 }
 
 static struct error *read_item(void *self, struct cursor key, struct item *item,
@@ -134,7 +134,7 @@ static struct error *read_item(void *self, struct cursor key, struct item *item,
 	replay->total = saturating_add(
 		replay->total, saturating_multiply(figures.count, MAX(item->branches.count, 1)));
 	if (replay->total > MAX_TOTAL_COUNT)
-		return error_fix(error_new("limit", "the counts add up to more than 2^48"),
+		return error_fix(error_new(FINDING_LIMIT, "the counts add up to more than 2^48"),
 				 "scale them down, as with `pgokit merge -w 1/1000,FILE`");
 	if (item->kind == ITEM_CHAINED_SAMPLE && replay->base != FROM_FILE_START)
 		return error_damaged(cursor_offset(&key),
@@ -170,13 +170,13 @@ struct error *read_counts_file(struct reading *reading)
 	const struct recording_options *options = reading->options;
 	const struct recording_target *lone = lone_target(options);
 	if (options->pids.count > 0)
-		return error_fix(error_new("usage", "counts do not tell processes apart"),
+		return error_fix(error_new(FINDING_USAGE, "counts do not tell processes apart"),
 				 "give --pid to `pgokit convert -f counts`, with the recording");
 	if (lone && !lone->path)
 		return error_fix(
-			error_new("usage", "these are counts, which are examined by binary"),
+			error_new(FINDING_USAGE, "these are counts, which are examined by binary"),
 			"name one with -b; `pgokit show` lists them");
-	reading->survey->is_stored = reading->spaces.census = true;
+	reading->info->is_stored = reading->spaces.follows_every_file = true;
 	if (options->store)
 		return add_to_store(reading);
 	struct replay replay = {.reading = reading};

@@ -77,7 +77,7 @@ struct error *script_frames_settle(struct script_frames *frames, uint64_t *chain
 	if (frames->style == FRAMES_AS_OFFSETS) {
 		memcpy(chain, frames->if_offsets.items, count * sizeof(*chain));
 		if (is_plain && frames->leaf_lacks_file)
-			return error_fix(error_new("chain-offsets",
+			return error_fix(error_new(FINDING_CHAIN_OFFSETS,
 						   "perf printed the call chains as offsets, and "
 						   "no column says in which files"),
 					 remedy);
@@ -99,10 +99,10 @@ struct error *script_frames_report(const struct script_frames *frames, struct re
 {
 	if (frames->undecided == 0)
 		return NULL;
-	double share = percent(frames->undecided, reading->survey->samples.all);
+	double share = percent(frames->undecided, reading->info->samples.all);
 	return warn(reading->warnings,
 		    error_fix(note_if(share < undecided_worth_a_warning,
-				      error_new("chain-offsets",
+				      error_new(FINDING_CHAIN_OFFSETS,
 						"%s: %" PRIu64
 						" samples (%.1f%%) are left out: their frames may "
 						"be addresses or file offsets",

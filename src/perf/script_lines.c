@@ -66,7 +66,7 @@ struct error *script_lines_report(struct script_lines *script, const char *name,
 		return take_error(&script->first_stray);
 	return warn(
 		warnings,
-		error_fix(error_new("stray-lines",
+		error_fix(error_new(FINDING_STRAY_LINES,
 				    "%s: skipped %" PRIu64
 				    " line%s that no sample has, as perf's own messages are; %s",
 				    name, script->strays, plural(script->strays),

@@ -114,7 +114,7 @@ static struct error *assume_fixed_mappings(struct script_spaces *spaces, size_t 
 	if (target && !target->path)
 		return NULL;
 	if (!target || target->is_position_independent)
-		return error_fix(error_new("unmapped",
+		return error_fix(error_new(FINDING_UNMAPPED,
 					   "line %zu: samples come before any mapping, so it is "
 					   "unknown where %s was loaded",
 					   line_number, target ? target->path : "each binary"),
@@ -168,7 +168,7 @@ struct error *script_warn_of_processes(const struct script_spaces *spaces)
 	if (!spaces->has_other_processes || !spaces->has_doubtful_samples)
 		return NULL;
 	return warn(spaces->reading->warnings,
-		    error_fix(error_new("pid-in-text",
+		    error_fix(error_new(FINDING_PID_IN_TEXT,
 					"%s has several processes, and samples that name none: "
 					"--pid cannot leave out those at the same addresses",
 					spaces->reading->name),

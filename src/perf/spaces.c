@@ -24,8 +24,8 @@ struct error *address_spaces_queue_mapping(struct address_spaces *spaces, const 
 	return address_spaces_queue(spaces, change);
 }
 
-/* The number of eras that began at or before `time`. */
-static size_t eras_until(const struct process *process, uint64_t time)
+/* The number of versions of the address space that began at or before `time`. */
+static size_t versions_until(const struct process *process, uint64_t time)
 {
 	return vec_upper_bound(&process->history, since, time);
 }
@@ -34,8 +34,8 @@ const struct address_space *address_spaces_at(const struct address_spaces *space
 					      uint64_t time)
 {
 	const struct process *process = map_find(&spaces->processes, &pid);
-	size_t eras = process ? eras_until(process, time) : 0;
-	return eras ? process->history.items[eras - 1].space : NULL;
+	size_t versions = process ? versions_until(process, time) : 0;
+	return versions ? process->history.items[versions - 1].space : NULL;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
@@ -157,7 +157,7 @@ static struct error *draft_mapping(struct address_spaces *spaces, const struct s
 	draft_overlay(draft, before, &range);
 	if (draft->count <= MAX_MAPPINGS)
 		return NULL;
-	return error_fix(error_new("limit",
+	return error_fix(error_new(FINDING_LIMIT,
 				   "process %" PRId32
 				   " maps the wanted code in more than %d places",
 				   (int32_t)change->pid, MAX_MAPPINGS),
@@ -172,7 +172,8 @@ static struct error *add_mapping(struct address_spaces *spaces, const struct spa
 	struct draft draft;
 	TRY(draft_mapping(spaces, change, before, &draft));
 	size_t size = draft.count * sizeof(*draft.mappings);
-	bool follows_files = spaces->census || change->file->other_build || before->every_file;
+	bool follows_files =
+		spaces->follows_every_file || change->file->other_build || before->every_file;
 	if (!follows_files && draft.count == before->count &&
 	    memcmp(draft.mappings, before->mappings, size) == 0)
 		return NULL;
@@ -247,9 +248,9 @@ static void note_window(struct mapped_file *file, const struct mapping *mapping)
 	struct code_window window = {mapping->offset, mapping->end - mapping->start};
 	if (window.size > file->window.size) {
 		file->window = window;
-		file->has_rival_windows = false;
+		file->has_ambiguous_window = false;
 	}
-	file->has_rival_windows |=
+	file->has_ambiguous_window |=
 		window.size == file->window.size && window.offset != file->window.offset;
 }
 
@@ -287,9 +288,10 @@ static struct error *apply(struct address_spaces *spaces, const struct space_cha
 	spaces->late_changes += change->time < spaces->settled_until;
 	struct process *process = map_insert(&spaces->processes, &change->pid);
 	TRY_ALLOC(process);
-	struct era *era = vec_insert(&process->history, eras_until(process, change->time));
-	TRY_ALLOC(era);
-	*era = (struct era){change->time, after};
+	struct dated_space *version =
+		vec_insert(&process->history, versions_until(process, change->time));
+	TRY_ALLOC(version);
+	*version = (struct dated_space){change->time, after};
 	return NULL;
 }
 

@@ -18,7 +18,7 @@ struct file_mapping {
 };
 
 struct address_space {
-	const struct file_mapping *every_file; /* in a census, or from another build on */
+	const struct file_mapping *every_file; /* if all are followed, or from another build on */
 	size_t count;
 	struct mapping mappings[]; /* sorted, and within MAX_CODE_OFFSET */
 };
@@ -32,18 +32,18 @@ struct space_change {
 	bool is_at_stext; /* of the kernel's symbols, the mapping starts at _stext, not at _text */
 };
 
-struct era {
+struct dated_space {
 	uint64_t since;
 	const struct address_space *space;
 };
 
 struct process {
 	uint32_t key; /* its pid */
-	VEC(struct era) history;
+	VEC(struct dated_space) history;
 	struct mapping latest_anonymous;
 };
 
-/* A census would otherwise search thousands of mappings for each sample of a JIT. */
+/* Following every file would otherwise search thousands of mappings for each sample of a JIT. */
 enum { KNOWN_PAGES = 512 };
 
 struct known_page {
@@ -53,7 +53,7 @@ struct known_page {
 };
 
 struct address_spaces {
-	bool census; /* follow every file, not only the targets */
+	bool follows_every_file; /* follow every file, not only the targets */
 	VEC(struct space_change) queue;
 	MAP(struct process) processes;
 	struct arena arena;

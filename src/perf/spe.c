@@ -1,7 +1,7 @@
 #include "perf/spe.h"
 
 #include "binary/aarch64.h"
-#include "perf/census.h"
+#include "perf/sample_stats.h"
 #include "perf/spe_packets.h"
 
 enum { MAX_PADDING = 7, FIRST_INFO_SIZE = 16, MAX_BUFFERS = 1 << 16 };
@@ -39,7 +39,7 @@ static uint64_t time_of(const struct spe_clock *clock, uint64_t timestamp)
 	return clock->zero + (uint64_t)((__uint128_t)ticks * clock->multiplier >> clock->shift);
 }
 
-struct error *spe_start_data(struct spe *spe, struct cursor body, struct survey *survey)
+struct error *spe_start_data(struct spe *spe, struct cursor body, struct recording_info *info)
 {
 	cursor_u64(&body);
 	uint64_t offset = cursor_u64(&body);
@@ -59,7 +59,7 @@ struct error *spe_start_data(struct spe *spe, struct cursor body, struct survey 
 	if (padding <= MAX_PADDING) {
 		buffer->unfinished.count -= MIN(padding, buffer->unfinished.count);
 	} else {
-		survey->samples.lost_samples += buffer->unfinished.count > 0;
+		info->samples.lost_samples += buffer->unfinished.count > 0;
 		buffer->unfinished.count = 0;
 		buffer->end_of_last_record = offset;
 	}
@@ -98,36 +98,36 @@ static struct perf_event *find_event(const struct spe *spe, const struct perf_ev
 }
 
 static struct error *read_records(struct spe *spe, struct cursor *in, struct record_block *block,
-				  struct survey *survey, uint64_t *latest_time)
+				  struct recording_info *info, uint64_t *latest_time)
 {
-	struct perf_event *event = find_event(spe, &survey->events);
+	struct perf_event *event = find_event(spe, &info->events);
 	/* TIME_CONV leads to perf's usual clock only. */
 	spe->lacks_times |= event && event->attr.use_clockid;
 	struct spe_record record;
 	for (enum spe_outcome outcome; (outcome = spe_read_record(in, &record)) != SPE_NEED_MORE;) {
 		spe->current->end_of_last_record = cursor_offset(in);
-		survey->samples.lost_samples += outcome == SPE_DAMAGE;
+		info->samples.lost_samples += outcome == SPE_DAMAGE;
 		if (outcome == SPE_DAMAGE || record.is_cancelled)
 			continue;
 		struct perf_sample sample = sample_of(spe, &record);
 		if (!sample.spe.has_time)
 			sample.time = ++*latest_time;
-		sample.event = (uint32_t)(event ? (size_t)(event - survey->events.list.items)
-						: survey->events.list.count);
+		sample.event = (uint32_t)(event ? (size_t)(event - info->events.list.items)
+						: info->events.list.count);
 		if (event) {
 			event->samples++;
 			event->with_branches += sample.branch_count;
 			event->lacks_periods = true;
 		}
-		census_count_sample(&survey->samples, sample.spe.has_time, &sample);
-		survey->samples.with_branches += sample.branch_count;
+		stats_count_sample(&info->samples, sample.spe.has_time, &sample);
+		info->samples.with_branches += sample.branch_count;
 		TRY_ALLOC(vec_push(&block->samples, sample));
 	}
 	return NULL;
 }
 
-struct error *spe_read_data(struct spe *spe, const struct record *piece, struct survey *survey,
-			    uint64_t *latest_time)
+struct error *spe_read_data(struct spe *spe, const struct record *piece,
+			    struct recording_info *info, uint64_t *latest_time)
 {
 	struct spe_buffer *buffer = spe->current;
 	if (!buffer || spe->source == SPE_FROM_INJECTED)
@@ -143,7 +143,7 @@ struct error *spe_read_data(struct spe *spe, const struct record *piece, struct 
 	/* Padding may have stood in for the last bytes of a record, which come only now. */
 	uint64_t owed = buffer->end_of_last_record - cursor_offset(&in);
 	cursor_skip(&in, owed <= MAX_PADDING ? MIN(owed, cursor_left(&in)) : 0);
-	TRY(read_records(spe, &in, piece->block, survey, latest_time));
+	TRY(read_records(spe, &in, piece->block, info, latest_time));
 	buffer->unfinished.count = 0;
 	TRY_ALLOC(vec_append(&buffer->unfinished, in.at, cursor_left(&in)));
 	return NULL;

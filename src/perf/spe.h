@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "perf/recording_info.h"
 #include "perf/spe_threads.h"
-#include "perf/survey.h"
 
 /* How the processor's counter relates to perf's time. */
 struct spe_clock {
@@ -36,13 +36,14 @@ struct spe {
 /* These take the bodies of AUXTRACE_INFO, TIME_CONV and AUXTRACE records. */
 void spe_read_info(struct spe *spe, struct cursor body);
 MUST_CHECK struct error *spe_read_clock(struct spe *spe, struct cursor body);
-MUST_CHECK struct error *spe_start_data(struct spe *spe, struct cursor body, struct survey *survey);
+MUST_CHECK struct error *spe_start_data(struct spe *spe, struct cursor body,
+					struct recording_info *info);
 /*
  * Appends the samples in the next piece of data to its block. They have no process yet. One without
  * a time gets the next after `*latest_time`.
  */
 MUST_CHECK struct error *spe_read_data(struct spe *spe, const struct record *piece,
-				       struct survey *survey, uint64_t *latest_time);
+				       struct recording_info *info, uint64_t *latest_time);
 
 /* Whether `perf inject` made the samples of this event from SPE data. */
 bool spe_made_event(const struct perf_event *event);

@@ -18,7 +18,7 @@ static struct error *list_code(struct recording_target *target, const struct elf
 		if (!(segment->p_flags & PF_X) || segment->p_filesz == 0)
 			continue;
 		if (!fits(segment->p_offset, segment->p_filesz, MAX_CODE_OFFSET))
-			return error_fix(error_new("limit",
+			return error_fix(error_new(FINDING_LIMIT,
 						   "%s has code past the first 4 GiB of the file",
 						   elf->path),
 					 "link so that code comes before large data");

@@ -43,7 +43,7 @@ void coverage_deinit(struct coverage *coverage)
 
 struct error *warn_of_hits_only(struct warnings *warnings, const char *cause, const char *remedy)
 {
-	return warn(warnings, error_fix(error_new("hits-only",
+	return warn(warnings, error_fix(error_new(FINDING_HITS_ONLY,
 						  "only what ran is listed, so the share that is "
 						  "covered means nothing: %s",
 						  cause),

@@ -22,8 +22,8 @@ struct error *report_conflict(struct merging *merging, const char *function,
 
 struct error *unlike_profiles(const char *into_is, const char *from_is)
 {
-	return error_fix(error_new("unlike-profiles", "the first is %s, and the second %s", into_is,
-				   from_is),
+	return error_fix(error_new(FINDING_UNLIKE_PROFILES, "the first is %s, and the second %s",
+				   into_is, from_is),
 			 "merge each sort on its own");
 }
 

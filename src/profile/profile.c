@@ -6,14 +6,16 @@
 static struct error *unrecognised(const struct stream *in)
 {
 	if (in->head_size == 0)
-		return error_fix(error_new("empty-profile", "the file is empty"),
+		return error_fix(error_new(FINDING_EMPTY_PROFILE, "the file is empty"),
 				 "check that the profiled program ran, and ended normally");
 	if (starts_with((const char *)in->head, "PERFILE2"))
-		return error_fix(error_new("not-a-profile", "this is a recording, not a profile"),
-				 "make a profile of it with `pgokit convert`");
-	return error_fix(error_new("not-a-profile", "this is no kind of profile that pgokit knows"),
-			 "give a profile of LLVM, GCC, BOLT, Go or GraalVM; if it is text, save "
-			 "it as UTF-8, not UTF-16");
+		return error_fix(
+			error_new(FINDING_NOT_A_PROFILE, "this is a recording, not a profile"),
+			"make a profile of it with `pgokit convert`");
+	return error_fix(
+		error_new(FINDING_NOT_A_PROFILE, "this is no kind of profile that pgokit knows"),
+		"give a profile of LLVM, GCC, BOLT, Go or GraalVM; if it is text, save "
+		"it as UTF-8, not UTF-16");
 }
 
 static struct error *read_stream(struct profile *profile, struct stream *in, const char *path,
@@ -64,7 +66,7 @@ struct error *profile_open_addend(struct profile *profile, const char *path,
 		TRY(try_folder(profile, path, warnings));
 		return profile->model
 			       ? NULL
-			       : error_fix(error_new("not-a-profile",
+			       : error_fix(error_new(FINDING_NOT_A_PROFILE,
 						     "%s is a folder without .gcda files", path),
 					   "name one profile, or `pgokit merge` those in the "
 					   "folder first");
@@ -99,8 +101,8 @@ struct error *list_folder_profiles(const char *path, path_vec *folders)
 struct error *option_of_other_kinds(const char *option, const char *its_kinds,
 				    const struct profile_kind *kind)
 {
-	return error_fix(error_new("usage", "%s is for %s, and not for this kind (%s)", option,
-				   its_kinds, kind->title),
+	return error_fix(error_new(FINDING_USAGE, "%s is for %s, and not for this kind (%s)",
+				   option, its_kinds, kind->title),
 			 "leave it out");
 }
 
@@ -126,8 +128,8 @@ static struct error *find_format(const struct profile *profile, const char *name
 			return NULL;
 		put_format(&names, format == kind->formats ? "%s" : ", %s", format->name);
 	}
-	return error_fix(error_new("usage", "'%s' is no format for this kind of profile (%s)", name,
-				   kind->title),
+	return error_fix(error_new(FINDING_USAGE, "'%s' is no format for this kind of profile (%s)",
+				   name, kind->title),
 			 "choose one of %s", writer_text(&names));
 }
 

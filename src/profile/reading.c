@@ -22,9 +22,9 @@ struct error *read_whole(struct stream *in, size_t limit, const char *remedy, by
 
 struct error *content_too_large(size_t limit, const char *remedy)
 {
-	return error_fix(
-		error_new("limit", "the content is larger than the limit of %zu GiB", limit / GIB),
-		"%s", remedy);
+	return error_fix(error_new(FINDING_LIMIT, "the content is larger than the limit of %zu GiB",
+				   limit / GIB),
+			 "%s", remedy);
 }
 
 struct error *check_is_whole(struct stream *in)
@@ -34,7 +34,7 @@ struct error *check_is_whole(struct stream *in)
 			     : NULL;
 }
 
-struct error *warn_if_saturated(const struct merging *repeats, const char *id,
+struct error *warn_if_saturated(const struct merging *repeats, enum finding_id id,
 				const struct stream *in, struct warnings *warnings)
 {
 	if (!repeats->saturated)

@@ -19,5 +19,5 @@ RETURNS_ERROR struct error *content_too_large(size_t limit, const char *remedy);
 MUST_CHECK struct error *check_is_whole(struct stream *in);
 
 /* `repeats` served to add up what the file has more than once. */
-MUST_CHECK struct error *warn_if_saturated(const struct merging *repeats, const char *id,
+MUST_CHECK struct error *warn_if_saturated(const struct merging *repeats, enum finding_id id,
 					   const struct stream *in, struct warnings *warnings);

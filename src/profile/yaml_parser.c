@@ -38,7 +38,7 @@ static struct error *next(struct parser *parser)
 	if (yaml->error == YAML_READER_ERROR)
 		return error_damaged(yaml->problem_offset, "not YAML: %s", yaml->problem);
 	TRY_ALLOC(yaml->problem);
-	return error_new("damaged", "line %zu: not YAML: %s", yaml->problem_mark.line + 1,
+	return error_new(FINDING_DAMAGED, "line %zu: not YAML: %s", yaml->problem_mark.line + 1,
 			 yaml->problem);
 }
 
@@ -53,7 +53,7 @@ const char *parser_scalar(const struct parser *parser)
 struct error *parser_expected(const struct parser *parser, const char *what)
 {
 	const char *found = parser_scalar(parser);
-	return error_new("damaged", "line %zu: %s: expected %s%s%.*s%s", parser_line(parser),
+	return error_new(FINDING_DAMAGED, "line %zu: %s: expected %s%s%.*s%s", parser_line(parser),
 			 parser->key, what, found ? ", found '" : "", MAX_SHOWN, found ? found : "",
 			 found ? "'" : "");
 }
@@ -101,7 +101,7 @@ static struct error *find_field(struct parser *parser, const struct field *field
 	for (*index = 0; fields[*index].key; ++*index)
 		if (strcmp(fields[*index].key, key) == 0)
 			return NULL;
-	return error_fix(error_new("damaged", "line %zu: %s: unknown key '%.*s'",
+	return error_fix(error_new(FINDING_DAMAGED, "line %zu: %s: unknown key '%.*s'",
 				   parser_line(parser), parser->key, MAX_SHOWN, key),
 			 "make the profile again with LLVM 22's tools, or update pgokit");
 }
@@ -132,8 +132,8 @@ struct error *parse_mapping(struct parser *parser, const struct field *fields, v
 	}
 	for (size_t i = 0; fields[i].key; i++)
 		if (fields[i].is_required && !(seen >> i & 1))
-			return error_new("damaged", "line %zu: %s: the key '%s' is missing", line,
-					 own_key, fields[i].key);
+			return error_new(FINDING_DAMAGED, "line %zu: %s: the key '%s' is missing",
+					 line, own_key, fields[i].key);
 	return NULL;
 }
 

@@ -2,15 +2,15 @@
 
 #include <sys/mman.h>
 
-static bool has_mapping(const struct proc_maps *maps, const struct mapping *mapping)
+static bool has_mapping(const struct proc_maps *maps, const struct proc_mapping *mapping)
 {
-	const struct mapping *old = proc_maps_find(maps, mapping->start);
+	const struct proc_mapping *old = proc_maps_find(maps, mapping->start);
 	return old && old->start == mapping->start && old->end == mapping->end &&
 	       old->offset == mapping->offset && old->inode == mapping->inode &&
 	       old->major == mapping->major && old->minor == mapping->minor;
 }
 
-bool is_image_announced(const struct process *process, const struct proc_stat *stat)
+bool is_image_announced(const struct traced_process *process, const struct proc_stat *stat)
 {
 	return process->is_announced &&
 	       memcmp(&process->image, &stat->image, sizeof(stat->image)) == 0;
@@ -31,7 +31,7 @@ bool is_announced(const struct thread *thread, const struct proc_stat *stat,
 static void announce_mappings(struct sink *sink, struct modules *modules, struct thread *thread,
 			      struct proc_maps *maps)
 {
-	struct process *process = thread->process;
+	struct traced_process *process = thread->process;
 	struct proc_maps before = process->maps;
 	process->maps = *maps;
 	*maps = before;
@@ -47,7 +47,7 @@ static void announce_mappings(struct sink *sink, struct modules *modules, struct
 
 static void announce_process(struct sink *sink, struct thread *thread, const struct proc_stat *stat)
 {
-	struct process *process = thread->process;
+	struct traced_process *process = thread->process;
 	if (is_image_announced(process, stat))
 		return;
 	if (!process->is_announced && process->parent)

@@ -15,4 +15,4 @@ MUST_CHECK struct error *announce(struct sink *sink, struct modules *modules, st
 bool is_announced(const struct thread *thread, const struct proc_stat *stat,
 		  const struct proc_maps *used);
 /* False once the process has called exec. */
-bool is_image_announced(const struct process *process, const struct proc_stat *stat);
+bool is_image_announced(const struct traced_process *process, const struct proc_stat *stat);

@@ -145,7 +145,7 @@ struct error *births_apply(struct births *births, struct family *family, bool *h
 bool births_meet(const struct births *births, struct family *family, struct thread *thread)
 {
 	thread->is_unheard = births->has_unheard && !thread->born_at;
-	struct process *starter = family_find_starter(family, thread);
+	struct traced_process *starter = family_find_starter(family, thread);
 	if (thread->is_unheard && starter)
 		starter->keeps_births_until = clock_nanoseconds() + TIME_TO_KEEP_BIRTHS;
 	return thread->is_unheard;

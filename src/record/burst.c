@@ -59,7 +59,7 @@ static bool fill_stack(struct burst *burst, struct path *path)
 /* Describes the next sample as if it ended here. */
 static void draft_sample(struct burst *burst, struct path *path)
 {
-	struct sample *sample = &burst->samples[burst->count];
+	struct recorded_sample *sample = &burst->samples[burst->count];
 	sample->ip = path->ip;
 	sample->branch_count = MIN(burst->branch_count, (size_t)BRANCH_STACK_DEPTH);
 	for (size_t i = 0; i < sample->branch_count; i++)

@@ -12,7 +12,7 @@ enum { MAX_STEPS_TO_BODY = 32 };
 struct burst {
 	const struct chain_source *chains; /* NULL for no call chains */
 	size_t wanted, branches_to_skip;
-	struct sample *samples; /* room for `wanted` */
+	struct recorded_sample *samples; /* room for `wanted` */
 	size_t count;
 
 	/* Of the next sample. Oldest first; leaving a prologue may push some out of the stack. */

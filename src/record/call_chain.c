@@ -39,17 +39,18 @@ static bool step_to_caller(const struct unwind_row *row, struct path *path,
 	       (cfa > callee.values[DWARF_STACK_POINTER] || row->is_signal_frame);
 }
 
-static const struct mapping *find_code(struct regions *regions, uint64_t address)
+static const struct proc_mapping *find_code(struct regions *regions, uint64_t address)
 {
-	const struct mapping *mapping = regions_find(regions, address);
+	const struct proc_mapping *mapping = regions_find(regions, address);
 	return mapping && (mapping->protection & PROT_EXEC) ? mapping : NULL;
 }
 
-void call_chain_read(const struct chain_source *source, struct path *path, struct sample *sample)
+void call_chain_read(const struct chain_source *source, struct path *path,
+		     struct recorded_sample *sample)
 {
 	struct registers registers = path->read_registers(path);
 	uint64_t address = path->ip;
-	const struct mapping *code = find_code(source->regions, address);
+	const struct proc_mapping *code = find_code(source->regions, address);
 	for (sample->caller_count = 0;
 	     code && sample->caller_count < ARRAY_SIZE(sample->callers);) {
 		struct unwind_row row;

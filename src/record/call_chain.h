@@ -12,4 +12,5 @@ struct chain_source {
 };
 
 /* Fills in the callers of where `path` is. The chain ends at the first that cannot be known. */
-void call_chain_read(const struct chain_source *source, struct path *path, struct sample *sample);
+void call_chain_read(const struct chain_source *source, struct path *path,
+		     struct recorded_sample *sample);

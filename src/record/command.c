@@ -141,8 +141,8 @@ static _Noreturn void run_keeper(const struct recorded_command *command, int gat
 
 static struct error *cannot_run(const struct recorded_command *command, int failure)
 {
-	struct error *error =
-		error_new("cannot-run", "cannot run %s: %s", command->words[0], strerror(failure));
+	struct error *error = error_new(FINDING_CANNOT_RUN, "cannot run %s: %s", command->words[0],
+					strerror(failure));
 	if (failure == ENOENT)
 		return error_fix(error,
 				 "check the name; a program in this folder needs ./ before it");

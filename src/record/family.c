@@ -17,7 +17,7 @@ static struct family_member find(const member_vec *members, pid_t id)
 		       : (struct family_member){0};
 }
 
-struct process *family_find_process(const struct family *family, pid_t pid)
+struct traced_process *family_find_process(const struct family *family, pid_t pid)
 {
 	return find(&family->processes, pid).process;
 }
@@ -27,9 +27,9 @@ struct thread *family_find_thread(const struct family *family, pid_t tid)
 	return find(&family->threads, tid).thread;
 }
 
-struct process *family_find_starter(const struct family *family, const struct thread *thread)
+struct traced_process *family_find_starter(const struct family *family, const struct thread *thread)
 {
-	const struct process *process = thread->process;
+	const struct traced_process *process = thread->process;
 	return family_find_process(family,
 				   thread->tid == process->pid ? process->parent : process->pid);
 }
@@ -50,12 +50,12 @@ struct error *family_add(struct family *family, pid_t parent, pid_t pid, pid_t t
 	TRY_ALLOC(vec_reserve(&family->processes, 1) && vec_reserve(&family->threads, 1) &&
 		  vec_reserve(&family->born, 1));
 	struct thread *thread = malloc(sizeof(*thread));
-	struct process *process = family_find_process(family, pid);
+	struct traced_process *process = family_find_process(family, pid);
 	if (thread && !process && (process = malloc(sizeof(*process)))) {
-		*process =
-			(struct process){.pid = pid,
-					 .parent = parent == family->keeper ? 0 : parent,
-					 .found_at = family->has_begun ? clock_nanoseconds() : 0};
+		*process = (struct traced_process){
+			.pid = pid,
+			.parent = parent == family->keeper ? 0 : parent,
+			.found_at = family->has_begun ? clock_nanoseconds() : 0};
 		insert(&family->processes,
 		       (struct family_member){(uint64_t)pid, .process = process});
 	}
@@ -113,7 +113,7 @@ void family_deinit(struct family *family)
 /* Appends the live threads of a process to `live`, and adds those that are new. */
 static struct error *find_threads(struct family *family, pid_t parent, pid_t pid, number_vec *live)
 {
-	struct process *process = family_find_process(family, pid);
+	struct traced_process *process = family_find_process(family, pid);
 	struct proc_stat first;
 	if (!proc_read_stat(pid, &first) ||
 	    (process && process->start_time && process->start_time != first.start_time))

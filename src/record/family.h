@@ -5,7 +5,7 @@
 #include "record/pace.h"
 #include "record/proc.h"
 
-struct process {
+struct traced_process {
 	pid_t pid, parent;   /* the first process has parent 0 */
 	uint64_t start_time; /* 0 until /proc has been read */
 	uint64_t found_at;   /* of clock_nanoseconds; 0 if it was there from the start */
@@ -24,7 +24,7 @@ struct process {
 
 struct thread {
 	pid_t tid;
-	struct process *process;
+	struct traced_process *process;
 	bool is_new;		    /* it was not there from the start */
 	uint64_t born_at, ended_at; /* of clock_nanoseconds, or 0 if unknown */
 	struct pace_account account;
@@ -45,7 +45,7 @@ struct thread {
 struct family_member {
 	uint64_t id;
 	union {
-		struct process *process;
+		struct traced_process *process;
 		struct thread *thread;
 	};
 };
@@ -66,10 +66,11 @@ struct family {
 	bool has_begun;			    /* the threads found from now on are new */
 };
 
-struct process *family_find_process(const struct family *family, pid_t pid);
+struct traced_process *family_find_process(const struct family *family, pid_t pid);
 struct thread *family_find_thread(const struct family *family, pid_t tid);
 /* The process that started a thread: its own, or for a first thread the parent. May be NULL. */
-struct process *family_find_starter(const struct family *family, const struct thread *thread);
+struct traced_process *family_find_starter(const struct family *family,
+					   const struct thread *thread);
 /* Does nothing if the thread is known. `parent` is that of its process. */
 MUST_CHECK struct error *family_add(struct family *family, pid_t parent, pid_t pid, pid_t tid,
 				    uint64_t born_at);

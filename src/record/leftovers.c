@@ -11,12 +11,12 @@
 enum { BUSY_PERCENT = 5 };
 
 static bool is_daemon(const struct leftovers *leftovers, const struct family *family,
-		      const struct process *process, pid_t session, struct proc_stat *stat)
+		      const struct traced_process *process, pid_t session, struct proc_stat *stat)
 {
 	if (!proc_read_stat(process->pid, stat) || stat->session == session)
 		return false;
 	/* An old daemon's new child is no new daemon. */
-	for (const struct process *parent;
+	for (const struct traced_process *parent;
 	     (parent = family_find_process(family, process->parent)) &&
 	     parent->found_at < process->found_at;)
 		process = parent;
@@ -37,7 +37,7 @@ bool leftovers_are_worth_following(struct leftovers *leftovers, const struct fam
 	bool goes_on = is_first_look;
 	uint64_t used = 0;
 	vec_each(member, &family->processes) {
-		struct process *process = member->process;
+		struct traced_process *process = member->process;
 		uint64_t cpu_time = proc_read_cpu_time(process->pid);
 		used += cpu_time - MIN(cpu_time, process->cpu_time);
 		process->cpu_time = cpu_time;

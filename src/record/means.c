@@ -42,7 +42,7 @@ static struct error *choose_technique(struct recorder *recorder, struct warnings
 		if (!error && !wanted && !techniques[i]->has_branches)
 			return warn(
 				warnings,
-				error_fix(error_new("plain-samples",
+				error_fix(error_new(FINDING_PLAIN_SAMPLES,
 						    "the samples have no branches: software can "
 						    "record those only on x86-64"),
 					  "convert them with --ip-samples"));
@@ -51,8 +51,9 @@ static struct error *choose_technique(struct recorder *recorder, struct warnings
 		TRY(warn(warnings,
 			 error_at(error, "the program was single-stepped, which is slow")));
 	}
-	return error_fix(error_new("unsupported", "--method %s needs an x86-64 machine", wanted),
-			 "use --method plain");
+	return error_fix(
+		error_new(FINDING_UNSUPPORTED, "--method %s needs an x86-64 machine", wanted),
+		"use --method plain");
 }
 
 static const char allow_perf_events[] =
@@ -65,13 +66,13 @@ struct error *choose_means(struct recorder *recorder, struct warnings *warnings)
 	TRY(tracee_check_host());
 	if (!proc_read_schedstat(getpid(), &times))
 		return error_fix(
-			error_new("unsupported", "cannot read /proc/%d/schedstat", getpid()),
+			error_new(FINDING_UNSUPPORTED, "cannot read /proc/%d/schedstat", getpid()),
 			"mount /proc, and use a kernel with CONFIG_SCHED_INFO");
 	TRY(permission_check(recorder->first_pid, recorder->options->command != NULL));
 	recorder->result.has_timers = timer_is_allowed();
 	recorder->watch = recorder->result.has_timers ? &watch_by_timers : &watch_by_polling;
 	if (!recorder->result.has_timers && !CAN_REPAIR)
-		return error_fix(error_new("perf-forbidden",
+		return error_fix(error_new(FINDING_PERF_FORBIDDEN,
 					   "without perf events, a thread cannot be stopped "
 					   "harmlessly on this architecture"),
 				 "%s", allow_perf_events);
@@ -81,16 +82,16 @@ struct error *choose_means(struct recorder *recorder, struct warnings *warnings)
 static struct error *explain_exemption(enum exemption reason, const char *name)
 {
 	if (reason == EXEMPT_LEAK_CHECK)
-		return error_fix(error_new("leak-sanitizer",
+		return error_fix(error_new(FINDING_LEAK_SANITIZER,
 					   "%s was left alone: it has LeakSanitizer, which fails "
 					   "under a tracer",
 					   name),
 				 "record a build without -fsanitize=address or -fsanitize=leak");
 	if (reason == EXEMPT_32_BIT)
-		return error_fix(
-			error_new("unsupported", "%s was left alone: its code is 32-bit", name),
-			"build the program for 64 bits");
-	return error_fix(error_new("ignores-sigtrap",
+		return error_fix(error_new(FINDING_UNSUPPORTED,
+					   "%s was left alone: its code is 32-bit", name),
+				 "build the program for 64 bits");
+	return error_fix(error_new(FINDING_IGNORES_SIGTRAP,
 				   "samples were not taken: %s ignores SIGTRAP, and a step would "
 				   "undo that",
 				   name),
@@ -128,8 +129,9 @@ struct error *explain_shortfall(struct recorder *recorder, struct warnings *warn
 	if (result->samples == 0 && has_exempted && recorder->options->command)
 		return NULL;
 	if (result->samples == 0)
-		return error_fix(error_new("no-samples", "no samples were taken: the program spent "
-							 "too little time running its own code"),
+		return error_fix(error_new(FINDING_NO_SAMPLES,
+					   "no samples were taken: the program spent "
+					   "too little time running its own code"),
 				 "%s",
 				 result->has_timers
 					 ? "give it more work, or raise -F"

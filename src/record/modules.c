@@ -37,7 +37,7 @@ static bool links_to(const char *link, const char *target)
 }
 
 /* The first two ways also reach a deleted file; map_files takes privileges. */
-static bool locate(struct file *file, pid_t tid, const struct mapping *mapping)
+static bool locate(struct file *file, pid_t tid, const struct proc_mapping *mapping)
 {
 	struct proc_path program = proc_path(tid, "exe");
 	return mapping->path[0] == '/' &&
@@ -116,13 +116,13 @@ static struct module_facts identify(struct modules *modules, struct module_key k
 	return facts;
 }
 
-static struct module_key key_of(const struct mapping *mapping)
+static struct module_key key_of(const struct proc_mapping *mapping)
 {
 	return (struct module_key){makedev(mapping->major, mapping->minor), mapping->inode};
 }
 
 struct module_facts modules_identify(struct modules *modules, pid_t tid,
-				     const struct mapping *mapping)
+				     const struct proc_mapping *mapping)
 {
 	struct file file;
 	return locate(&file, tid, mapping) ? identify(modules, key_of(mapping), &file)
@@ -147,7 +147,7 @@ static void read_frames(struct module *module, const char *path)
 		eh_frame_deinit(&module->frames);
 }
 
-static bool is_vdso(const struct mapping *mapping)
+static bool is_vdso(const struct proc_mapping *mapping)
 {
 	return strcmp(mapping->path, "[vdso]") == 0;
 }
@@ -175,7 +175,7 @@ static bool compute_row(const struct module *module, uint64_t offset, struct unw
 }
 
 static const struct cached_row *find_row(struct modules *modules, pid_t tid,
-					 const struct mapping *mapping, uint64_t offset)
+					 const struct proc_mapping *mapping, uint64_t offset)
 {
 	if (modules->unwind_bytes > MAX_UNWIND_BYTES) {
 		vec_each(each, &modules->files)
@@ -206,7 +206,7 @@ static const struct cached_row *find_row(struct modules *modules, pid_t tid,
 	return cached;
 }
 
-bool modules_find_row(struct modules *modules, pid_t tid, const struct mapping *mapping,
+bool modules_find_row(struct modules *modules, pid_t tid, const struct proc_mapping *mapping,
 		      uint64_t address, struct unwind_row *row)
 {
 	if (mapping->inode == 0 && !is_vdso(mapping))

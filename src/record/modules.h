@@ -24,10 +24,10 @@ struct modules {
 
 /* These look at the file anew, since a build may have replaced it. */
 struct module_facts modules_identify(struct modules *modules, pid_t tid,
-				     const struct mapping *mapping);
+				     const struct proc_mapping *mapping);
 struct module_facts modules_identify_program(struct modules *modules, pid_t tid);
 /* False if nothing says how to unwind from `address`, which lies in `mapping`. */
-bool modules_find_row(struct modules *modules, pid_t tid, const struct mapping *mapping,
+bool modules_find_row(struct modules *modules, pid_t tid, const struct proc_mapping *mapping,
 		      uint64_t address, struct unwind_row *row);
 void modules_deinit(struct modules *modules);
 

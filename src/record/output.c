@@ -90,8 +90,8 @@ static struct error *check_file(const char *path, const struct record_options *o
 			   mentions(*word, &file);
 	if (!is_input && !is_program(path))
 		return NULL;
-	return error_fix(error_new("usage", "the recording would replace %s, which is %s", path,
-				   is_program(path) ? "a program" : "also an input"),
+	return error_fix(error_new(FINDING_USAGE, "the recording would replace %s, which is %s",
+				   path, is_program(path) ? "a program" : "also an input"),
 			 "choose another name for the output");
 }
 

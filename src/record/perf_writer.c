@@ -142,7 +142,7 @@ static uint8_t stored_size(const struct build_id *id)
 	return (uint8_t)MIN(id->size, (size_t)PERF_BUILD_ID_SIZE);
 }
 
-static void add_mapping(struct sink *sink, pid_t pid, const struct mapping *mapping,
+static void add_mapping(struct sink *sink, pid_t pid, const struct proc_mapping *mapping,
 			const struct build_id *id, uint64_t fingerprint)
 {
 	SCOPED(leave) struct perf_writer *writer = enter(sink);
@@ -172,7 +172,7 @@ static void add_mapping(struct sink *sink, pid_t pid, const struct mapping *mapp
 }
 
 static void put_sample(struct perf_writer *writer, pid_t pid, pid_t tid, uint64_t time,
-		       const struct sample *sample)
+		       const struct recorded_sample *sample)
 {
 	struct writer *out = &writer->out;
 	uint64_t start = begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
@@ -193,8 +193,8 @@ static void put_sample(struct perf_writer *writer, pid_t pid, pid_t tid, uint64_
 }
 
 /* They share a time, by which a reader knows that they are alike. */
-static void add_samples(struct sink *sink, pid_t pid, pid_t tid, const struct sample *samples,
-			size_t count)
+static void add_samples(struct sink *sink, pid_t pid, pid_t tid,
+			const struct recorded_sample *samples, size_t count)
 {
 	SCOPED(leave) struct perf_writer *writer = enter(sink);
 	uint64_t time = next_time(writer);
@@ -390,7 +390,7 @@ struct error *perf_writer_open(struct perf_writer *writer, const char *path,
 	TRY(output_prepare(&writer->file, path));
 	writer->is_pipe = writer->file.name != NULL;
 	if (writer->is_pipe && isatty(writer->file.fd))
-		return error_fix(error_new("usage", "cannot record to %s: it is a terminal",
+		return error_fix(error_new(FINDING_USAGE, "cannot record to %s: it is a terminal",
 					   writer->file.name),
 				 "give -o the name of a file, or pipe it into another command");
 	return NULL;

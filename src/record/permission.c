@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #define YAMA_SETTING "kernel.yama.ptrace_scope"
-#define refusal(tid, fix, format, ...)                                                     \
-	error_fix(error_new("ptrace-forbidden", "cannot trace process %d: " format, (tid), \
-			    ##__VA_ARGS__),                                                \
+#define refusal(tid, fix, format, ...)                                                           \
+	error_fix(error_new(FINDING_PTRACE_FORBIDDEN, "cannot trace process %d: " format, (tid), \
+			    ##__VA_ARGS__),                                                      \
 		  fix)
 
 enum { YAMA_DESCENDANTS_ONLY = 1, YAMA_ADMIN_ONLY = 2, YAMA_NOBODY = 3 };

@@ -274,7 +274,7 @@ static uint64_t take_number(char **at, int base)
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". */
-static bool parse_mapping(char *line, struct mapping *mapping)
+static bool parse_mapping(char *line, struct proc_mapping *mapping)
 {
 	mapping->start = take_number(&line, 16);
 	mapping->end = take_number(&line, 16);
@@ -299,7 +299,7 @@ struct error *proc_read_maps(pid_t tid, uint32_t protection, struct proc_maps *m
 	TRY_ALLOC(read_whole_file(path.text, &maps->text.raw));
 	char *rest = maps->text.items;
 	for (char *line; (line = strsep(&rest, "\n"));) {
-		struct mapping mapping;
+		struct proc_mapping mapping;
 		if (parse_mapping(line, &mapping) &&
 		    (mapping.protection & protection) == protection)
 			TRY_ALLOC(vec_push(&maps->list, mapping));
@@ -307,7 +307,7 @@ struct error *proc_read_maps(pid_t tid, uint32_t protection, struct proc_maps *m
 	return NULL;
 }
 
-const struct mapping *proc_maps_find(const struct proc_maps *maps, uint64_t address)
+const struct proc_mapping *proc_maps_find(const struct proc_maps *maps, uint64_t address)
 {
 	size_t above = vec_upper_bound(&maps->list, start, address);
 	return above && address < maps->list.items[above - 1].end ? &maps->list.items[above - 1]

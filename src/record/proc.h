@@ -45,7 +45,7 @@ struct system_call {
 	uint64_t number, arguments[MAX_CALL_ARGUMENTS];
 };
 
-struct mapping {
+struct proc_mapping {
 	uint64_t start, end, offset, inode;
 	uint32_t major, minor;
 	uint32_t protection, flags; /* as for mmap */
@@ -54,7 +54,7 @@ struct mapping {
 
 /* Mappings of a process, in order of address. */
 struct proc_maps {
-	VEC(struct mapping) list;
+	VEC(struct proc_mapping) list;
 	VEC(char) text; /* holds the paths */
 };
 
@@ -102,5 +102,5 @@ MUST_CHECK struct error *proc_list_processes(id_vec *ids);
 MUST_CHECK struct error *proc_list_threads(pid_t pid, id_vec *ids);
 /* Keeps the mappings that allow all of `protection`. */
 MUST_CHECK struct error *proc_read_maps(pid_t tid, uint32_t protection, struct proc_maps *maps);
-const struct mapping *proc_maps_find(const struct proc_maps *maps, uint64_t address);
+const struct proc_mapping *proc_maps_find(const struct proc_maps *maps, uint64_t address);
 void proc_maps_deinit(struct proc_maps *maps);

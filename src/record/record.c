@@ -24,7 +24,7 @@ struct front {
 
 static struct error *cannot_start(void)
 {
-	return error_fix(error_new("limit", "cannot start the recorder: %s", strerror(errno)),
+	return error_fix(error_new(FINDING_LIMIT, "cannot start the recorder: %s", strerror(errno)),
 			 "raise the limits on processes and open files (ulimit -u, -n)");
 }
 
@@ -100,7 +100,7 @@ static void fail(struct front *front, struct error *error)
 
 static struct error *was_killed(const char *whom)
 {
-	return error_fix(error_new("recorder-killed", "pgokit's %s process was killed", whom),
+	return error_fix(error_new(FINDING_RECORDER_KILLED, "pgokit's %s process was killed", whom),
 			 "convert what was recorded until then, or record again");
 }
 
@@ -156,11 +156,11 @@ static void wait_for_both(struct front *front)
 /* The recorder could not know that the command had failed. */
 static struct error *blame_command(struct front *front)
 {
-	if (!front->failure || strcmp(front->failure->id, "no-samples") != 0 ||
-	    front->exit_status <= 0)
+	if (!front->failure || front->failure->id != FINDING_NO_SAMPLES || front->exit_status <= 0)
 		return front->failure;
 	error_destroy(front->failure);
-	return error_fix(error_new("no-samples", "no samples were taken: %s ended with status %d",
+	return error_fix(error_new(FINDING_NO_SAMPLES,
+				   "no samples were taken: %s ended with status %d",
 				   front->options->command[0], front->exit_status),
 			 "check that the command works without pgokit");
 }

@@ -238,7 +238,7 @@ static struct error *find_program(struct loop *loop)
 		TRY(command_create(command));
 	pid_t id = command ? command->pid : recorder->options->pid;
 	if (!proc_read_status(id, &status) || !proc_read_stat(id, &stat))
-		return error_fix(error_new("no-process", "there is no process %d", id),
+		return error_fix(error_new(FINDING_NO_PROCESS, "there is no process %d", id),
 				 "find its id with `pgrep NAME`");
 	recorder->first_pid = status.pid;
 	recorder->family.keeper = command ? command->keeper : 0;

@@ -78,7 +78,7 @@ struct recorder_links {
 
 struct report {
 	enum { REPORT_WARNING, REPORT_FAILURE, REPORT_DAEMON, REPORT_RESULT } kind;
-	const char *id; /* a constant, and so the same in both processes */
+	enum finding_id id;
 	char message[8 * KIB], fix[KIB];
 	struct record_result result;
 	bool lingers; /* to finish a system call of the program's */

@@ -64,9 +64,9 @@ static void learn(struct regions *regions, uint64_t address)
 	}
 	size_t index = vec_lower_bound(&regions->known.list, start, query.start);
 	const char *path = query.name_size ? intern(&regions->paths, name) : "";
-	struct mapping *mapping = path ? vec_insert(&regions->known.list, index) : NULL;
+	struct proc_mapping *mapping = path ? vec_insert(&regions->known.list, index) : NULL;
 	if (mapping)
-		*mapping = (struct mapping){
+		*mapping = (struct proc_mapping){
 			.start = query.start,
 			.end = query.end,
 			.offset = query.offset,
@@ -79,7 +79,7 @@ static void learn(struct regions *regions, uint64_t address)
 		};
 }
 
-const struct mapping *regions_find(struct regions *regions, uint64_t address)
+const struct proc_mapping *regions_find(struct regions *regions, uint64_t address)
 {
 	if (!regions->is_complete && !proc_maps_find(&regions->known, address))
 		learn(regions, address);

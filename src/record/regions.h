@@ -20,6 +20,6 @@ void regions_open(struct regions *regions, pid_t pid, pid_t tid);
 /* For when the thread may have changed its mappings. */
 void regions_forget(struct regions *regions);
 /* NULL if nothing is mapped there. The result lasts until the next call. */
-const struct mapping *regions_find(struct regions *regions, uint64_t address);
+const struct proc_mapping *regions_find(struct regions *regions, uint64_t address);
 void regions_close(struct regions *regions);
 void regions_deinit(struct regions *regions);

@@ -4,7 +4,7 @@
 
 enum { BRANCH_STACK_DEPTH = 32, MAX_CALL_CHAIN_DEPTH = 127 };
 
-struct sample {
+struct recorded_sample {
 	uint64_t ip;
 	struct perf_branch branches[BRANCH_STACK_DEPTH]; /* newest first */
 	size_t branch_count;

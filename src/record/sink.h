@@ -19,11 +19,11 @@ struct sink {
 	void (*add_thread)(struct sink *sink, pid_t parent, pid_t pid, pid_t tid);
 	void (*name_thread)(struct sink *sink, pid_t pid, pid_t tid, const char *name,
 			    bool is_exec);
-	void (*add_mapping)(struct sink *sink, pid_t pid, const struct mapping *mapping,
+	void (*add_mapping)(struct sink *sink, pid_t pid, const struct proc_mapping *mapping,
 			    const struct build_id *id, uint64_t fingerprint);
 	/* Those of one stop, which resemble each other. */
-	void (*add_samples)(struct sink *sink, pid_t pid, pid_t tid, const struct sample *samples,
-			    size_t count);
+	void (*add_samples)(struct sink *sink, pid_t pid, pid_t tid,
+			    const struct recorded_sample *samples, size_t count);
 	/* Passes on what has come so far, or reports a failure. The others may be called meanwhile.
 	 */
 	struct error *(*flush)(struct sink *sink);

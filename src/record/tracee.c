@@ -156,8 +156,9 @@ struct registers tracee_registers(const struct tracee *tracee)
 
 struct error *tracee_check_host(void)
 {
-	return error_fix(error_new("unsupported", "software recording needs x86-64 or AArch64"),
-			 "record with `perf record` instead");
+	return error_fix(
+		error_new(FINDING_UNSUPPORTED, "software recording needs x86-64 or AArch64"),
+		"record with `perf record` instead");
 }
 
 static bool read_registers(struct tracee *tracee)

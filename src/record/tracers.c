@@ -11,7 +11,7 @@ enum { MAX_TRACERS = 128 };
 static struct error *cannot_trace(int failure)
 {
 	return error_fix(
-		error_new("limit", "cannot start a tracing thread: %s", strerror(failure)),
+		error_new(FINDING_LIMIT, "cannot start a tracing thread: %s", strerror(failure)),
 		"raise the limits on processes, signals and open files (ulimit -u, -i, -n)");
 }
 

@@ -89,7 +89,8 @@ static bool is_an_alias(const struct view *view, const struct chunk *chunk)
  * The kernel's pages for the vDSO's clocks cannot be read from outside, but every process maps the
  * same ones. Some of them fault, so the kernel makes the copy. They change at each tick.
  */
-static bool read_clock_page(struct view *view, const struct mapping *mapping, struct chunk *chunk)
+static bool read_clock_page(struct view *view, const struct proc_mapping *mapping,
+			    struct chunk *chunk)
 {
 	pid_t pid = view->regions->pid;
 	if (pid != view->clock_sharer && !proc_has_same_clocks(pid))
@@ -125,7 +126,7 @@ static bool read_code(const struct view *view, struct chunk *chunk)
 	return kept->pid != 0;
 }
 
-static bool read_chunk(struct view *view, const struct mapping *mapping, struct chunk *chunk)
+static bool read_chunk(struct view *view, const struct proc_mapping *mapping, struct chunk *chunk)
 {
 	struct iovec place = place_of(chunk);
 	if (starts_with(mapping->path, "[vvar"))
@@ -138,7 +139,7 @@ static bool read_chunk(struct view *view, const struct mapping *mapping, struct 
 
 static struct chunk *fetch(struct view *view, uint64_t address)
 {
-	const struct mapping *mapping = regions_find(view->regions, address);
+	const struct proc_mapping *mapping = regions_find(view->regions, address);
 	if (!mapping || view->count == MAX_CHUNKS)
 		return NULL;
 	struct chunk *chunk = &view->chunks[view->count];

@@ -30,8 +30,8 @@ struct visit {
 
 bool tracer_init(struct tracer *tracer, struct recorder *recorder)
 {
-	*tracer = (struct tracer){recorder,
-				  .samples = malloc(MAX_SAMPLES_PER_STOP * sizeof(struct sample))};
+	*tracer = (struct tracer){
+		recorder, .samples = malloc(MAX_SAMPLES_PER_STOP * sizeof(struct recorded_sample))};
 	return stop_timer_init(&tracer->timer) && alarm_init(&tracer->alarm) && tracer->samples;
 }
 
@@ -216,7 +216,7 @@ static enum ending take_burst(struct visit *visit, size_t wanted)
 static void inherit_credit(struct visit *visit)
 {
 	struct thread *thread = visit->thread;
-	struct process *debtor = family_find_starter(&visit->recorder->family, thread);
+	struct traced_process *debtor = family_find_starter(&visit->recorder->family, thread);
 	if (!debtor || !thread->is_new || thread->is_announced)
 		return;
 	int64_t part = MIN(debtor->unpaid, 2 * MAX(thread->account.credit, 0));
@@ -272,7 +272,7 @@ static void account_and_sample(struct visit *visit, enum catch_result caught, ui
 static void deliver(struct visit *visit)
 {
 	struct recorder *recorder = visit->recorder;
-	struct process *process = visit->thread->process;
+	struct traced_process *process = visit->thread->process;
 	const struct burst *burst = &visit->burst;
 	if (burst->count == 0 || recorder->is_finished)
 		return;

@@ -10,7 +10,7 @@ struct tracer {
 	struct alarm alarm;
 	struct stop_timer timer;
 	struct regions regions;
-	struct sample *samples;
+	struct recorded_sample *samples;
 };
 
 /* False on failure, with errno. Call tracer_deinit in any case. */

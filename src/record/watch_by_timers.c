@@ -160,7 +160,7 @@ static void part(struct recorder *recorder, struct thread *thread)
 		if (recorder->timerless.items[i] == thread)
 			vec_remove(&recorder->timerless, i, 1);
 
-	struct process *starter = family_find_starter(&recorder->family, thread);
+	struct traced_process *starter = family_find_starter(&recorder->family, thread);
 	if (starter && thread->is_new && account->run_time < 2 * pace->usual_interval) {
 		starter->unpaid += account->credit;
 		account->credit = 0;

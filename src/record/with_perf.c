@@ -93,7 +93,7 @@ static int run_silently(char **words, int *status)
 
 static struct error *cannot_run_perf(int failure)
 {
-	return error_fix(error_new("perf-failed", "cannot run perf: %s", strerror(failure)),
+	return error_fix(error_new(FINDING_PERF_FAILED, "cannot run perf: %s", strerror(failure)),
 			 "install it (Debian: linux-perf), or use --software");
 }
 
@@ -109,7 +109,7 @@ static struct error *try_out(const char *form, uint64_t period,
 		return cannot_run_perf(failure);
 	if (status == 0)
 		return NULL;
-	return error_fix(error_new("perf-failed", "a trial run of `%s` failed", form),
+	return error_fix(error_new(FINDING_PERF_FAILED, "a trial run of `%s` failed", form),
 			 "run it to see perf's reason, and `pgokit doctor`; or use --software");
 }
 

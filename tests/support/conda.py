@@ -2,13 +2,14 @@
 import os
 from pathlib import Path
 
-from support.tools import missing
+from support.tools import beyond_check, missing
 
 FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pgokit" / "conda"
 
 
 def conda_tool(name: str) -> Path:
     """The path of go, rustc, clang-23, nginx, spark-submit, or one of GCC's programs, for `run`."""
+    beyond_check()
     prefix = FOLDER / (name if name in ("go", "rustc", "clang-23", "nginx", "spark-submit")
                        else "gcc")
     path = prefix / "bin" / name

@@ -34,3 +34,17 @@ def compilers_edges(path: Path) -> dict[tuple[str, str, int], int]:
     lines = go("tool", "preprofile", "-i", path).stdout.splitlines()[1:]
     return {(caller, callee, int(numbers.split()[0])): int(numbers.split()[1])
             for caller, callee, numbers in zip(lines[::3], lines[1::3], lines[2::3])}
+
+
+def frames(location: str) -> tuple[tuple[str, ...], ...]:
+    """Of a location that `raw` gives, the innermost first: the name, file, line and start line."""
+    return tuple(re.findall(r"(\S+|\[other code\]) (\S*):(\d+):0 s=(\d+)", location))
+
+
+def stacks(path: Path) -> Counter[str]:
+    """The counts by functions, the leaf first."""
+    counts: Counter[str] = Counter()
+    for (stack, _, column), count in raw(path)[2].items():
+        if column == 0:
+            counts[" ".join(frame[0] for each in stack for frame in frames(each))] += count
+    return counts

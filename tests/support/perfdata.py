@@ -1,11 +1,12 @@
 """Made-up perf.data. A record is bytes; an Event makes those whose layout depends on it."""
 import os
 import struct
-import subprocess
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence
+
+from support.tools import run
 
 Field = IntFlag("Field", """IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK
     REGS_USER STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP
@@ -283,7 +284,7 @@ def folder(path: Path, main: Iterable[bytes], *threads: Iterable[bytes],
 
 
 def zstd(data: bytes) -> bytes:
-    return subprocess.run(["zstd", "-1"], input=data, stdout=subprocess.PIPE, check=True).stdout
+    return bytes(run("zstd", "-1", input=data, text=False).stdout)
 
 
 ZSTD_FEATURE = {int(Feature.COMPRESSED): struct.pack("<5I", 0, 1, 1, 4, 4 << 20)}

@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterator
 import pytest
 
 from support.programs import build
+from support.tools import beyond_check
 
 # LeakSanitizer needs ptrace and SIGCHLD itself.
 NO_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
@@ -18,6 +19,7 @@ both_ways_to_stop = pytest.mark.parametrize("has_timers", [True, False], ids=["t
 
 
 def build_subject(folder: Path) -> Path:
+    beyond_check()
     return build(folder / "subject", "gcc", "-O1", "-g", "-no-pie", "-fno-omit-frame-pointer",
                  "-mno-red-zone", "-pthread", "subject.c")
 

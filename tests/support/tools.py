@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 
 import pytest
 
+from support.findings import check_severities
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("PGOKIT_BUILD", "build")
 PGOKIT = BUILD / "pgokit"
@@ -18,8 +20,20 @@ TIMEOUT = 120
 Result = subprocess.CompletedProcess[Any]
 
 
+# What `make check` may use: the compiler that builds pgokit, and the binutils that come with it.
+BASIC_TOOLS = {"gcc", "ld", "nm", "objcopy", "objdump", "readelf", "strip", "sh", "gzip"}
+BEYOND_CHECK = "left for `make test`"
+
+
+def beyond_check() -> None:
+    """Ends a test under `make check`, which has no peers and records no live program."""
+    if os.environ.get("PGOKIT_CHECK"):
+        pytest.skip(BEYOND_CHECK)
+
+
 def missing(what: str) -> NoReturn:
     """Skips the test, or fails it in CI, where everything is meant to be installed."""
+    beyond_check()
     if os.environ.get("CI") == "true":
         pytest.fail(f"{what} is missing", pytrace=False)
     pytest.skip(f"{what} is missing")
@@ -27,6 +41,8 @@ def missing(what: str) -> NoReturn:
 
 def tool(name: str) -> str:
     """The path of a peer or a compiler. Plain names such as clang and perf2bolt mean LLVM 22's."""
+    if name not in BASIC_TOOLS:
+        beyond_check()
     if (LLVM / name).exists():
         return str(LLVM / name)
     is_llvm = name.startswith(("llvm-", "clang", "perf2bolt", "merge-fdata", "ld.lld"))
@@ -36,6 +52,7 @@ def tool(name: str) -> str:
 
 def shared(path: str) -> Path:
     """A file or folder of ../shared, which is optional even in CI."""
+    beyond_check()
     if not (SHARED / path).exists():
         pytest.skip(f"../shared/{path} is not there")
     return SHARED / path
@@ -63,9 +80,14 @@ def run(program: str | Path, *arguments: object, status: int | None = 0, **optio
 
 def pgokit(*arguments: object, status: int | None = 0, **options: Any) -> Result:
     """Like `run`, but a sanitizer's report fails the test whatever the status."""
+    if arguments[:1] == ("record",):
+        beyond_check()
     result = run(PGOKIT, *arguments, status=status, **options)
     for report in ("Sanitizer", "runtime error:"):
         assert report not in str(result.stderr), result.stderr
+    if "--json" in arguments and result.stdout:
+        output = result.stdout
+        check_severities(output if isinstance(output, str) else output.decode(errors="replace"))
     return result
 
 

@@ -189,8 +189,8 @@ static struct outcome run(const struct convert_options *options)
 	struct convert_report report = {0};
 	calls = 0;
 	struct error *error = work(options, &report);
-	struct outcome outcome = {error ? error->id : "", take_output(options->output),
-				  report.warnings.list.count};
+	struct outcome outcome = {error ? finding_name(error->id) : "",
+				  take_output(options->output), report.warnings.list.count};
 	/* Without memory, a page may keep a name mangled or lack a remedy. */
 	if (strcmp(options->binaries[0], "report") == 0)
 		outcome.output = outcome.output != 0;
@@ -226,7 +226,7 @@ int main(int count, char **words)
 	while (calls >= failing_call) {
 		failing_call++;
 		struct outcome outcome = run(&options);
-		if (strcmp(outcome.error, error_no_memory()->id) == 0)
+		if (strcmp(outcome.error, finding_name(FINDING_OUT_OF_MEMORY)) == 0)
 			check(!outcome.output, "there is an output", &outcome);
 		else
 			check(strcmp(outcome.error, usual.error) == 0 &&

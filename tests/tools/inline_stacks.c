@@ -55,7 +55,7 @@ static struct error *print_binary(const char *path)
 	TRY(binary_open(&binary, path, &(struct debug_paths){0}, &warnings));
 	TRY(binary_find_section(&binary, ".debug_info", &warnings, &request.debug));
 	if (!request.debug)
-		return error_new("no-debug-info", "%s has no debug information", path);
+		return error_new(FINDING_NO_DEBUG_INFO, "%s has no debug information", path);
 	TRY(list_code_addresses(&binary.elf, &addresses));
 	TRY(debug_info_read(&info, &request));
 	TRY(take_error(&info.damaged.first));
@@ -68,7 +68,7 @@ static struct error *print_binary(const char *path)
 int main(int count, char **words)
 {
 	struct error *error = count == 2 ? print_binary(words[1])
-					 : error_new("usage", "usage: inline_stacks BINARY");
+					 : error_new(FINDING_USAGE, "usage: inline_stacks BINARY");
 	if (!error)
 		return 0;
 	(void)fprintf(stderr, "%s\n", error->message);

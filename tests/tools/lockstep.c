@@ -145,7 +145,7 @@ static bool check_step(const struct foreseen *step, enum move move, bool is_last
 	struct cpu real;
 	require(cpu_read(&real, &interpreter.native.model, &tracee), "read the registers");
 	const struct operation *operation = map_find(&interpreter.operations, &step->from);
-	const struct mapping *mapping = regions_find(&regions, step->from);
+	const struct proc_mapping *mapping = regions_find(&regions, step->from);
 	instructions++;
 	branches += move >= MOVE_JUMP;
 	vector_instructions += ((operation->reads | operation->writes) & PARTS_VECTOR) != 0;

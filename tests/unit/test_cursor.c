@@ -22,7 +22,8 @@ TEST(a_failure_sticks_and_keeps_its_place)
 	assert_int_equal(cursor_u32(&in), 0);
 	assert_int_equal(cursor_u8(&in), 0);
 	assert_true(cursor_take(&in, 0).failed);
-	assert_error(cursor_error(&in, "a thing"), "damaged", "offset 0x101: a thing is cut short");
+	assert_error(cursor_error(&in, "a thing"), FINDING_DAMAGED,
+		     "offset 0x101: a thing is cut short");
 }
 
 TEST(a_part_ends_where_it_was_cut)

@@ -4,7 +4,7 @@
 
 TEST(places_pile_up_before_the_message)
 {
-	struct error *error = error_fix(error_new("damaged", "%d%%", 5), "try %s", "again");
+	struct error *error = error_fix(error_new(FINDING_DAMAGED, "%d%%", 5), "try %s", "again");
 	error = error_at(error_at(error, "line %d", 7), "%s", "a%sb");
 	require(error);
 	assert_string_equal(error->message, "a%sb: line 7: 5%");
@@ -27,7 +27,7 @@ TEST(errno_gives_a_cause_and_a_remedy)
 	errno = EACCES;
 	struct error *error = error_from_errno("open", "perf.data");
 	assert_non_null(strstr(error->fix, "permissions"));
-	assert_error(error, "io", "cannot open perf.data: Permission denied");
+	assert_error(error, FINDING_IO, "cannot open perf.data: Permission denied");
 	errno = ENOMEM;
 	assert_ptr_equal(error_from_errno("open", "perf.data"), error_no_memory());
 }
@@ -36,7 +36,8 @@ TEST(repeated_warnings_are_counted)
 {
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
 	for (int i = 0; i < 5; i++)
-		assert_ok(warn(&warnings, error_new(i % 2 ? "odd" : "even", "number %d", i)));
+		assert_ok(warn(&warnings, error_new(i % 2 ? FINDING_TRUNCATED : FINDING_SKIPPED,
+						    "number %d", i)));
 	assert_ptr_equal(warn(&warnings, error_no_memory()), error_no_memory());
 	require(warnings.list.count == 2);
 	assert_string_equal(warnings.list.items[0]->message, "number 0");

@@ -63,7 +63,7 @@ TEST(replacing_follows_links_and_keeps_permissions)
 	assert_holds("target", "new", 3);
 	require(stat("target", &status) == 0);
 	assert_int_equal(status.st_mode & ACCESSPERMS, 0640);
-	assert_error(writer_check_is_not_input("link", "target"), "usage", "also an input");
+	assert_error(writer_check_is_not_input("link", "target"), FINDING_USAGE, "also an input");
 }
 
 /* So too when a killed run with the same process id, as in a container, has left its own. */
@@ -180,7 +180,7 @@ TEST(an_endless_line_is_refused)
 	SCOPED(lines_deinit) struct lines lines = {.stream = &in};
 	const char *line;
 	assert_ok(stream_open(&in, "/dev/zero"));
-	assert_error(lines_next(&lines, &line), "damaged", "line 1 is longer than the limit");
+	assert_error(lines_next(&lines, &line), FINDING_DAMAGED, "line 1 is longer than the limit");
 }
 
 int main(void)

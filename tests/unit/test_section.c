@@ -21,8 +21,8 @@ TEST(a_block_that_failed_to_expand_is_never_given_out)
 	assert_ok(section_set_compressed(&half, COMPRESSION_ZLIB, sizeof(content)));
 	for (int attempt = 0; attempt < 2; attempt++) {
 		uint8_t last;
-		assert_error(section_read(&half, sizeof(content) - 1, &last, 1), "damaged-section",
-			     "cut short");
+		assert_error(section_read(&half, sizeof(content) - 1, &last, 1),
+			     FINDING_DAMAGED_SECTION, "cut short");
 	}
 	close(fd);
 }

@@ -19,7 +19,7 @@ static struct error *name_item(void *shared, size_t worker, size_t index)
 	(void)snprintf(name, sizeof(name), "%zu", index % NAMES);
 	job->names[index] = intern(&job->pool, name);
 	job->calls[index]++;
-	return worker < WORKERS ? NULL : error_new("test", "worker %zu", worker);
+	return worker < WORKERS ? NULL : error_new(FINDING_LIMIT, "worker %zu", worker);
 }
 
 TEST(each_index_is_worked_once_and_a_pool_can_be_shared)
@@ -36,13 +36,13 @@ TEST(each_index_is_worked_once_and_a_pool_can_be_shared)
 static struct error *fail_from_two_on(void *shared, size_t number)
 {
 	((bool *)shared)[number] = true;
-	return number < 2 ? NULL : error_new("test", "number %zu", number);
+	return number < 2 ? NULL : error_new(FINDING_LIMIT, "number %zu", number);
 }
 
 TEST(all_workers_run_and_the_lowest_failure_is_given)
 {
 	bool ran[WORKERS] = {0};
-	assert_error(workers_run(WORKERS, fail_from_two_on, ran), "test", "number 2");
+	assert_error(workers_run(WORKERS, fail_from_two_on, ran), FINDING_LIMIT, "number 2");
 	assert_null(memchr(ran, false, sizeof(ran)));
 }
 
@@ -55,7 +55,8 @@ static struct error *fail_from_index_two_on(void *shared, size_t worker, size_t 
 TEST(a_failure_ends_a_loop)
 {
 	bool ran[WORKERS] = {0};
-	assert_error(workers_for(1, WORKERS, fail_from_index_two_on, ran), "test", "number 2");
+	assert_error(workers_for(1, WORKERS, fail_from_index_two_on, ran), FINDING_LIMIT,
+		     "number 2");
 	assert_false(ran[3]);
 }
 

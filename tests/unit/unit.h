@@ -28,10 +28,10 @@ static inline void assert_ok(struct error *error)
 }
 
 /* Takes over `error`. */
-static inline void assert_error(struct error *error, const char *id, const char *message)
+static inline void assert_error(struct error *error, enum finding_id id, const char *message)
 {
 	require(error);
-	assert_string_equal(error->id, id);
+	assert_string_equal(finding_name(error->id), finding_name(id));
 	if (!strstr(error->message, message))
 		fail_msg("'%s' is not in '%s'", message, error->message);
 	error_destroy(error);

@@ -140,7 +140,7 @@ struct error *cover_bolt_yaml(const struct profile *opened, struct program *prog
 	if (unplaced == 0)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("functions-only",
+		    error_fix(error_new(FINDING_FUNCTIONS_ONLY,
 					"%zu function%s given without lines: the YAML has no "
 					"branches, or does not say where the blocks are",
 					unplaced, unplaced == 1 ? " is" : "s are"),

@@ -121,7 +121,7 @@ static struct error *explain_limits(const struct program *program, bool lacks_en
 {
 	bool has_mapping = elf_find_section(&program->binary.elf, "__llvm_covfun");
 	TRY(warn(warnings,
-		 error_fix(error_new("functions-only",
+		 error_fix(error_new(FINDING_FUNCTIONS_ONLY,
 				     "an instrumentation profile gives functions, but no lines "
 				     "or branches"),
 			   "%s`llvm-cov export -format=lcov` gives those",
@@ -131,7 +131,7 @@ static struct error *explain_limits(const struct program *program, bool lacks_en
 	if (!lacks_entry_counts)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("no-entry-counts",
+		    error_fix(error_new(FINDING_NO_ENTRY_COUNTS,
 					"the profile has no entry counts: a function that ran is "
 					"given 1"),
 			      "instrument with -mllvm -pgo-instrument-entry"));

@@ -28,7 +28,7 @@ static struct error *cover_with_binary(const struct cover_options *options,
 				       struct coverage *coverage, struct warnings *warnings)
 {
 	if (!options->binary)
-		return error_fix(error_new("no-binary",
+		return error_fix(error_new(FINDING_NO_BINARY,
 					   "%s: this kind of profile (%s) names no source files",
 					   options->profile, profile->kind->title),
 				 "give the binary that was profiled, with -b");
@@ -56,7 +56,7 @@ static struct error *check_options(const struct cover_options *options,
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(given); i++)
 		if (given[i].value && !given[i].applies)
-			return error_fix(error_new("usage",
+			return error_fix(error_new(FINDING_USAGE,
 						   "%s: %s does not apply to this kind of profile "
 						   "(%s)",
 						   options->profile, given[i].name, kind->title),
@@ -81,8 +81,9 @@ static struct error *find_coverage(const struct cover_options *options, struct c
 	binary_coverer *cover_kind = find_binary_coverer(kind);
 	if (!cover_kind && !kind->cover)
 		return error_fix(
-			error_new("unsupported", "%s: this kind of profile (%s) names no files",
-				  options->profile, kind->title),
+			error_new(FINDING_UNSUPPORTED,
+				  "%s: this kind of profile (%s) names no files", options->profile,
+				  kind->title),
 			"use a profile of what ran; `pgokit convert` makes one from counts");
 	TRY(check_options(options, kind, cover_kind));
 	if (!cover_kind || (kind->cover && !options->binary))
@@ -104,7 +105,8 @@ struct error *cover(const struct cover_options *options, struct cover_report *re
 	TRY(writer_open(&out, options->output));
 	TRY(lcov_write(&coverage, &out, &report->totals, &report->warnings));
 	if (report->totals.files == 0)
-		return error_fix(error_new("empty-coverage", "%s has no function or line to report",
+		return error_fix(error_new(FINDING_EMPTY_COVERAGE,
+					   "%s has no function or line to report",
 					   options->profile),
 				 "check that the program ran, and has debug information");
 	return writer_commit(&out);

@@ -1,6 +1,6 @@
 #include "analysis/coverage/edges.h"
 
-#include "analysis/coverage/peaks.h"
+#include "analysis/coverage/line_maxima.h"
 
 /* "Near" edges are a function's own jumps and fall-throughs; calls and returns are "far". */
 struct traffic {
@@ -19,7 +19,7 @@ struct tracer {
 	const struct instruction *instructions;
 	VEC(struct traffic) traffic; /* for each instruction */
 	number_vec inside;	     /* for each scope: the sum of the counts in it */
-	line_peaks lines;
+	line_maxima lines;
 };
 
 static void tracer_deinit(struct tracer *tracer)
@@ -272,7 +272,7 @@ static struct error *trace_function(struct tracer *tracer, const struct debug_fu
 	for (size_t i = 0; i < tracer->traffic.count; i++)
 		TRY(count_line(tracer, i));
 	TRY(cover_scopes(tracer));
-	return cover_peaks(tracer->coverage, &tracer->lines);
+	return cover_line_maxima(tracer->coverage, &tracer->lines);
 }
 
 static bool is_without_lines(const range_vec *described, uint64_t address)

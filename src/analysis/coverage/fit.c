@@ -12,7 +12,7 @@ struct error *program_check_fit(const struct program *program, struct fit fit,
 	double lineless = percent(fit.without_lines, fit.total);
 	if (lineless >= lineless_worth_a_warning) {
 		struct error *error = error_fix(
-			error_new("no-debug-info",
+			error_new(FINDING_NO_DEBUG_INFO,
 				  "%s has no debug information for %.1f%% of the profile's counts",
 				  path, lineless),
 			"build all of it with -g");
@@ -24,7 +24,7 @@ struct error *program_check_fit(const struct program *program, struct fit fit,
 	if (loss < loss_worth_a_warning)
 		return NULL;
 	struct error *error =
-		error_fix(error_new("binary-mismatch",
+		error_fix(error_new(FINDING_BINARY_MISMATCH,
 				    "%s does not fit the profile: %.1f%% of the counts were not "
 				    "found in it%s%s",
 				    path, loss, fit.example ? ", such as in " : "",

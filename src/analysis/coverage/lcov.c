@@ -5,19 +5,18 @@
 
 #define UNKNOWN_NAME "(unknown)"
 
-static void count_in(struct tally *tally, uint64_t count)
+static void count_in(struct hit_rate *rate, uint64_t count)
 {
-	tally->found++;
-	tally->hit += count > 0;
+	rate->found++;
+	rate->hit += count > 0;
 }
 
-static void put_tally(struct writer *out, const char *prefix, struct tally tally,
-		      struct tally *total)
+static void put_rate(struct writer *out, const char *prefix, struct hit_rate rate,
+		     struct hit_rate *total)
 {
-	put_format(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, tally.found, prefix,
-		   tally.hit);
-	total->found += tally.found;
-	total->hit += tally.hit;
+	put_format(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, rate.found, prefix, rate.hit);
+	total->found += rate.found;
+	total->hit += rate.hit;
 }
 
 /* lcov 1 ends a name at a comma. */
@@ -38,24 +37,24 @@ static struct error *put_function(struct writer *out, const char *tag, uint64_t 
 }
 
 static struct error *put_functions(struct writer *out, struct records functions,
-				   struct tally *total)
+				   struct hit_rate *total)
 {
-	struct tally tally = {0};
+	struct hit_rate rate = {0};
 	for (const struct record *function = functions.first; function != functions.end; function++)
 		TRY(put_function(out, "FN", function->line, function->name));
 	for (const struct record *function = functions.first; function != functions.end;
 	     function++) {
 		TRY(put_function(out, "FNDA", function->count, function->name));
-		count_in(&tally, function->count);
+		count_in(&rate, function->count);
 	}
-	put_tally(out, "FN", tally, total);
+	put_rate(out, "FN", rate, total);
 	return NULL;
 }
 
 /* A line's decisions, and their arms, are numbered from 0 with no gaps. */
-static void put_branches(struct writer *out, struct records branches, struct tally *total)
+static void put_branches(struct writer *out, struct records branches, struct hit_rate *total)
 {
-	struct tally tally = {0};
+	struct hit_rate rate = {0};
 	uint32_t block = 0, arm = 0;
 	for (const struct record *branch = branches.first; branch != branches.end; branch++) {
 		if (branch == branches.first || branch[-1].line != branch->line) {
@@ -66,20 +65,20 @@ static void put_branches(struct writer *out, struct records branches, struct tal
 		}
 		put_format(out, "BRDA:%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64 "\n",
 			   branch->line, block, arm++, branch->count);
-		count_in(&tally, branch->count);
+		count_in(&rate, branch->count);
 	}
-	if (tally.found)
-		put_tally(out, "BR", tally, total);
+	if (rate.found)
+		put_rate(out, "BR", rate, total);
 }
 
-static void put_lines(struct writer *out, struct records lines, struct tally *total)
+static void put_lines(struct writer *out, struct records lines, struct hit_rate *total)
 {
-	struct tally tally = {0};
+	struct hit_rate rate = {0};
 	for (const struct record *line = lines.first; line != lines.end; line++) {
 		put_format(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line->line, line->count);
-		count_in(&tally, line->count);
+		count_in(&rate, line->count);
 	}
-	put_tally(out, "L", tally, total);
+	put_rate(out, "L", rate, total);
 }
 
 static struct error *put_file(struct writer *out, struct records *all, struct lcov_totals *totals)

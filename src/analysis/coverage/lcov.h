@@ -4,13 +4,13 @@
 #include "base/writer.h"
 #include "profile/coverage.h"
 
-struct tally {
+struct hit_rate {
 	uint64_t found, hit;
 };
 
 struct lcov_totals {
 	uint64_t files;
-	struct tally functions, lines, branches;
+	struct hit_rate functions, lines, branches;
 };
 
 /* The same coverage gives the same bytes. It may gain lines. `totals` starts zeroed. */

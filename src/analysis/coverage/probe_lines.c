@@ -1,6 +1,6 @@
 #include "analysis/coverage/probe_lines.h"
 
-#include "convert/llvm/probe_index.h"
+#include "binary/probes.h"
 #include "profile/llvm_names.h"
 
 struct counted_probe {
@@ -48,7 +48,7 @@ static struct error *read_probes(struct prober *prober)
 	if (!elf_find_section(file, ".pseudo_probe"))
 		file = &program->binary.elf;
 	if (!elf_find_section(file, ".pseudo_probe"))
-		return error_fix(error_new("binary-mismatch",
+		return error_fix(error_new(FINDING_BINARY_MISMATCH,
 					   "%s does not fit the profile: it has no pseudo probes",
 					   file->path),
 				 "give the very binary that was profiled");
@@ -63,7 +63,7 @@ static struct error *read_probes(struct prober *prober)
 		TRY_ALLOC(map_insert(&wanted.symbols, &hash));
 	}
 	struct error *error = probes_read(&prober->probes, file, &wanted, &program->names);
-	if (error && strcmp(error->id, "damaged-probes") == 0)
+	if (error && error->id == FINDING_DAMAGED_PROBES)
 		return error_fix(error, "restore or rebuild the binary");
 	TRY(error);
 	TRY_ALLOC(vec_sort_by(&prober->probes.records, symbol));

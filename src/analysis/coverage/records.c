@@ -170,7 +170,7 @@ static struct error *note_left_out(const record_vec *records, struct warnings *w
 	if (!example)
 		return NULL;
 	struct error *note = error_new(
-		"unreached-left-out",
+		FINDING_UNREACHED_LEFT_OUT,
 		"left out %zu branch%s and %zu function%s that never ran, the first in %s: they "
 		"share lines with code that did, which genhtml 2 refuses",
 		counts[RECORD_BRANCH], counts[RECORD_BRANCH] == 1 ? "" : "es",

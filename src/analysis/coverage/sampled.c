@@ -14,16 +14,16 @@ static struct sampled_site *add_site(struct sampled *sampled, uint64_t function,
 static struct error *add_body(struct sampled *sampled, uint64_t hash,
 			      const struct function_samples *samples)
 {
-	uint64_t peak = 0;
+	uint64_t maximum = 0;
 	vec_each(line, &samples->body) {
-		peak = MAX(peak, line->count);
+		maximum = MAX(maximum, line->count);
 		if (line != &vec_last(&samples->body) &&
 		    location_line(line[1].location) == location_line(line->location))
 			continue;
 		struct sampled_site *site = add_site(sampled, hash, line->location);
 		TRY_ALLOC(site);
-		site->count = saturating_add(site->count, peak);
-		peak = 0;
+		site->count = saturating_add(site->count, maximum);
+		maximum = 0;
 	}
 	return NULL;
 }
@@ -37,15 +37,15 @@ static uint64_t calls_beyond_body(const struct function_samples *caller,
 {
 	uint32_t number = location_line(callee->location);
 	size_t at = vec_lower_bound(&caller->body, location, sample_location(number, 0));
-	uint64_t peak = 0, entries = samples_entry_count(callee->samples);
+	uint64_t maximum = 0, entries = samples_entry_count(callee->samples);
 	bool calls_it = false;
 	for (; at < caller->body.count && location_line(caller->body.items[at].location) == number;
 	     at++) {
-		peak = MAX(peak, caller->body.items[at].count);
+		maximum = MAX(maximum, caller->body.items[at].count);
 		vec_each(target, &caller->body.items[at].targets)
 			calls_it |= target->name == callee->samples->name;
 	}
-	return peak == 0 || calls_it ? entries - MIN(entries, peak) : 0;
+	return maximum == 0 || calls_it ? entries - MIN(entries, maximum) : 0;
 }
 
 struct error *sampled_add(struct sampled *sampled, const struct sample_profile *profile,
@@ -166,13 +166,13 @@ struct error *sampled_finish(struct sampled *sampled, struct warnings *warnings)
 	TRY(program_check_fit(sampled->program, fit, warnings));
 	if (sampled->ambiguous)
 		TRY(warn(warnings,
-			 error_fix(error_new("ambiguous-name",
+			 error_fix(error_new(FINDING_AMBIGUOUS_NAME,
 					     "functions of one name, such as %s, are one in the "
 					     "profile: each is given the counts of all",
 					     sampled->ambiguous),
 				   "build with clang's -funique-internal-linkage-names, or use a "
 				   "profile for BOLT")));
-	return cover_peaks(sampled->coverage, &sampled->lines);
+	return cover_line_maxima(sampled->coverage, &sampled->lines);
 }
 
 void sampled_deinit(struct sampled *sampled)

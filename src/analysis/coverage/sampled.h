@@ -1,7 +1,7 @@
 /* A sample profile with its contexts added up, to be looked up by function and line or probe. */
 #pragma once
 
-#include "analysis/coverage/peaks.h"
+#include "analysis/coverage/line_maxima.h"
 #include "profile/llvm_sample/profile.h"
 
 struct sampled_function {
@@ -31,7 +31,7 @@ struct sampled {
 	MAP(struct sampled_function) functions;
 	MAP(struct sampled_site) sites;
 	MAP(struct { struct sampled_namesake key; }) namesakes;
-	line_peaks lines;      /* a function's hash tells its copy */
+	line_maxima lines;     /* a function's hash tells its copy */
 	number_vec hashes;     /* of the located function's scopes */
 	const char *ambiguous; /* a sampled name that several functions have, or NULL */
 };

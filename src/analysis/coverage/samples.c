@@ -1,7 +1,7 @@
 /* LLVM's and GCC's sample profiles. */
 #include "analysis/coverage/kinds.h"
 #include "analysis/coverage/probe_lines.h"
-#include "convert/llvm/locations.h"
+#include "flow/locations.h"
 #include "profile/sample_kinds.h"
 
 static struct error *count_line(struct sampled *sampled, struct source_location location)

@@ -46,7 +46,7 @@ static struct error *read_debug_info(struct function_index *index)
 		index->why_incomplete = "some of the binary's debug information could not be read";
 		return error && debug->functions.count == 0 ? warn(index->warnings, error) : error;
 	}
-	if (!error || strcmp(error->id, "no-debug-info") != 0)
+	if (!error || error->id != FINDING_NO_DEBUG_INFO)
 		return error;
 	error_destroy(error);
 	index->why_incomplete = "the binary has no debug information (-g) to show what was inlined";

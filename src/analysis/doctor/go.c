@@ -15,7 +15,7 @@ static struct error *not_a_cpu_profile(const struct pprof *profile)
 {
 	SCOPED(writer_deinit) struct writer types = {0};
 	pprof_put_types(&types, profile);
-	return error_fix(error_new("not-a-cpu-profile",
+	return error_fix(error_new(FINDING_NOT_A_CPU_PROFILE,
 				   "`go build` will refuse this: it needs samples/count or "
 				   "cpu/nanoseconds, and the profile has %s",
 				   writer_text(&types)),
@@ -48,10 +48,10 @@ struct error *check_for_go(const struct pprof *profile, struct warnings *finding
 	struct error *finding =
 		lineless == total
 			? with_severity(SEVERITY_ERROR,
-					error_new("no-start-lines",
+					error_new(FINDING_NO_START_LINES,
 						  "no sampled function has a start line, so `go "
 						  "build` will refuse this"))
-			: error_new("no-start-lines",
+			: error_new(FINDING_NO_START_LINES,
 				    "%.1f%% of the samples are in functions without a start line, "
 				    "whose calls `go build` will not find",
 				    percent(lineless, total));

@@ -130,7 +130,8 @@ static struct error *add_device(struct machine *machine, int devices, const char
 	if (device < 0 || (strcmp(name, "cpu") != 0 && faccessat(device, "cpus", F_OK, 0) != 0))
 		return NULL;
 	if (machine->pmus.count == MAX_PMUS)
-		return error_new("limit", PMU_FOLDER " lists more than %d kinds of core", MAX_PMUS);
+		return error_new(FINDING_LIMIT, PMU_FOLDER " lists more than %d kinds of core",
+				 MAX_PMUS);
 	int depth = read_number(device, "caps/branches").value;
 	struct pmu pmu = {.branch_depth = (uint64_t)MAX(depth, 0)};
 	memcpy(pmu.name, name, strnlen(name, FACT_SIZE - 1));

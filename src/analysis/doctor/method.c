@@ -131,7 +131,7 @@ static struct error *why_no_hardware(const struct machine *machine)
 	const char *where = machine->is_virtual ? "this virtual machine" : "this machine";
 	if (machine->pmus.count == 0)
 		return error_fix(
-			error_new("no-pmu", "the kernel lists no performance counters for %s",
+			error_new(FINDING_NO_PMU, "the kernel lists no performance counters for %s",
 				  where),
 			"%s",
 			machine->is_virtual ? other_hardware(machine)
@@ -139,11 +139,11 @@ static struct error *why_no_hardware(const struct machine *machine)
 					      "processor and has CONFIG_PERF_EVENTS=y");
 	const char *kernel = needed_kernel(machine);
 	if (kernel)
-		return error_fix(error_new("kernel-lacks-branches",
+		return error_fix(error_new(FINDING_KERNEL_LACKS_BRANCHES,
 					   "the processor can record branches, but this kernel "
 					   "does not offer them (no caps/branches)"),
 				 "%s", kernel);
-	return error_fix(error_new("no-branch-hardware",
+	return error_fix(error_new(FINDING_NO_BRANCH_HARDWARE,
 				   "%s has performance counters, but the kernel lists no branch "
 				   "records (no caps/branches)",
 				   where),
@@ -163,18 +163,18 @@ static struct error *check_perf_access(const struct machine *machine, struct war
 		return NULL;
 	if (machine->paranoid.value > PARANOID_USER_ONLY)
 		TRY(warn(findings,
-			 fix_by_sysctl(error_new("perf-forbidden",
+			 fix_by_sysctl(error_new(FINDING_PERF_FORBIDDEN,
 						 "kernel.perf_event_paranoid is %d; above 2, some "
 						 "distributions' kernels keep perf for root",
 						 machine->paranoid.value),
 				       "perf_event_paranoid=2")));
 	if (!machine->has_seccomp_filter || machine->has_perfmon)
 		return NULL;
-	return warn(findings,
-		    error_fix(error_new("seccomp", "a seccomp filter is in force, and those of "
-						   "containers usually forbid perf_event_open"),
-			      "if perf is refused, allow that call; in Docker, use "
-			      "--cap-add=PERFMON"));
+	return warn(findings, error_fix(error_new(FINDING_SECCOMP,
+						  "a seccomp filter is in force, and those of "
+						  "containers usually forbid perf_event_open"),
+					"if perf is refused, allow that call; in Docker, use "
+					"--cap-add=PERFMON"));
 }
 
 static struct error *check_hardware(const struct machine *machine, const struct method *method,
@@ -182,7 +182,7 @@ static struct error *check_hardware(const struct machine *machine, const struct 
 {
 	TRY(check_perf_access(machine, findings));
 	if (method == &arm_etm)
-		TRY(warn(findings, error_fix(error_new("trace-only",
+		TRY(warn(findings, error_fix(error_new(FINDING_TRACE_ONLY,
 						       "there is no BRBE or SPE, only a full "
 						       "trace, which is large and slow to decode"),
 					     "record briefly; `pgokit doctor perf.data` then gives "
@@ -190,7 +190,7 @@ static struct error *check_hardware(const struct machine *machine, const struct 
 	if (!machine->is_virtual)
 		return NULL;
 	struct error *note = error_new(
-		"virtual-pmu", "a hypervisor may offer branch records and leave them empty");
+		FINDING_VIRTUAL_PMU, "a hypervisor may offer branch records and leave them empty");
 	return warn(findings, error_fix(with_severity(SEVERITY_NOTE, note),
 					"check a short recording with `pgokit doctor perf.data`"));
 }
@@ -207,7 +207,7 @@ static struct error *check_software(const struct machine *machine, const struct 
 	if (is_x86(machine)) {
 		if (scope < YAMA_NOBODY && machine->has_sys_ptrace)
 			return NULL;
-		finding = error_new("ptrace-forbidden",
+		finding = error_new(FINDING_PTRACE_FORBIDDEN,
 				    "the software recorder needs ptrace, and "
 				    "kernel.yama.ptrace_scope is %d",
 				    scope);
@@ -216,7 +216,7 @@ static struct error *check_software(const struct machine *machine, const struct 
 		finding = error_fix(finding, "set it to 0 or 1 in /etc/sysctl.d and reboot");
 	} else {
 		finding = error_fix(
-			error_new("unsupported-architecture",
+			error_new(FINDING_UNSUPPORTED_ARCHITECTURE,
 				  "the software recorder needs x86-64 for branches, and this "
 				  "machine is %s",
 				  *machine->architecture ? machine->architecture : "unknown"),

@@ -49,7 +49,7 @@ bool looks_like_profile(const char *path)
 static struct error *empty_profile(const char *path, size_t functions)
 {
 	return error_fix(
-		error_new("empty-profile", "%s has no %s", path,
+		error_new(FINDING_EMPTY_PROFILE, "%s has no %s", path,
 			  functions ? "count above 0" : "functions"),
 		"check that the program did its work, and ended normally; if this was made "
 		"from a recording, `pgokit doctor RECORDING -b BINARY` says why");
@@ -59,8 +59,8 @@ static struct error *check_for_bolt(const struct fdata_profile *profile, struct 
 {
 	if (!profile->has_huge_counts)
 		return NULL;
-	struct error *finding =
-		error_new("huge-counts", "some counts are 2^63 or more, which llvm-bolt refuses");
+	struct error *finding = error_new(FINDING_HUGE_COUNTS,
+					  "some counts are 2^63 or more, which llvm-bolt refuses");
 	return warn(findings, with_severity(SEVERITY_ERROR,
 					    error_fix(finding, "check how the profile was made")));
 }
@@ -90,7 +90,7 @@ struct error *examine_open_profile(struct profile_report *report, const char *pa
 	const struct overview *overview = &report->overview;
 	/* pgokit can still show such a file, but no compiler can use it. */
 	vec_each(finding, &findings->list)
-		if (strcmp((*finding)->id, "blank-tables") == 0)
+		if ((*finding)->id == FINDING_BLANK_TABLES)
 			(*finding)->severity = SEVERITY_ERROR;
 	TRY(overview_make(&report->overview, profile));
 	TRY(find_readers(&report->readers, profile, path));

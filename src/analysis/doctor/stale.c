@@ -13,29 +13,29 @@
 /* Percentages of the weight. */
 static const double worth_a_note = 1, worth_a_warning = 5, worth_an_error = 50;
 
-struct error *stale_add(struct stale_check *check, const char *name, enum fate fate,
+struct error *stale_add(struct stale_check *check, const char *name, enum fit_result fit,
 			uint64_t weight)
 {
 	struct staleness *staleness = check->staleness;
 	staleness->total = saturating_add(staleness->total, weight);
-	staleness->weights[fate] = saturating_add(staleness->weights[fate], weight);
-	if (fate >= STALE_FATES || weight == 0)
+	staleness->weights[fit] = saturating_add(staleness->weights[fit], weight);
+	if (fit >= STALE_RESULTS || weight == 0)
 		return NULL;
-	struct stale_function_key key = {intern(&staleness->names, name), fate};
+	struct stale_function_key key = {intern(&staleness->names, name), fit};
 	struct stale_function *function = key.name ? map_insert(&staleness->functions, &key) : NULL;
 	TRY_ALLOC(function);
 	function->weight = saturating_add(function->weight, weight);
 	return NULL;
 }
 
-enum fate stale_unknown(struct stale_check *check, const char *reason)
+enum fit_result stale_unknown(struct stale_check *check, const char *reason)
 {
 	char *reasons = check->staleness->why_unknown;
 	size_t length = strlen(reasons);
 	if (!strstr(reasons, reason))
 		snprintf(reasons + length, sizeof(check->staleness->why_unknown) - length, "%s%s",
 			 length ? "; " : "", reason);
-	return FATE_UNKNOWN;
+	return FIT_UNKNOWN;
 }
 
 struct function_walk {
@@ -43,7 +43,7 @@ struct function_walk {
 	function_judge *judge;
 	void *self;
 	const char *label;
-	enum fate fate;
+	enum fit_result fit;
 };
 
 static struct error *start_function(void *self, const struct function_view *view,
@@ -51,8 +51,8 @@ static struct error *start_function(void *self, const struct function_view *view
 {
 	struct function_walk *walk = self;
 	*wants_details = false;
-	TRY(walk->judge(walk->check, walk->self, view, &walk->fate));
-	if (walk->fate < STALE_FATES)
+	TRY(walk->judge(walk->check, walk->self, view, &walk->fit));
+	if (walk->fit < STALE_RESULTS)
 		TRY_ALLOC(walk->label =
 				  intern(&walk->check->staleness->names, function_label(view)));
 	return NULL;
@@ -62,7 +62,7 @@ static struct error *add_site(void *self, const struct site *site)
 {
 	struct function_walk *walk = self;
 	return site->kind == SITE_COUNT
-		       ? stale_add(walk->check, walk->label, walk->fate, site->count)
+		       ? stale_add(walk->check, walk->label, walk->fit, site->count)
 		       : NULL;
 }
 
@@ -74,7 +74,7 @@ struct error *stale_add_functions(struct stale_check *check, function_judge *jud
 }
 
 struct error *judge_presence(struct stale_check *check, uint64_t hash, const char *symbol,
-			     enum fate *fate)
+			     enum fit_result *fit)
 {
 	struct function_index *index = &check->functions;
 	TRY(function_index_build(index));
@@ -82,62 +82,63 @@ struct error *judge_presence(struct stale_check *check, uint64_t hash, const cha
 	if (!is_there && symbol)
 		TRY(function_index_has_variant(index, symbol, &is_there));
 	if (is_there)
-		*fate = FATE_FITS;
+		*fit = FIT_GOOD;
 	else if (index->why_incomplete)
-		*fate = stale_unknown(check, index->why_incomplete);
+		*fit = stale_unknown(check, index->why_incomplete);
 	else if (symbol && function_index_may_have(index, symbol))
-		*fate = stale_unknown(check, "the binary's debug information gives some inlined "
-					     "functions no linkage name");
+		*fit = stale_unknown(check, "the binary's debug information gives some inlined "
+					    "functions no linkage name");
 	else
-		*fate = FATE_GONE;
+		*fit = FIT_GONE;
 	if (index->why_incomplete)
-		check->staleness->unchecked[FATE_GONE] = index->why_incomplete;
+		check->staleness->unchecked[FIT_GONE] = index->why_incomplete;
 	return NULL;
 }
 
 struct error *judge_by_name(struct stale_check *check, void *self,
-			    const struct function_view *function, enum fate *fate)
+			    const struct function_view *function, enum fit_result *fit)
 {
 	(void)self;
 	const char *symbol = llvm_canonical_name(
 		&check->program.names, function->symbol ? function->symbol : function->name);
 	TRY_ALLOC(symbol);
-	return judge_presence(check, llvm_name_hash(symbol), symbol, fate);
+	return judge_presence(check, llvm_name_hash(symbol), symbol, fit);
 }
 
 static struct error *judge_gcda(struct stale_check *check, void *self,
-				const struct function_view *function, enum fate *fate)
+				const struct function_view *function, enum fit_result *fit)
 {
 	if (function->symbol)
-		return judge_by_name(check, self, function, fate);
-	*fate = stale_unknown(check, "a function has no name without the .gcno file of its build");
+		return judge_by_name(check, self, function, fit);
+	*fit = stale_unknown(check, "a function has no name without the .gcno file of its build");
 	return NULL;
 }
 
 static struct error *check_gcda(struct stale_check *check)
 {
-	check->staleness->unchecked[FATE_CHECKSUM] = "GCC's checksums are not read from a binary";
-	check->staleness->unchecked[FATE_OFFSETS] = "counters have no offsets";
+	check->staleness->unchecked[FIT_CHECKSUM_CHANGED] =
+		"GCC's checksums are not read from a binary";
+	check->staleness->unchecked[FIT_OFFSETS_CHANGED] = "counters have no offsets";
 	return stale_add_functions(check, judge_gcda, NULL);
 }
 
 /* Every Go function has its package and a dot in front. The rest may be a C library's. */
 static struct error *judge_go(struct stale_check *check, void *self,
-			      const struct function_view *function, enum fate *fate)
+			      const struct function_view *function, enum fit_result *fit)
 {
 	const char *name = function->name;
-	TRY(judge_by_name(check, self, function, fate));
-	if (*fate == FATE_GONE && (!strchr(name, '.') || strstr(name, ".so") ||
-				   strstr(name, "[...]") || starts_with(name, "runtime._")))
-		*fate = stale_unknown(check, "some frames do not name one Go function");
+	TRY(judge_by_name(check, self, function, fit));
+	if (*fit == FIT_GONE && (!strchr(name, '.') || strstr(name, ".so") ||
+				 strstr(name, "[...]") || starts_with(name, "runtime._")))
+		*fit = stale_unknown(check, "some frames do not name one Go function");
 	return NULL;
 }
 
 static struct error *judge_nothing(struct stale_check *check, void *reason,
-				   const struct function_view *function, enum fate *fate)
+				   const struct function_view *function, enum fit_result *fit)
 {
 	(void)function;
-	*fate = stale_unknown(check, reason);
+	*fit = stale_unknown(check, reason);
 	return NULL;
 }
 
@@ -145,8 +146,9 @@ static struct error *check_pprof(struct stale_check *check)
 {
 	if (!elf_find_section(&check->program.binary.elf, ".go.buildinfo"))
 		return stale_add_functions(check, judge_nothing, "the binary is no Go program");
-	check->staleness->unchecked[FATE_CHECKSUM] = "pprof profiles have none";
-	check->staleness->unchecked[FATE_OFFSETS] = "the lines of Go's calls are not compared";
+	check->staleness->unchecked[FIT_CHECKSUM_CHANGED] = "pprof profiles have none";
+	check->staleness->unchecked[FIT_OFFSETS_CHANGED] =
+		"the lines of Go's calls are not compared";
 	return stale_add_functions(check, judge_go, NULL);
 }
 
@@ -171,7 +173,7 @@ static int compare_weight(const void *left, const void *right)
 	const struct stale_function *a = left, *b = right;
 	int order = COMPARE(b->weight, a->weight);
 	order = order ? order : strcmp(a->key.name, b->key.name);
-	return order ? order : COMPARE(a->key.fate, b->key.fate);
+	return order ? order : COMPARE(a->key.fit, b->key.fit);
 }
 
 struct error *measure_staleness(struct staleness *staleness, const struct profile *profile,
@@ -188,7 +190,7 @@ struct error *measure_staleness(struct staleness *staleness, const struct profil
 
 	check.program.is_for_gcc = profile->kind == &gcc_afdo_kind;
 	struct error *error = program_open_symbols(&check.program, binary, debug, warnings);
-	if (error && strcmp(error->id, "unsupported-architecture") == 0) {
+	if (error && error->id == FINDING_UNSUPPORTED_ARCHITECTURE) {
 		error_destroy(error);
 		return stale_add_functions(&check, judge_nothing,
 					   "the binary is not for x86-64 or AArch64");
@@ -204,16 +206,16 @@ struct error *measure_staleness(struct staleness *staleness, const struct profil
 double stale_share(const struct staleness *staleness)
 {
 	uint64_t stale = 0;
-	for (enum fate fate = 0; fate < STALE_FATES; fate++)
-		stale = saturating_add(stale, staleness->weights[fate]);
+	for (enum fit_result fit = 0; fit < STALE_RESULTS; fit++)
+		stale = saturating_add(stale, staleness->weights[fit]);
 	return percent(stale, staleness->total);
 }
 
-const char *fate_title(enum fate fate)
+const char *fit_title(enum fit_result fit)
 {
-	static const char *const titles[STALE_FATES] = {"function gone", "checksum changed",
-							"offsets changed"};
-	return titles[fate];
+	static const char *const titles[STALE_RESULTS] = {"function gone", "checksum changed",
+							  "offsets changed"};
+	return titles[fit];
 }
 
 static enum severity severity_of(double share)
@@ -231,7 +233,7 @@ static struct error *warn_of_missing_probes(const struct staleness *staleness, c
 	if (share < worth_a_note)
 		return NULL;
 	struct error *finding = error_new(
-		"no-probes",
+		FINDING_NO_PROBES,
 		"the profile is by pseudo probes, and %s has none for %.1f%% of its weight", binary,
 		share);
 	return warn(
@@ -247,20 +249,21 @@ struct error *warn_of_staleness(const struct staleness *staleness, const char *b
 				struct warnings *findings)
 {
 	TRY(warn_of_missing_probes(staleness, binary, findings));
-	double unknown = percent(staleness->weights[FATE_UNKNOWN], staleness->total);
+	double unknown = percent(staleness->weights[FIT_UNKNOWN], staleness->total);
 	if (unknown >= worth_a_warning)
 		TRY(warn(
 			findings,
 			with_severity(SEVERITY_NOTE,
-				      error_new("staleness-unknown",
+				      error_new(FINDING_STALENESS_UNKNOWN,
 						"%.1f%% of the weight could not be checked against "
 						"%s: %s",
 						unknown, binary, staleness->why_unknown))));
 	double share = stale_share(staleness);
 	if (share < worth_a_note)
 		return NULL;
-	struct error *finding = error_new(
-		"stale-profile", "%.1f%% of the profile's weight does not fit %s", share, binary);
+	struct error *finding =
+		error_new(FINDING_STALE_PROFILE, "%.1f%% of the profile's weight does not fit %s",
+			  share, binary);
 	return warn(findings, with_severity(severity_of(share),
 					    error_fix(finding, "profile this build of the "
 							       "program")));

@@ -4,31 +4,31 @@
 #include "binary/debug_file.h"
 #include "profile/profile.h"
 
-enum fate {
-	FATE_GONE,
-	FATE_CHECKSUM,
-	FATE_OFFSETS,
-	STALE_FATES,
-	FATE_FITS = STALE_FATES, /* passed the checks that were made */
-	FATE_UNKNOWN,
-	FATES,
+enum fit_result {
+	FIT_GONE,
+	FIT_CHECKSUM_CHANGED,
+	FIT_OFFSETS_CHANGED,
+	STALE_RESULTS,
+	FIT_GOOD = STALE_RESULTS, /* passed the checks that were made */
+	FIT_UNKNOWN,
+	FIT_RESULTS,
 };
 
 struct stale_function {
 	struct stale_function_key {
 		const char *name;
-		uint64_t fate;
+		uint64_t fit;
 	} key;
 	uint64_t weight;
 };
 
 /* A zeroed one is ready for use. */
 struct staleness {
-	uint64_t total, weights[FATES];
+	uint64_t total, weights[FIT_RESULTS];
 	uint64_t without_probes; /* of a probe profile's weight, what the binary has none for */
 	/* Why each check was not made; NULL if it was. */
-	const char *unchecked[STALE_FATES];
-	char why_unknown[512];		      /* the reasons for FATE_UNKNOWN */
+	const char *unchecked[STALE_RESULTS];
+	char why_unknown[512];		      /* the reasons for FIT_UNKNOWN */
 	MAP(struct stale_function) functions; /* in the end, from the heaviest */
 	struct string_pool names;
 };
@@ -44,10 +44,10 @@ void staleness_deinit(struct staleness *staleness);
 /* Whether anything could be checked. If not, no share means anything. */
 static inline bool staleness_is_known(const struct staleness *staleness)
 {
-	return staleness->weights[FATE_UNKNOWN] < staleness->total;
+	return staleness->weights[FIT_UNKNOWN] < staleness->total;
 }
 
 /* In percent of the whole profile. */
 double stale_share(const struct staleness *staleness);
-/* "function gone" and so on, for a stale fate. */
-const char *fate_title(enum fate fate);
+/* "function gone" and so on, for one of the STALE_RESULTS. */
+const char *fit_title(enum fit_result fit);

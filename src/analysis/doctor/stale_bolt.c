@@ -11,7 +11,7 @@ struct decoder {
 	struct stale_check *check;
 	struct bolt_symbols symbols;
 	const char *name;
-	enum fate fate; /* FATE_FITS if the rest is set */
+	enum fit_result fit; /* FIT_GOOD if the rest is set */
 	uint64_t start, size;
 };
 
@@ -26,12 +26,12 @@ static bool has_symbol_table(const struct program *program)
 }
 
 /* A function that is now only inlined is not gone, but none of its offsets is left. */
-static struct error *judge_missing(struct decoder *decoder, enum fate *fate)
+static struct error *judge_missing(struct decoder *decoder, enum fit_result *fit)
 {
 	struct stale_check *check = decoder->check;
 	if (!has_symbol_table(&check->program)) {
-		*fate = stale_unknown(check, "the binary has no symbol table");
-		check->staleness->unchecked[FATE_GONE] = "the binary has no symbol table";
+		*fit = stale_unknown(check, "the binary has no symbol table");
+		check->staleness->unchecked[FIT_GONE] = "the binary has no symbol table";
 		return NULL;
 	}
 	SCOPED(writer_deinit) struct writer text = {0};
@@ -41,10 +41,10 @@ static struct error *judge_missing(struct decoder *decoder, enum fate *fate)
 	TRY(function_index_build(&check->functions));
 	uint64_t hash = llvm_name_hash(symbol);
 	const struct known_function *known = map_find(&check->functions.known, &hash);
-	*fate = !known		    ? FATE_GONE
-		: known->has_symbol ? stale_unknown(check, "some functions have another suffix or "
-							   "file in the binary")
-				    : FATE_OFFSETS;
+	*fit = !known		   ? FIT_GONE
+	       : known->has_symbol ? stale_unknown(check, "some functions have another suffix or "
+							  "file in the binary")
+				   : FIT_OFFSETS_CHANGED;
 	return NULL;
 }
 
@@ -57,10 +57,10 @@ static struct error *decode(struct decoder *decoder, const char *name)
 	struct program *program = &decoder->check->program;
 	const struct named_symbol *symbol = bolt_symbols_find(&decoder->symbols, name);
 	if (!symbol)
-		return judge_missing(decoder, &decoder->fate);
+		return judge_missing(decoder, &decoder->fit);
 
 	const struct symbol *around = symbols_function_at(&program->table, symbol->address);
-	decoder->fate = FATE_FITS;
+	decoder->fit = FIT_GOOD;
 	decoder->start = symbol->address;
 	decoder->size = symbol->size || !around ? symbol->size
 						: around->address + around->size - symbol->address;
@@ -77,11 +77,11 @@ static const struct instruction *instruction_at(const struct decoder *decoder, u
 	return index == NO_INSTRUCTION ? NULL : &code->instructions.items[index];
 }
 
-static enum fate fate_of_misfit(struct decoder *decoder)
+static enum fit_result classify_misfit(struct decoder *decoder)
 {
 	return decoder->check->program.code.has_invalid
 		       ? stale_unknown(decoder->check, "some functions could not be decoded")
-		       : FATE_OFFSETS;
+		       : FIT_OFFSETS_CHANGED;
 }
 
 /* BOLT puts the fall out of a block without a branch at any earlier place, even at 0. */
@@ -95,14 +95,14 @@ static bool can_reach(const struct decoder *decoder, const struct instruction *f
 		return true;
 	size_t first, last;
 	return target > from->address && (from->address == decoder->start ||
-					  code_find_line(&decoder->check->program.code,
-							 from->address, target, &first, &last));
+					  code_find_range(&decoder->check->program.code,
+							  from->address, target, &first, &last));
 }
 
 struct judged_record {
 	uint64_t name; /* of the end that is looked at next, to sort by */
 	const struct fdata_record *record;
-	enum fate fate;
+	enum fit_result fit;
 	const char *blamed;
 };
 
@@ -122,22 +122,22 @@ static struct error *judge_end(struct decoder *decoder, const struct fdata_profi
 			       struct judged_record *judged, bool is_source)
 {
 	const char *name = fdata_function(profile, (uint32_t)judged->name);
-	if (!name || is_bolt_stub(name) || (judged->blamed && judged->fate != FATE_FITS))
+	if (!name || is_bolt_stub(name) || (judged->blamed && judged->fit != FIT_GOOD))
 		return NULL;
 	TRY(decode(decoder, name));
 	judged->blamed = name;
-	judged->fate = decoder->fate;
-	if (decoder->fate == FATE_FITS &&
+	judged->fit = decoder->fit;
+	if (decoder->fit == FIT_GOOD &&
 	    !(is_source ? source_fits(decoder, profile, judged->record)
 			: instruction_at(decoder, judged->record->key.to_offset) != NULL))
-		judged->fate = fate_of_misfit(decoder);
+		judged->fit = classify_misfit(decoder);
 	return NULL;
 }
 
 struct error *check_fdata(struct stale_check *check)
 {
 	const struct fdata_profile *profile = check->profile->model;
-	check->staleness->unchecked[FATE_CHECKSUM] = "fdata has none";
+	check->staleness->unchecked[FIT_CHECKSUM_CHANGED] = "fdata has none";
 	SCOPED(decoder_deinit)
 	struct decoder decoder = {.check = check, .symbols.program = &check->program};
 	TRY(bolt_symbols_index(&decoder.symbols));
@@ -157,7 +157,7 @@ struct error *check_fdata(struct stale_check *check)
 	vec_each(judged, &records)
 		TRY(stale_add(check, judged->blamed,
 			      judged->blamed
-				      ? judged->fate
+				      ? judged->fit
 				      : stale_unknown(check, "some counts are in no function"),
 			      judged->record->count));
 	return NULL;
@@ -201,7 +201,7 @@ struct yaml_judge {
 };
 
 static struct error *judge_yaml_function(struct stale_check *check, void *self,
-					 const struct function_view *view, enum fate *fate)
+					 const struct function_view *view, enum fit_result *fit)
 {
 	struct yaml_judge *judge = self;
 	struct decoder *decoder = &judge->decoder;
@@ -210,21 +210,21 @@ static struct error *judge_yaml_function(struct stale_check *check, void *self,
 		judge->next++;
 	const struct bolt_function *function = &profile->functions.items[judge->next++];
 	if (is_bolt_stub(view->name)) {
-		*fate = stale_unknown(check, "some counts are in no function");
+		*fit = stale_unknown(check, "some counts are in no function");
 		return NULL;
 	}
 	TRY(decode(decoder, function->key.name));
-	*fate = decoder->fate;
-	if (*fate == FATE_FITS && !has_offsets(decoder, function))
-		*fate = stale_unknown(check, "the YAML does not say where some blocks are");
-	else if (*fate == FATE_FITS && !blocks_fit(decoder, function))
-		*fate = fate_of_misfit(decoder);
+	*fit = decoder->fit;
+	if (*fit == FIT_GOOD && !has_offsets(decoder, function))
+		*fit = stale_unknown(check, "the YAML does not say where some blocks are");
+	else if (*fit == FIT_GOOD && !blocks_fit(decoder, function))
+		*fit = classify_misfit(decoder);
 	return NULL;
 }
 
 struct error *check_bolt_yaml(struct stale_check *check)
 {
-	check->staleness->unchecked[FATE_CHECKSUM] = "only llvm-bolt can compute its hashes";
+	check->staleness->unchecked[FIT_CHECKSUM_CHANGED] = "only llvm-bolt can compute its hashes";
 	struct yaml_judge judge = {.decoder = {.check = check, .symbols.program = &check->program}};
 	struct error *error = bolt_symbols_index(&judge.decoder.symbols);
 	if (!error)

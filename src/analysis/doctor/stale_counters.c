@@ -40,17 +40,17 @@ static struct error *read_records(struct instrumented *binary, const struct elf_
 }
 
 static struct error *judge_by_hash(struct stale_check *check, void *self,
-				   const struct function_view *function, enum fate *fate)
+				   const struct function_view *function, enum fit_result *fit)
 {
 	(void)check;
 	const struct instrumented *binary = self;
 	uint64_t name = llvm_name_hash(function->name);
 	if (numbers_include(&binary->shapes, site_key(name, function->hash)))
-		*fate = FATE_FITS;
+		*fit = FIT_GOOD;
 	else if (!numbers_include(&binary->names, name))
-		*fate = FATE_GONE;
+		*fit = FIT_GONE;
 	else
-		*fate = FATE_CHECKSUM;
+		*fit = FIT_CHECKSUM_CHANGED;
 	return NULL;
 }
 
@@ -66,12 +66,13 @@ struct error *check_counters(struct stale_check *check)
 			TRY(read_records(&binary, records, &counters->header, sizes[i]));
 
 	const char **unchecked = check->staleness->unchecked;
-	unchecked[FATE_OFFSETS] = "counters have no offsets";
+	unchecked[FIT_OFFSETS_CHANGED] = "counters have no offsets";
 	/* Context-sensitive counters are added after inlining, so some functions have none. */
 	if (binary.names.count > 0 && !binary.is_context_sensitive)
 		return stale_add_functions(check, judge_by_hash, &binary);
-	unchecked[FATE_CHECKSUM] = !records		? "only an instrumented binary has them"
-				   : binary.names.count ? "the binary's are context-sensitive"
-							: "the binary's are in an unknown layout";
+	unchecked[FIT_CHECKSUM_CHANGED] = !records ? "only an instrumented binary has them"
+					  : binary.names.count
+						  ? "the binary's are context-sensitive"
+						  : "the binary's are in an unknown layout";
 	return stale_add_functions(check, judge_by_name, NULL);
 }

@@ -1,7 +1,7 @@
 /* LLVM's and GCC's sample profiles, by their probes' checksums or by their lines. */
 #include "analysis/doctor/stale_kinds.h"
 #include "binary/probes.h"
-#include "convert/llvm/locations.h"
+#include "flow/locations.h"
 #include "profile/llvm_names.h"
 #include "profile/sample_kinds.h"
 
@@ -41,7 +41,7 @@ static struct error *weigh_function(struct matcher *matcher, const struct functi
 	TRY_ALLOC(name);
 	uint64_t hash = profile->has_md5_names ? strtoull(name, NULL, 10) : llvm_name_hash(name);
 	TRY_ALLOC(map_insert(&matcher->functions, &hash));
-	for (; samples; samples = samples->rival) {
+	for (; samples; samples = samples->next_version) {
 		vec_each(line, &samples->body) {
 			struct weighed_part_key key = {
 				hash, profile->is_probe_based ? samples->checksum
@@ -117,32 +117,32 @@ static struct error *mark_checksums(struct matcher *matcher, const struct elf *f
 }
 
 static struct error *judge_part(struct matcher *matcher, const struct weighed_part *part,
-				bool has_probes, enum fate *fate)
+				bool has_probes, enum fit_result *fit)
 {
 	struct stale_check *check = matcher->check;
 	uint64_t hash = part->key.function;
 	bool has_function = map_find(&matcher->functions, &hash)->is_found;
 	if (part->is_found) {
-		*fate = FATE_FITS;
+		*fit = FIT_GOOD;
 	} else if (has_function && has_probes) {
-		*fate = part->key.number ? FATE_CHECKSUM
-					 : stale_unknown(check, "some functions have no checksum");
+		*fit = part->key.number ? FIT_CHECKSUM_CHANGED
+					: stale_unknown(check, "some functions have no checksum");
 	} else if (has_function) {
 		/* Code without a line has line 0, whose offset changes when the function moves. */
-		*fate = part->key.number <= INT16_MAX
-				? FATE_OFFSETS
-				: stale_unknown(check, "some counts lie before their function");
+		*fit = part->key.number <= INT16_MAX
+			       ? FIT_OFFSETS_CHANGED
+			       : stale_unknown(check, "some counts lie before their function");
 	} else {
-		TRY(judge_presence(check, hash, part->name, fate));
-		if (*fate == FATE_FITS && has_probes)
-			*fate = stale_unknown(check,
-					      "some of the binary's functions have no probes");
-		else if (*fate == FATE_FITS && !matcher->profile->is_probe_based)
-			*fate = stale_unknown(check, "the binary has no lines (-g) for the sampled "
-						     "functions");
+		TRY(judge_presence(check, hash, part->name, fit));
+		if (*fit == FIT_GOOD && has_probes)
+			*fit = stale_unknown(check,
+					     "some of the binary's functions have no probes");
+		else if (*fit == FIT_GOOD && !matcher->profile->is_probe_based)
+			*fit = stale_unknown(check, "the binary has no lines (-g) for the sampled "
+						    "functions");
 		/* Descriptors name inlined functions too, and so need no debug information. */
 		if (has_probes && !map_find(&check->functions.known, &hash))
-			*fate = FATE_GONE;
+			*fit = FIT_GONE;
 	}
 	return NULL;
 }
@@ -150,19 +150,19 @@ static struct error *judge_part(struct matcher *matcher, const struct weighed_pa
 static struct error *add_part(struct matcher *matcher, const struct weighed_part *part,
 			      bool has_probes)
 {
-	enum fate fate;
-	TRY(judge_part(matcher, part, has_probes, &fate));
+	enum fit_result fit;
+	TRY(judge_part(matcher, part, has_probes, &fit));
 	struct staleness *staleness = matcher->check->staleness;
 	if (matcher->profile->is_probe_based &&
-	    (!has_probes || (fate == FATE_UNKNOWN &&
-			     !map_find(&matcher->functions, &part->key.function)->is_found)))
+	    (!has_probes ||
+	     (fit == FIT_UNKNOWN && !map_find(&matcher->functions, &part->key.function)->is_found)))
 		staleness->without_probes = saturating_add(staleness->without_probes, part->weight);
 	const struct known_function *known = NULL;
-	if (fate < STALE_FATES && matcher->profile->has_md5_names) {
+	if (fit < STALE_RESULTS && matcher->profile->has_md5_names) {
 		TRY(function_index_build(&matcher->check->functions));
 		known = map_find(&matcher->check->functions.known, &part->key.function);
 	}
-	return stale_add(matcher->check, known ? known->name : part->name, fate, part->weight);
+	return stale_add(matcher->check, known ? known->name : part->name, fit, part->weight);
 }
 
 struct error *check_samples(struct stale_check *check)
@@ -178,15 +178,15 @@ struct error *check_samples(struct stale_check *check)
 		TRY(binary_find_section(&check->program.binary, ".pseudo_probe_desc",
 					check->functions.warnings, &probed));
 		TRY(probed ? mark_checksums(&matcher, probed) : NULL);
-		unchecked[FATE_CHECKSUM] = probed ? NULL : "the binary has no pseudo probes";
-		unchecked[FATE_OFFSETS] = "probes have no offsets";
+		unchecked[FIT_CHECKSUM_CHANGED] = probed ? NULL : "the binary has no pseudo probes";
+		unchecked[FIT_OFFSETS_CHANGED] = "probes have no offsets";
 	} else {
 		TRY(mark_lines(&matcher));
-		unchecked[FATE_CHECKSUM] = "a profile by lines has none";
+		unchecked[FIT_CHECKSUM_CHANGED] = "a profile by lines has none";
 	}
 	vec_each(part, &matcher.parts)
 		TRY(add_part(&matcher, part, probed));
 	if (probed)
-		unchecked[FATE_GONE] = NULL;
+		unchecked[FIT_GONE] = NULL;
 	return NULL;
 }

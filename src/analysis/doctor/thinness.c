@@ -60,63 +60,63 @@ static uint64_t likely_weight(const struct common_factor *common, double odds)
 	return is_likely ? common->factor : 1;
 }
 
-struct survey {
+struct profile_scan {
 	density_vec functions;
 	number_vec weights; /* of each function but the last */
 	struct common_factor of_profile, of_function;
 };
 
-static void survey_deinit(struct survey *survey)
+static void scan_deinit(struct profile_scan *scan)
 {
-	vec_deinit(&survey->functions);
-	vec_deinit(&survey->weights);
+	vec_deinit(&scan->functions);
+	vec_deinit(&scan->weights);
 }
 
-static struct error *end_function(struct survey *survey)
+static struct error *end_function(struct profile_scan *scan)
 {
-	if (survey->functions.count > 0)
-		TRY_ALLOC(vec_push(&survey->weights,
-				   likely_weight(&survey->of_function, odds_for_function)));
-	survey->of_function = (struct common_factor){0};
+	if (scan->functions.count > 0)
+		TRY_ALLOC(vec_push(&scan->weights,
+				   likely_weight(&scan->of_function, odds_for_function)));
+	scan->of_function = (struct common_factor){0};
 	return NULL;
 }
 
 static struct error *start_function(void *self, const struct function_view *view,
 				    bool *wants_details)
 {
-	struct survey *survey = self;
+	struct profile_scan *scan = self;
 	(void)view;
 	*wants_details = false;
-	TRY(end_function(survey));
-	TRY_ALLOC(vec_add(&survey->functions));
+	TRY(end_function(scan));
+	TRY_ALLOC(vec_add(&scan->functions));
 	return NULL;
 }
 
 /* Lines that are also in their function's base profile count here too, as in `convert`. */
 static struct error *add_site(void *self, const struct site *site)
 {
-	struct survey *survey = self;
-	struct function_density *function = &vec_last(&survey->functions);
+	struct profile_scan *scan = self;
+	struct function_density *function = &vec_last(&scan->functions);
 	function->count = saturating_add(function->count, site->count);
 	function->sites++;
-	factor_add(&survey->of_profile, site->count);
-	factor_add(&survey->of_function, site->count);
+	factor_add(&scan->of_profile, site->count);
+	factor_add(&scan->of_function, site->count);
 	return NULL;
 }
 
 /* Leaves each function with its count before any weight. Gives the share that is left. */
-static struct error *survey_profile(struct survey *survey, const struct profile *profile,
-				    double *share)
+static struct error *scan_profile(struct profile_scan *scan, const struct profile *profile,
+				  double *share)
 {
 	TRY(profile->kind->visit(profile->model,
-				 &(struct site_visitor){survey, start_function, add_site}));
-	TRY(end_function(survey));
-	uint64_t weight_of_all = likely_weight(&survey->of_profile, odds_for_profile);
+				 &(struct site_visitor){scan, start_function, add_site}));
+	TRY(end_function(scan));
+	uint64_t weight_of_all = likely_weight(&scan->of_profile, odds_for_profile);
 	double before = 0, after = 0;
-	for (size_t i = 0; i < survey->functions.count; i++) {
-		uint64_t *count = &survey->functions.items[i].count;
+	for (size_t i = 0; i < scan->functions.count; i++) {
+		uint64_t *count = &scan->functions.items[i].count;
 		before += (double)*count;
-		*count /= MAX(weight_of_all, survey->weights.items[i]);
+		*count /= MAX(weight_of_all, scan->weights.items[i]);
 		after += (double)*count;
 	}
 	*share = after < before ? after / before : 1;
@@ -147,15 +147,15 @@ static void count_pprof_samples(struct thickness *thickness, const struct pprof 
 static struct error *measure_by_sites(struct thickness *thickness, const struct profile *profile,
 				      const struct overview *overview)
 {
-	SCOPED(survey_deinit) struct survey survey = {0};
+	SCOPED(scan_deinit) struct profile_scan scan = {0};
 	double share = 1;
 	/* Exact counts may well be round. */
 	if (thickness->measure != BY_EXECUTIONS)
-		TRY(survey_profile(&survey, profile, &share));
+		TRY(scan_profile(&scan, profile, &share));
 	thickness->is_weighted = share < 1;
 	thickness->value =
 		thickness->measure == BY_DENSITY
-			? profile_density(&survey.functions)
+			? profile_density(&scan.functions)
 			: round(share * (double)MAX(overview->total, overview->summary.total));
 	return NULL;
 }
@@ -186,7 +186,7 @@ struct error *warn_of_thinness(const struct thickness *thickness, struct warning
 		return NULL;
 	if (thickness->measure == BY_EXECUTIONS) {
 		struct error *finding = error_new(
-			"too-few-samples",
+			FINDING_TOO_FEW_SAMPLES,
 			"the counts are exact, but add up to only %.0f: the run barely started",
 			value);
 		return warn(findings,
@@ -197,12 +197,12 @@ struct error *warn_of_thinness(const struct thickness *thickness, struct warning
 	double factor = round_up_estimate(wanted / value);
 	const char *before = thickness->is_weighted ? "before it was weighted, " : "";
 	struct error *finding = thickness->measure == BY_DENSITY
-					? error_new("too-few-samples",
+					? error_new(FINDING_TOO_FEW_SAMPLES,
 						    "about %.0f times more samples are needed: "
 						    "%sthe profile's density "
 						    "is %.1f, and LLVM asks for %.0f",
 						    factor, before, value, wanted)
-					: error_new("too-few-samples",
+					: error_new(FINDING_TOO_FEW_SAMPLES,
 						    "about %.0f times more samples are needed: "
 						    "%sthe profile has %.0f "
 						    "%s, and fewer than %.0f can miss hot code",

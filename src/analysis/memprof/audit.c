@@ -260,7 +260,7 @@ static int compare_misses(const void *left, const void *right)
 static struct error *explain_lack_of_matches(const struct match_logs *logs)
 {
 	return error_fix(
-		error_new("no-match-lines", "%s no line on what MemProf matched%s",
+		error_new(FINDING_NO_MATCH_LINES, "%s no line on what MemProf matched%s",
 			  logs->files == 1 ? "the log has" : "the logs have",
 			  logs->lines.garbled ? " that is not garbled"
 			  : logs->lines.hint
@@ -282,14 +282,14 @@ static struct error *warn_of_doubts(const struct auditor *self, struct warnings 
 				 with_severity(
 					 SEVERITY_NOTE,
 					 error_new(
-						 "no-call-site-lines",
+						 FINDING_NO_CALL_SITE_LINES,
 						 "the logs do not say which call sites matched, as "
 						 "with clang 19, so only allocations are judged")),
 				 "for call sites and whole contexts, compile with clang 22 and "
 				 "-mllvm -memprof-print-match-info")));
 	if (contexts + sites > 0)
 		TRY(warn(warnings,
-			 error_fix(error_new("unknown-ids",
+			 error_fix(error_new(FINDING_UNKNOWN_IDS,
 					     "the profile lacks %zu context%s and %zu call site%s "
 					     "of the logs",
 					     contexts, plural(contexts), sites, plural(sites)),
@@ -298,7 +298,7 @@ static struct error *warn_of_doubts(const struct auditor *self, struct warnings 
 				   "places that it moves")));
 	if (logs->lines.garbled)
 		TRY(warn(warnings,
-			 error_fix(error_new("garbled-lines",
+			 error_fix(error_new(FINDING_GARBLED_LINES,
 					     "%" PRIu64
 					     " line%s garbled, so a match may look like a miss",
 					     logs->lines.garbled,
@@ -308,7 +308,7 @@ static struct error *warn_of_doubts(const struct auditor *self, struct warnings 
 	if (self->typed_otherwise == 0)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("other-thresholds",
+		    error_fix(error_new(FINDING_OTHER_THRESHOLDS,
 					"the compiler judged the coldness of %" PRIu64
 					" context%s otherwise",
 					self->typed_otherwise, plural(self->typed_otherwise)),

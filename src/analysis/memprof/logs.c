@@ -165,7 +165,7 @@ static struct error *read_file(struct match_logs *logs, const char *path, struct
 	struct error *error = stream_open(in, path);
 	if (!error && (starts_with((const char *)in->head, "\xff\xfe") ||
 		       starts_with((const char *)in->head, "\xfe\xff")))
-		error = error_fix(error_new("not-a-log", "this is UTF-16 text"),
+		error = error_fix(error_new(FINDING_NOT_A_LOG, "this is UTF-16 text"),
 				  "convert it with `iconv -f UTF-16 -t UTF-8`");
 	if (!error)
 		error = workers_run(in->head_size < STREAM_PEEK_SIZE
@@ -175,13 +175,13 @@ static struct error *read_file(struct match_logs *logs, const char *path, struct
 	if (error_is_damage(error))
 		error = error_fix(error, "copy the log again");
 	if (error)
-		return strcmp(error->id, "io") == 0 ? error : error_at(error, "%s", in->name);
+		return error->id == FINDING_IO ? error : error_at(error, "%s", in->name);
 	logs->files++;
 	if (!in->cut_short)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("truncated", "%s is cut short, so matches may be missing",
-					in->name),
+		    error_fix(error_new(FINDING_TRUNCATED,
+					"%s is cut short, so matches may be missing", in->name),
 			      "copy the log again"));
 }
 

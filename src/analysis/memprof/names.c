@@ -68,7 +68,7 @@ struct error *name_functions(struct memprof *profile, struct binary *binary,
 	if (percent(count_unnamed(profile), profile->functions.count) < unnamed_worth_a_warning)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("binary-mismatch",
+		    error_fix(error_new(FINDING_BINARY_MISMATCH,
 					"%s names only %zu of the profile's %zu functions",
 					binary->elf.path,
 					profile->functions.count - count_unnamed(profile),

@@ -68,7 +68,7 @@ static struct error *check_every_dump(const struct memprof *raw, const struct el
 	if (own && own->dumps == raw->dumps)
 		return NULL;
 	if (own)
-		return error_fix(error_new("build-id-mismatch",
+		return error_fix(error_new(FINDING_BUILD_ID_MISMATCH,
 					   "%" PRIu64 " of the profile's %" PRIu64
 					   " runs %s of another program or build than %s",
 					   raw->dumps - own->dumps, raw->dumps,
@@ -78,7 +78,7 @@ static struct error *check_every_dump(const struct memprof *raw, const struct el
 	const struct raw_binary *first = raw->binaries.items;
 	struct build_id program = first ? first->id : (struct build_id){0};
 	return error_fix(
-		error_new("build-id-mismatch",
+		error_new(FINDING_BUILD_ID_MISMATCH,
 			  "the profile is of a program with build id %s, and %s has %s",
 			  program.size ? build_id_text(&program).text : "(none)", elf->path,
 			  elf->build_id.size ? build_id_text(&elf->build_id).text : "none"),
@@ -154,7 +154,8 @@ static struct error *visit_places(struct symbolizer *self, enum wanted_files wan
 		return NULL;
 	return warn(
 		self->warnings,
-		error_fix(error_new(info.missing_dwo.count ? "missing-dwo" : "damaged-debug-info",
+		error_fix(error_new(info.missing_dwo.count ? FINDING_MISSING_DWO
+							   : FINDING_DAMAGED_DEBUG_INFO,
 				    "the frames of %zu unit%s are left out of their contexts (%s)",
 				    skipped->count, plural(skipped->count),
 				    skipped->first->message),
@@ -297,7 +298,7 @@ static struct error *check_result(const struct symbolizer *self)
 	const struct memprof *result = &self->result;
 	const char *path = self->binary->elf.path;
 	if (result->contexts.count == 0)
-		return error_fix(error_new("no-debug-info",
+		return error_fix(error_new(FINDING_NO_DEBUG_INFO,
 					   "no allocation has a frame with debug information in %s",
 					   path),
 				 "build it with " FLAGS_FOR_DEBUG_INFO ", and profile again");
@@ -312,7 +313,7 @@ static struct error *check_result(const struct symbolizer *self)
 	}
 	if (percent(leaf_only, result->contexts.count) < leaf_only_worth_a_warning)
 		return NULL;
-	return warn(self->warnings, error_fix(error_new("no-frame-pointers",
+	return warn(self->warnings, error_fix(error_new(FINDING_NO_FRAME_POINTERS,
 							"%zu of %zu contexts have no caller, as "
 							"when %s is built without frame pointers",
 							leaf_only, result->contexts.count, path),
@@ -351,7 +352,7 @@ static struct error *report_unplaced(struct symbolizer *self)
 		put_text(&list, unplaced == self->unplaced.items ? "" : "; ");
 		put_unplaced(&list, self, unplaced);
 	}
-	struct error *note = error_new("allocated-elsewhere",
+	struct error *note = error_new(FINDING_ALLOCATED_ELSEWHERE,
 				       "some calls of the allocator have no line in %s, so they "
 				       "are left out and can get no hint: %s",
 				       self->binary->elf.path, writer_text(&list));

@@ -12,7 +12,7 @@ static struct error *check_paths(const struct report_options *options)
 		if (!is_folder(path))
 			TRY(writer_check_is_not_input(options->output, path));
 		if (options->count > 1 && !can_be_read_again(path))
-			return error_fix(error_new("usage",
+			return error_fix(error_new(FINDING_USAGE,
 						   "%s is a pipe, and a comparison reads it twice",
 						   input_name(path)),
 					 "save the profile to a file first");

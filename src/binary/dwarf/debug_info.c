@@ -54,7 +54,7 @@ static void sweep_deinit(struct sweep *sweep)
 /* Takes over `error` if it concerns only the unit at `offset`; else gives it back. */
 static struct error *survive(struct debug_info *info, struct error *error, uint64_t offset)
 {
-	bool is_missing = error && strcmp(error->id, "missing-dwo") == 0;
+	bool is_missing = error && error->id == FINDING_MISSING_DWO;
 	if (!is_missing && !error_is_damage(error))
 		return error;
 

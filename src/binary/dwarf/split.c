@@ -191,7 +191,7 @@ static struct error *search_files(struct split_unit *split, const struct split_s
 	}
 	if (found)
 		return NULL;
-	return error_new("missing-dwo", "%s/%s is %s", places[0][0], places[0][1],
+	return error_new(FINDING_MISSING_DWO, "%s/%s is %s", places[0][0], places[0][1],
 			 exists ? "from another build" : "missing");
 }
 

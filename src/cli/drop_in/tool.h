@@ -27,7 +27,7 @@ struct tool_option {
 	const char *prefix;
 	bool repeats, splits_at_commas;
 	bool is_required;
-	bool overrules; /* no other option replaces its word, and `settle` drops its rivals */
+	bool overrules; /* no other option replaces its word, and `settle` drops those that would */
 };
 
 #define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})

@@ -17,8 +17,9 @@ static struct error *with_usage(const struct tool *tool, struct error *error)
 
 static struct error *refuse(const struct tool *tool, const char *word, const char *value)
 {
-	return error_fix(error_new("unsupported-option", "pgokit's %s does not implement %s%s%s",
-				   tool->name, word, value ? " " : "", value ? value : ""),
+	return error_fix(error_new(FINDING_UNSUPPORTED_OPTION,
+				   "pgokit's %s does not implement %s%s%s", tool->name, word,
+				   value ? " " : "", value ? value : ""),
 			 "leave it out, or run the original tool; `%s --help` lists what is taken",
 			 tool->name);
 }
@@ -118,8 +119,9 @@ static struct error *set_boolean(const struct parser *parser, const struct tool_
 {
 	bool is_on = true;
 	if (value && !parse_boolean(value, &is_on))
-		return with_usage(parser->tool,
-				  error_new("usage", "%s: the value must be true or false", word));
+		return with_usage(
+			parser->tool,
+			error_new(FINDING_USAGE, "%s: the value must be true or false", word));
 	const char *native = is_on ? option->on : option->off;
 	if (is_refused(native))
 		return refuse(parser->tool, word, NULL);
@@ -131,7 +133,7 @@ static struct error *set_value(const struct parser *parser, const struct tool_op
 			       const char *word, const char *value)
 {
 	if (!value || !*value)
-		return with_usage(parser->tool, error_new("usage", "%s needs a value", word));
+		return with_usage(parser->tool, error_new(FINDING_USAGE, "%s needs a value", word));
 	for (const struct choice *choice = option->choices; choice && choice->value; choice++)
 		if (strcmp(choice->value, value) == 0)
 			return choice->native
@@ -193,7 +195,8 @@ static struct error *take_operand(struct parser *parser, const char *word)
 	if (tool->subcommand && is_first)
 		return strcmp(word, tool->subcommand) == 0 ? NULL : refuse(tool, word, NULL);
 	if (tool->operands == NO_OPERANDS || (tool->operands == ONE_BINARY && !is_first))
-		return with_usage(tool, error_new("usage", "'%s' belongs to no option", word));
+		return with_usage(tool,
+				  error_new(FINDING_USAGE, "'%s' belongs to no option", word));
 	return add_value(parser->translation, NULL,
 			 tool->operands == ONE_BINARY ? "--binary=" : OPERAND, word, strlen(word));
 }
@@ -216,7 +219,7 @@ static struct error *check_is_complete(const struct parser *parser)
 {
 	const struct tool *tool = parser->tool;
 	if (parser->operand_count == 0 && tool->operands != NO_OPERANDS)
-		return with_usage(tool, error_new("usage", "no %s is given",
+		return with_usage(tool, error_new(FINDING_USAGE, "no %s is given",
 						  tool->subcommand		 ? "subcommand"
 						  : tool->operands == ONE_BINARY ? "binary"
 										 : "profile"));
@@ -226,7 +229,7 @@ static struct error *check_is_complete(const struct parser *parser)
 			is_missing &= word->source != option;
 		int length = (int)strcspn(option->names, " ");
 		if (is_missing)
-			return with_usage(tool, error_new("usage", "%s%.*s is not given",
+			return with_usage(tool, error_new(FINDING_USAGE, "%s%.*s is not given",
 							  length > 1 ? "--" : "-", length,
 							  option->names));
 	}

@@ -68,6 +68,6 @@ int main(int count, char **words)
 	else if (count == 2 && strcmp(words[1], "zsh") == 0)
 		print_zsh_completion();
 	else
-		return finish(error_new("usage", "the first word must be bash, zsh or man"));
+		return finish(error_new(FINDING_USAGE, "the first word must be bash, zsh or man"));
 	return finish(NULL);
 }

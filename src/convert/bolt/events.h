@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/writer.h"
-#include "perf/survey.h"
+#include "perf/recording_info.h"
 
 /* Writes each name as one word. */
 void put_event_names(struct writer *out, const text_vec *names, const char *before,

@@ -15,7 +15,7 @@ struct finder {
 	/* For each instruction: how many more times it is run into than the one before. */
 	VEC(uint64_t) changes;
 	edge_vec edges;
-	struct line_usage usage;
+	struct range_usage usage;
 };
 
 struct search {
@@ -34,11 +34,11 @@ static void search_deinit(struct search *search)
 	vec_deinit(&search->jobs);
 }
 
-static void add_line(struct finder *finder, const struct trace *trace)
+static void add_range(struct finder *finder, const struct trace *trace)
 {
 	const struct code *code = &finder->blocks.code;
 	size_t first, last;
-	if (!use_line(&finder->usage, code, trace, &first, &last))
+	if (!use_range(&finder->usage, code, trace, &first, &last))
 		return;
 
 	/* To BOLT a call does not end a block, so coming back from it is running on from it. */
@@ -68,8 +68,8 @@ static struct error *search_function(void *shared, size_t worker, size_t index)
 
 	TRY_ALLOC(vec_reset(&finder->changes, code->instructions.count + 1));
 	for (size_t i = 0; i < job->trace_count; i++)
-		if (trace_has_line(&job->traces[i]))
-			add_line(finder, &job->traces[i]);
+		if (trace_has_range(&job->traces[i]))
+			add_range(finder, &job->traces[i]);
 
 	const struct instruction *instructions = code->instructions.items;
 	uint64_t count = 0;
@@ -101,7 +101,7 @@ static struct error *list_jobs(const trace_vec *traces, const struct symbols *sy
 }
 
 struct error *find_fall_throughs(const struct conversion *conversion, const struct symbols *symbols,
-				 edge_vec *edges, struct line_usage *usage)
+				 edge_vec *edges, struct range_usage *usage)
 {
 	SCOPED(search_deinit) struct search search = {0};
 	TRY(list_jobs(&conversion->traces, symbols, &search));
@@ -112,7 +112,7 @@ struct error *find_fall_throughs(const struct conversion *conversion, const stru
 	TRY(workers_for(conversion->workers, search.jobs.count, search_function, &search));
 	vec_each(finder, &search.finders) {
 		TRY_ALLOC(vec_append(edges, finder->edges.items, finder->edges.count));
-		line_usage_add(usage, &finder->usage);
+		range_usage_add(usage, &finder->usage);
 	}
 	return NULL;
 }

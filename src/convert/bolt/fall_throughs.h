@@ -3,9 +3,9 @@
 
 #include "binary/symbols.h"
 #include "convert/edges.h"
-#include "convert/line_usage.h"
+#include "convert/range_usage.h"
 
 /* Appends the edges, in no fixed order. */
 MUST_CHECK struct error *find_fall_throughs(const struct conversion *conversion,
 					    const struct symbols *symbols, edge_vec *edges,
-					    struct line_usage *usage);
+					    struct range_usage *usage);

@@ -63,14 +63,14 @@ static struct error *check_coverage(struct conversion *conversion, double unplac
 	static const char fix[] = "give the binary with its whole symbol table, or add %s";
 	const char *path = conversion->symbol_file->path;
 	if (conversion->report->functions == 0)
-		return error_fix(error_new("no-symbols",
+		return error_fix(error_new(FINDING_NO_SYMBOLS,
 					   "nothing that was sampled is in a function of %s", path),
 				 fix, debug_option(conversion));
 
 	if (unplaced < UNPLACED_WORTH_A_WARNING)
 		return NULL;
 	return warn(&conversion->report->warnings,
-		    error_fix(error_new("no-symbols",
+		    error_fix(error_new(FINDING_NO_SYMBOLS,
 					"%s has no symbol for %.1f%% of the code that ran", path,
 					unplaced),
 			      fix, debug_option(conversion)));
@@ -115,7 +115,7 @@ struct error *convert_to_bolt(struct conversion *conversion, struct writer *out)
 	if (conversion->points.count > 0)
 		return write_points(conversion, &names, out);
 	SCOPED(vec_deinit) edge_vec edges = {0};
-	struct line_usage usage = {0};
+	struct range_usage usage = {0};
 	TRY(split_run_ons(conversion, &symbols));
 	TRY(add_branches(&conversion->traces, &names, &edges));
 	TRY(find_fall_throughs(conversion, &symbols, &edges, &usage));
@@ -125,6 +125,6 @@ struct error *convert_to_bolt(struct conversion *conversion, struct writer *out)
 	end_phase(conversion, "read names");
 	TRY(write_edges(conversion, &names, &edges, out));
 	if (conversion->report->functions > 0)
-		TRY(warn_of_unusable_lines(conversion, &usage));
-	return check_coverage(conversion, line_usage_unplaced(conversion, &usage));
+		TRY(warn_of_unusable_ranges(conversion, &usage));
+	return check_coverage(conversion, range_usage_unplaced(conversion, &usage));
 }

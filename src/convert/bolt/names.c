@@ -171,7 +171,7 @@ struct error *bolt_names_read(struct bolt_names *names)
 	vec_each(code, &names->wanted)
 		if (code->name && strpbrk(code->name, "\r\n"))
 			return error_fix(
-				error_new("unwritable-name",
+				error_new(FINDING_UNWRITABLE_NAME,
 					  "fdata cannot hold the function name '%s'", code->name),
 				"use -f bolt-preagg, which has addresses in place of names");
 	return NULL;

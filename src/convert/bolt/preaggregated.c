@@ -2,7 +2,7 @@
  * BOLT's pre-aggregated profile, in the three kinds of line that every release reads:
  *
  *     B from to count mispredicted     a taken branch
- *     F start end count                a straight line
+ *     F start end count                a range
  *     f start end count                the same, entered by a return or from outside
  *
  * Plain samples are "S address count", after "E event".
@@ -11,7 +11,7 @@
 #include "convert/conversion.h"
 #include "convert/edges.h"
 
-enum line_kind { BRANCH, LINE, LINE_AFTER_RETURN, LINE_KINDS };
+enum line_kind { BRANCH, RANGE, RANGE_AFTER_RETURN, LINE_KINDS };
 
 struct lines {
 	edge_vec of_kind[LINE_KINDS];
@@ -29,9 +29,9 @@ static struct error *add_trace(struct lines *lines, const struct trace *trace)
 		TRY_ALLOC(vec_push(
 			&lines->of_kind[BRANCH],
 			(struct edge){trace->from, trace->to, trace->count, trace->mispredicted}));
-	if (trace_has_line(trace) && trace->to <= trace->end)
+	if (trace_has_range(trace) && trace->to <= trace->end)
 		TRY_ALLOC(vec_push(
-			&lines->of_kind[trace_follows_return(trace) ? LINE_AFTER_RETURN : LINE],
+			&lines->of_kind[trace_follows_return(trace) ? RANGE_AFTER_RETURN : RANGE],
 			(struct edge){trace_follows_untaken(trace) ? trace->from : trace->to,
 				      trace->end, trace->count, 0}));
 	return NULL;
@@ -63,7 +63,7 @@ static void put_points(const struct conversion *conversion, struct writer *out)
 struct error *convert_to_bolt_preaggregated(struct conversion *conversion, struct writer *out)
 {
 	if (conversion->binary.elf.is_module)
-		return error_fix(error_new("usage",
+		return error_fix(error_new(FINDING_USAGE,
 					   "%s is a kernel module, which has no addresses to list",
 					   conversion->path),
 				 "choose another format");
@@ -75,7 +75,8 @@ struct error *convert_to_bolt_preaggregated(struct conversion *conversion, struc
 	vec_each(trace, &conversion->traces)
 		TRY(add_trace(&lines, trace));
 	if (lines.of_kind[BRANCH].count == 0 && conversion->report->real_branches.whole > 0)
-		return error_fix(error_new("code-mismatch", "no recorded branch is a branch in %s",
+		return error_fix(error_new(FINDING_CODE_MISMATCH,
+					   "no recorded branch is a branch in %s",
 					   conversion->binary.elf.path),
 				 "give the binary that was recorded");
 

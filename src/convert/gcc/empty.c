@@ -19,9 +19,8 @@ struct error *allow_unsampled_binary(struct error *outcome, const struct convert
 				     struct convert_report *report)
 {
 	bool is_unsampled =
-		outcome &&
-		(strcmp(outcome->id, "binary-not-sampled") == 0 ||
-		 (strcmp(outcome->id, "no-samples") == 0 && report->totals.samples == 0));
+		outcome && (outcome->id == FINDING_BINARY_NOT_SAMPLED ||
+			    (outcome->id == FINDING_NO_SAMPLES && report->totals.samples == 0));
 	if (!is_unsampled)
 		return outcome;
 	TRY(warn(&report->warnings,

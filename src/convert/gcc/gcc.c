@@ -242,7 +242,7 @@ static struct error *check_names(const struct gcc_names *names)
 {
 	if (!names->unwritable)
 		return NULL;
-	return error_fix(error_new("unwritable-name",
+	return error_fix(error_new(FINDING_UNWRITABLE_NAME,
 				   "a profile for GCC cannot hold the function name '%s'",
 				   names->unwritable),
 			 "give that function a name without a semicolon");
@@ -271,8 +271,8 @@ static struct error *generate(struct generator *generator)
 		debug_function_deinit(function);
 	}
 	TRY(check_names(&generator->names));
-	TRY(check_line_usage(conversion, &generator->executions.usage,
-			     gaps_in_debug_info(&generator->debug)));
+	TRY(check_range_usage(conversion, &generator->executions.usage,
+			      gaps_in_debug_info(&generator->debug)));
 	vec_each(piece, &generator->pieces)
 		TRY(add_outlined(generator, piece));
 	if (reader < GCC_WITH_COPIES)
@@ -284,7 +284,8 @@ static struct error *generate(struct generator *generator)
 	conversion->report->functions = samples->functions.count;
 	if (samples->functions.count > 0)
 		return NULL;
-	return error_fix(error_new("empty-profile", "no sampled function of %s has source lines",
+	return error_fix(error_new(FINDING_EMPTY_PROFILE,
+				   "no sampled function of %s has source lines",
 				   conversion->binary.elf.path),
 			 "build with -g, and record again");
 }

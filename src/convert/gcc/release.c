@@ -86,7 +86,7 @@ static struct error *say_what_was_chosen(struct conversion *conversion, unsigned
 {
 	const char *path = conversion->binary.elf.path;
 	if (builder == NOT_GCC)
-		return error_fix(error_new("not-gcc",
+		return error_fix(error_new(FINDING_NOT_GCC,
 					   "the sampled code of %s was not built by GCC, or does "
 					   "not say by which",
 					   path),
@@ -94,7 +94,7 @@ static struct error *say_what_was_chosen(struct conversion *conversion, unsigned
 				 "again; or name that GCC, as in --gcc-version 14");
 	return warn(&conversion->report->warnings,
 		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new("gcc-version",
+					    error_new(FINDING_GCC_VERSION,
 						      "the profile is for GCC %u, which built %s",
 						      builder, path)),
 			      "for another release, add --gcc-version"));
@@ -109,7 +109,7 @@ static struct error *warn_of_other_builder(struct conversion *conversion, unsign
 	if (suits)
 		return NULL;
 	return warn(&conversion->report->warnings,
-		    error_fix(error_new("other-compiler",
+		    error_fix(error_new(FINDING_OTHER_COMPILER,
 					"%s was not built by GCC %u, which tells the blocks of a "
 					"line apart in its own way: some will get no count",
 					conversion->binary.elf.path, reader),

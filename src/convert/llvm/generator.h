@@ -10,7 +10,7 @@
 struct generator {
 	struct conversion *conversion;
 	struct sample_profile profile;
-	struct line_usage usage;
+	struct range_usage usage;
 
 	/* Of the sampled functions. With probes, DWARF serves only to measure inlined code. */
 	struct debug_info debug;

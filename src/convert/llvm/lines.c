@@ -5,7 +5,7 @@
 #include "base/workers.h"
 #include "convert/executions.h"
 #include "convert/llvm/generator.h"
-#include "convert/llvm/locations.h"
+#include "flow/locations.h"
 #include "profile/llvm_names.h"
 
 struct call {
@@ -192,7 +192,7 @@ static struct error *gather(struct build *build)
 {
 	struct sample_profile *profile = &build->generator->profile;
 	vec_each(builder, &build->builders)
-		line_usage_add(&build->generator->usage, &builder->executions.usage);
+		range_usage_add(&build->generator->usage, &builder->executions.usage);
 	TRY(adopt_all(profile, &build->results, LINES_MAXIMUM));
 	vec_each(builder, &build->builders)
 		TRY(adopt_all(profile, &builder->coroutine_parts, LINES_ADD));

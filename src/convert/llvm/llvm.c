@@ -52,7 +52,7 @@ static struct error *read_sampled_code(struct generator *generator)
 static struct error *read_symbol_list(struct generator *generator)
 {
 	if (!generator->conversion->dwarf_file)
-		return error_fix(error_new("no-debug-info",
+		return error_fix(error_new(FINDING_NO_DEBUG_INFO,
 					   "%s has no debug information to list its functions from",
 					   generator->conversion->binary.elf.path),
 				 "build with -g, or leave out --symbol-list");
@@ -84,7 +84,7 @@ static bool is_unwanted(const struct function_samples *samples, bool is_inlined,
 static struct error *nothing_is_left(const struct conversion *conversion)
 {
 	return error_fix(
-		error_new("empty-profile",
+		error_new(FINDING_EMPTY_PROFILE,
 			  "no sampled function of %s is hot enough, or distinct enough, to keep",
 			  conversion->binary.elf.path),
 		conversion->options->trim_cold ? "record for longer, or leave out --trim-cold"
@@ -112,20 +112,20 @@ static struct error *explain_code_without_probes(const struct conversion *conver
 	const char *path = conversion->probe_file->path;
 	if (probes->misfits)
 		return error_fix(
-			error_new("damaged-probes",
+			error_new(FINDING_DAMAGED_PROBES,
 				  "%.1f%% of the code that ran is left out: in %s, the probes of "
 				  "%zu sampled function%s do not lie on their instructions",
 				  share, path, probes->misfits, plural(probes->misfits)),
 			"rebuild the binary, or add --ignore-probes for a profile by lines");
 	if (probes->nameless)
 		return error_fix(
-			error_new("damaged-probes",
+			error_new(FINDING_DAMAGED_PROBES,
 				  "%.1f%% of the code that ran is left out: in %s, %zu probe%s of "
 				  "the "
 				  "sampled code belong to no descriptor",
 				  share, path, probes->nameless, plural(probes->nameless)),
 			"keep .pseudo_probe_desc, or add --ignore-probes for a profile by lines");
-	return error_fix(error_new("no-probes",
+	return error_fix(error_new(FINDING_NO_PROBES,
 				   "%s has no pseudo probes for %.1f%% of the code that ran", path,
 				   share),
 			 "build all of it with -fpseudo-probe-for-profiling, or add "
@@ -135,11 +135,11 @@ static struct error *explain_code_without_probes(const struct conversion *conver
 static struct error *check_coverage(struct generator *generator)
 {
 	const struct probe_index *probes = &generator->probes;
-	return check_line_usage(generator->conversion, &generator->usage,
-				generator->profile.is_probe_based
-					? (struct gaps){probes->misfits + probes->nameless > 0,
-							explain_code_without_probes, probes}
-					: gaps_in_debug_info(&generator->debug));
+	return check_range_usage(generator->conversion, &generator->usage,
+				 generator->profile.is_probe_based
+					 ? (struct gaps){probes->misfits + probes->nameless > 0,
+							 explain_code_without_probes, probes}
+					 : gaps_in_debug_info(&generator->debug));
 }
 
 /* The newest clang counts: a library in the binary may be older than the program. */
@@ -183,7 +183,7 @@ static struct error *write_text_for_clang_13(struct generator *generator, struct
 	struct conversion *conversion = generator->conversion;
 	if (conversion->options->md5 || conversion->options->symbol_list)
 		return error_fix(
-			error_new("other-compiler",
+			error_new(FINDING_OTHER_COMPILER,
 				  "clang 13 built %s, and takes probes and contexts only as text",
 				  conversion->binary.elf.path),
 			"leave out --md5 and --symbol-list");
@@ -208,7 +208,7 @@ struct error *convert_to_llvm_text(struct conversion *conversion, struct writer 
 	TRY(generate(&generator));
 	if (generator.profile.is_flow_sensitive)
 		TRY(warn(&conversion->report->warnings,
-			 error_fix(error_new("flow-sensitive-text",
+			 error_fix(error_new(FINDING_FLOW_SENSITIVE_TEXT,
 					     "%s has flow-sensitive discriminators, which a text "
 					     "profile cannot declare",
 					     conversion->binary.elf.path),

@@ -17,7 +17,7 @@ struct best_record {
 struct placer {
 	struct code code;
 	MAP(struct best_record) best; /* scratch */
-	struct line_usage usage;
+	struct range_usage usage;
 	size_t misfits;
 };
 
@@ -131,15 +131,15 @@ static void check_absolute_probes(struct placer *placer, struct probed_code *pla
 	place->record = NULL;
 }
 
-static void check_lines(trace_vec *traces, struct placer *placer, struct probed_code *place)
+static void check_ranges(trace_vec *traces, struct placer *placer, struct probed_code *place)
 {
 	size_t at = vec_lower_bound(traces, to, place->start);
 	for (; at < traces->count && traces->items[at].to < place->end; at++) {
 		struct trace *trace = &traces->items[at];
 		size_t first, last;
-		if (!trace_has_line(trace))
+		if (!trace_has_range(trace))
 			continue;
-		if (!code_find_line(&placer->code, trace->to, trace->end, &first, &last)) {
+		if (!code_find_range(&placer->code, trace->to, trace->end, &first, &last)) {
 			placer->usage.impossible += trace->count;
 			trace->end = 0;
 		} else if (place->record) {
@@ -163,11 +163,11 @@ static struct error *place_probes(void *shared, size_t worker, size_t number)
 	for (; at < build->aliases.count && build->aliases.items[at].address == place->start; at++)
 		TRY(place_alias(build, placer, place, build->aliases.items[at].hash));
 	TRY_ALLOC(vec_sort_by(&place->probes, address));
-	check_lines(&build->conversion->traces, placer, place);
+	check_ranges(&build->conversion->traces, placer, place);
 	return NULL;
 }
 
-static struct error *place_all(struct build *build, struct line_usage *usage)
+static struct error *place_all(struct build *build, struct range_usage *usage)
 {
 	struct probe_index *index = build->index;
 	vec_each(record, &index->probes.records) {
@@ -184,7 +184,7 @@ static struct error *place_all(struct build *build, struct line_usage *usage)
 		placer->code.elf = &build->conversion->binary.elf;
 	TRY(workers_for(build->placers.count, index->code.count, place_probes, build));
 	vec_each(placer, &build->placers) {
-		line_usage_add(usage, &placer->usage);
+		range_usage_add(usage, &placer->usage);
 		index->misfits += placer->misfits;
 	}
 	return NULL;
@@ -210,7 +210,7 @@ static struct error *list_entries(const struct probe_index *index, function_entr
 struct error *probe_index_build(struct probe_index *index, struct conversion *conversion,
 				const struct symbols *symbols, const number_vec *addresses,
 				struct string_pool *names, function_entries *entries,
-				struct line_usage *usage)
+				struct range_usage *usage)
 {
 	SCOPED(build_deinit)
 	struct build build = {.index = index, .conversion = conversion};
@@ -247,9 +247,9 @@ static struct probe_span probes_between(const struct probe_index *index, uint64_
 	return span;
 }
 
-struct probe_span probes_on_line(const struct probe_index *index, const struct trace *trace)
+struct probe_span probes_in_range(const struct probe_index *index, const struct trace *trace)
 {
-	if (!trace_has_line(trace))
+	if (!trace_has_range(trace))
 		return (struct probe_span){0};
 	/* A probe on a jump that the linker deleted lies just past the last instruction. */
 	return probes_between(index, trace->to, trace->runs_on ? UINT64_MAX : trace->end);

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "binary/probes.h"
-#include "convert/line_usage.h"
 #include "convert/llvm/entries.h"
-
-struct placed_probe {
-	uint64_t address;
-	const struct probe *probe;
-};
+#include "convert/range_usage.h"
 
 /* One symbol's code: a function, or a part of a split one. */
 struct probed_code {
@@ -16,7 +11,7 @@ struct probed_code {
 	const char *function; /* the symbol's name, which the parts share but for a suffix */
 	bool is_entry;
 	const struct probe_record *record; /* the largest that is placed here, or NULL */
-	bool ran;			   /* a straight line lies in it */
+	bool ran;			   /* a range lies in it */
 	VEC(struct placed_probe) probes;   /* in order of address */
 };
 
@@ -28,13 +23,13 @@ struct probe_index {
 };
 
 /*
- * Reads the probes of the code that holds `addresses`, and sets `entries`. Traces whose straight
- * line is impossible lose it. `symbols` are loaded.
+ * Reads the probes of the code that holds `addresses`, and sets `entries`. Traces whose range
+ * is impossible lose it. `symbols` are loaded.
  */
 MUST_CHECK struct error *probe_index_build(struct probe_index *index, struct conversion *conversion,
 					   const struct symbols *symbols,
 					   const number_vec *addresses, struct string_pool *names,
-					   function_entries *entries, struct line_usage *usage);
+					   function_entries *entries, struct range_usage *usage);
 void probe_index_deinit(struct probe_index *index);
 
 /* These give NULL where there is none. */
@@ -45,8 +40,8 @@ struct probe_span {
 	const struct placed_probe *first, *end;
 };
 
-/* The probes on the straight line of `trace`. */
-struct probe_span probes_on_line(const struct probe_index *index, const struct trace *trace);
+/* The probes on the range of `trace`. */
+struct probe_span probes_in_range(const struct probe_index *index, const struct trace *trace);
 
 static inline const struct probe_descriptor *descriptor_of(const struct probe_index *index,
 							   const struct probe_node *node)

@@ -134,7 +134,7 @@ static struct error *check_descriptors(const struct probes *probes, const struct
 	vec_each(descriptor, &probes->descriptors)
 		if (descriptor->name && llvm_name_hash(descriptor->name) != descriptor->key)
 			return error_fix(
-				error_new("damaged-probes",
+				error_new(FINDING_DAMAGED_PROBES,
 					  "%s: .pseudo_probe_desc: the name '%s' does not have the "
 					  "hash that stands beside it",
 					  elf->path, descriptor->name),

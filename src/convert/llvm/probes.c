@@ -90,7 +90,7 @@ struct error *generate_from_probes(struct generator *generator)
 	TRY_ALLOC(vec_reset(&build.counts, index->probes.list.count));
 
 	vec_each(trace, &generator->conversion->traces) {
-		for (struct probe_span span = probes_on_line(index, trace); span.first != span.end;
+		for (struct probe_span span = probes_in_range(index, trace); span.first != span.end;
 		     span.first++)
 			build.counts.items[span.first->probe - index->probes.list.items] +=
 				trace->count;

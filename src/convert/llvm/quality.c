@@ -65,7 +65,7 @@ struct error *measure_quality(struct generator *generator)
 	    lines < LINES_THAT_SHOULD_HAVE_DISCRIMINATORS)
 		return NULL;
 	return warn(&report->warnings,
-		    error_fix(error_new("no-discriminators",
+		    error_fix(error_new(FINDING_NO_DISCRIMINATORS,
 					"%s has no discriminators in the %" PRIu64
 					" lines of its sampled functions, so blocks on one line "
 					"share a count",

@@ -27,14 +27,14 @@ static struct error *put_list(struct writer *out, edge_vec *edges, const char *j
 
 static struct error *warn_of_contexts(struct conversion *conversion)
 {
-	bool has_chains = conversion->survey->text_has_chains;
-	vec_each(event, &conversion->survey->events.list)
+	bool has_chains = conversion->info->text_has_chains;
+	vec_each(event, &conversion->info->events.list)
 		has_chains |=
 			event->samples > 0 && (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
 	if (!has_chains || conversion->options->contexts.ignore_chains)
 		return NULL;
 	return warn(&conversion->report->warnings,
-		    error_fix(error_new("contexts-left-out",
+		    error_fix(error_new(FINDING_CONTEXTS_LEFT_OUT,
 					"the recording has call chains, but llvm-unsymbolized is "
 					"written without calling contexts"),
 			      "for a context-sensitive profile, use -f llvm; for a flat one, add "
@@ -45,14 +45,14 @@ struct error *convert_to_llvm_unsymbolized(struct conversion *conversion, struct
 {
 	const char *path = conversion->binary.elf.path;
 	if (conversion->binary.elf.is_module || conversion->points.count > 0)
-		return error_fix(error_new("usage", "llvm-unsymbolized cannot hold %s",
+		return error_fix(error_new(FINDING_USAGE, "llvm-unsymbolized cannot hold %s",
 					   conversion->points.count > 0 ? "plain samples"
 									: "a kernel module"),
 				 "use -f llvm");
 	SCOPED(vec_deinit) edge_vec ranges = {0};
 	SCOPED(vec_deinit) edge_vec branches = {0};
 	vec_each(trace, &conversion->traces) {
-		if (trace_has_line(trace) && trace->to <= trace->end)
+		if (trace_has_range(trace) && trace->to <= trace->end)
 			TRY_ALLOC(vec_push(&ranges,
 					   (struct edge){trace->to, trace->end, trace->count, 0}));
 		if (trace_has_branch(trace) && trace->to != 0)
@@ -62,7 +62,7 @@ struct error *convert_to_llvm_unsymbolized(struct conversion *conversion, struct
 	}
 	if (branches.count == 0)
 		return error_fix(
-			error_new("empty-profile", "no recorded branch leads into %s", path),
+			error_new(FINDING_EMPTY_PROFILE, "no recorded branch leads into %s", path),
 			"give the binary that was recorded, or record for longer");
 	TRY(warn_of_contexts(conversion));
 	TRY(put_list(out, &ranges, "-", base_address(conversion)));

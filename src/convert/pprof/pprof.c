@@ -27,7 +27,7 @@ struct generator {
 	struct callers callers;
 	struct stacks stacks;
 	MAP(struct stretch) stretches;
-	struct line_usage usage;
+	struct range_usage usage;
 	struct share sourceless;
 	uint64_t mean_period;
 };
@@ -142,13 +142,13 @@ static bool starts_stretch(const struct places *places, size_t instruction)
 					   sizeof(*locations)) != 0);
 }
 
-static struct error *split_line(struct generator *generator, const struct trace *trace)
+static struct error *split_range(struct generator *generator, const struct trace *trace)
 {
 	struct places *places = &generator->places;
 	size_t first, last;
 	TRY(places_turn_to(places, trace->to));
 	if (places->code.instructions.count == 0 ||
-	    !use_line(&generator->usage, &places->code, trace, &first, &last))
+	    !use_range(&generator->usage, &places->code, trace, &first, &last))
 		return NULL;
 	struct stretch *stretch = NULL;
 	for (size_t i = first; i <= last; i++) {
@@ -187,7 +187,7 @@ static struct error *explain_nameless_code(const struct conversion *conversion, 
 					   double share)
 {
 	(void)unused;
-	return error_fix(error_new("no-symbols",
+	return error_fix(error_new(FINDING_NO_SYMBOLS,
 				   "%.1f%% of the code that ran is left out: it is in no function "
 				   "of %s",
 				   share, conversion->binary.elf.path),
@@ -199,10 +199,10 @@ static struct error *add_traces(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
 	vec_each(trace, &conversion->traces)
-		if (trace_has_line(trace))
-			TRY(split_line(generator, trace));
-	TRY(check_line_usage(conversion, &generator->usage,
-			     (struct gaps){.explain = explain_nameless_code}));
+		if (trace_has_range(trace))
+			TRY(split_range(generator, trace));
+	TRY(check_range_usage(conversion, &generator->usage,
+			      (struct gaps){.explain = explain_nameless_code}));
 	vec_each(stretch, &generator->stretches)
 		TRY(add_samples(generator, stretch->key.address, (uint32_t)stretch->key.context,
 				(struct amount){.samples = stretch->count}));
@@ -241,7 +241,7 @@ static struct error *warn_of_sourceless_code(struct generator *generator)
 	if (share < sourceless_worth_a_warning && !fault)
 		return NULL;
 	return warn(&conversion->report->warnings,
-		    error_fix(error_new("symbols-only",
+		    error_fix(error_new(FINDING_SYMBOLS_ONLY,
 					"%s has no usable debug information for %.1f%% of the "
 					"samples, which get no lines: pprof shows them, but Go's "
 					"compiler cannot use them%s%s",
@@ -256,7 +256,7 @@ static struct error *note_lack_of_calls(struct conversion *conversion)
 	if (!has_plain_samples(conversion) || conversion->contexts.count > 1)
 		return NULL;
 	return warn(&conversion->report->warnings,
-		    error_fix(error_new("no-call-chains",
+		    error_fix(error_new(FINDING_NO_CALL_CHAINS,
 					"the samples have no callers, so Go's compiler would learn "
 					"only of calls that are inlined already"),
 			      "record call chains (-g) or branch stacks"));

@@ -47,7 +47,7 @@ struct error *fdata_add_event(struct fdata_profile *profile, const char *text, s
 	if (at < profile->events.count && profile->events.items[at] == event)
 		return NULL;
 	if (profile->events.count == MAX_EVENTS)
-		return error_new("damaged", "no_lbr names more than the limit of %d events",
+		return error_new(FINDING_DAMAGED, "no_lbr names more than the limit of %d events",
 				 MAX_EVENTS);
 	TRY_ALLOC(vec_insert(&profile->events, at));
 	profile->events.items[at] = event;

@@ -208,5 +208,5 @@ struct error *fdata_read(struct stream *in, const char *path, void **model,
 		if (*line)
 			TRY(is_flag(*line) ? read_record(&reader, line) : read_mode(&reader, line));
 	}
-	return warn_if_saturated(&reader.merging, "saturated", in, warnings);
+	return warn_if_saturated(&reader.merging, FINDING_SATURATED, in, warnings);
 }

@@ -85,7 +85,8 @@ struct error *fdata_write(void *model, const struct write_options *options, stru
 	}
 	if (!profile->has_huge_counts)
 		return NULL;
-	return warn(warnings, error_fix(error_new("huge-counts", "an input has counts of 2^63 or "
-								 "more, which llvm-bolt refuses"),
-					"check how that input was made"));
+	return warn(warnings,
+		    error_fix(error_new(FINDING_HUGE_COUNTS, "an input has counts of 2^63 or "
+							     "more, which llvm-bolt refuses"),
+			      "check how that input was made"));
 }

@@ -71,7 +71,7 @@ static struct error *drop_version_3(struct afdo_profile *profile, struct warning
 	struct merging merging = {0};
 	TRY(afdo_drop_files(profile, &merging));
 	return warn(warnings,
-		    error_fix(error_new("files-dropped",
+		    error_fix(error_new(FINDING_FILES_DROPPED,
 					"source files and timestamps are left out, and functions "
 					"of one name add up%s",
 					merging.saturated ? ", past the largest count" : ""),
@@ -84,7 +84,7 @@ static struct error *write_model(void *model, const struct write_options *option
 	if (options->gcc_version == 0 && has_several_versions(model))
 		return error_fix(
 			error_new(
-				"usage",
+				FINDING_USAGE,
 				"the inputs are of several versions, and each GCC reads only one"),
 			"name the compiler with --gcc-version, as in --gcc-version 14");
 	enum afdo_version version = options->gcc_version ? afdo_version_for(options->gcc_version)

@@ -241,7 +241,7 @@ static struct error *read_trailer(struct reader *reader, const char *path,
 	if (modules > 0)
 		return warn(
 			warnings,
-			error_fix(error_new("modules-dropped",
+			error_fix(error_new(FINDING_MODULES_DROPPED,
 					    "%s: its module groups and working sets are left out",
 					    path),
 				  "keep the original for Google's GCC 4; no later GCC takes module "
@@ -270,7 +270,7 @@ static struct error *read_header(struct reader *reader)
 	cursor_skip(&reader->in, WORD);
 	if (version > AFDO_3 && version != AFDO_704_WORD)
 		return error_fix(
-			error_new("unsupported",
+			error_new(FINDING_UNSUPPORTED,
 				  "offset 0x4: the version is %u, and the newest known is %d",
 				  version, AFDO_3),
 			"update pgokit, or make the profile for an older GCC");
@@ -299,5 +299,5 @@ struct error *afdo_read(struct afdo_profile *profile, struct stream *in, struct 
 	for (; functions > 0; functions--)
 		TRY(read_function(&reader));
 	TRY(read_trailer(&reader, in->name, warnings));
-	return warn_if_saturated(&repeats, "saturated-input", in, warnings);
+	return warn_if_saturated(&repeats, FINDING_SATURATED_INPUT, in, warnings);
 }

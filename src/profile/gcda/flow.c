@@ -111,7 +111,7 @@ static struct error *find_loop(struct flow *flow, uint32_t head)
 		to->next_arc = to->first_arc;
 		at = arc->to;
 	}
-	return error_fix(error_new("limit", "a source line has too many loops to count"),
+	return error_fix(error_new(FINDING_LIMIT, "a source line has too many loops to count"),
 			 "break the line, or the macro that it uses, into several");
 }
 

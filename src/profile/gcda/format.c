@@ -50,7 +50,7 @@ struct error *gcov_check_version(uint64_t version)
 	    version == (VERSION_OF_OLDER_CLANGS | GCOV_BY_CLANG))
 		return NULL;
 	return error_fix(
-		error_new("unsupported",
+		error_new(FINDING_UNSUPPORTED,
 			  "offset 0x4: the version is that of %s, and pgokit reads GCC %d to %d",
 			  release.text, GCOV_OLDEST_RELEASE, GCOV_NEWEST_RELEASE),
 		release.major > GCOV_NEWEST_RELEASE ? "use a newer pgokit"
@@ -61,8 +61,9 @@ struct error *gcov_read_header(struct cursor *in, uint32_t magic, struct gcov_he
 {
 	uint32_t found = cursor_u32(in);
 	if (found == __builtin_bswap32(magic))
-		return error_fix(error_new("unsupported", "the file is from a big-endian machine"),
-				 "use that toolchain's gcov-tool");
+		return error_fix(
+			error_new(FINDING_UNSUPPORTED, "the file is from a big-endian machine"),
+			"use that toolchain's gcov-tool");
 	if (found != magic && !in->failed)
 		return error_damaged(0, "the magic number is not that of a %s file",
 				     magic == GCDA_MAGIC ? ".gcda" : ".gcno");

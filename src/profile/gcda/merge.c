@@ -60,7 +60,7 @@ static void scale_counts(struct gcda_profile *profile, struct merging *merging,
 
 static struct error *too_fine(void)
 {
-	return error_fix(error_new("limit", "a weight is too small for a .gcda profile"),
+	return error_fix(error_new(FINDING_LIMIT, "a weight is too small for a .gcda profile"),
 			 "give the other inputs larger weights instead");
 }
 

@@ -62,7 +62,7 @@ static struct error *cover_with(const struct gcda_object *object, const char *pa
 	SCOPED(gcno_deinit) struct gcno_notes notes = {0};
 	TRY(gcno_load(&notes, path));
 	if (notes.header.version != object->header.version)
-		return error_new("unlike-profiles", "it is from %s, but %s is from %s",
+		return error_new(FINDING_UNLIKE_PROFILES, "it is from %s, but %s is from %s",
 				 gcov_release(notes.header.version).text, object->key,
 				 gcov_release(object->header.version).text);
 	SCOPED(writer_deinit) struct writer folder = {0};
@@ -74,13 +74,13 @@ static struct error *cover_with(const struct gcda_object *object, const char *pa
 	TRY(gcda_cover_object(object, &notes, coverage, &stale, races));
 	if (stale > 0)
 		return warn(warnings,
-			    use_this_build(error_new("stale-notes",
+			    use_this_build(error_new(FINDING_STALE_NOTES,
 						     "%s does not fit %zu function%s of %s, whose "
 						     "counts are left out",
 						     path, stale, plural(stale), object->key)));
 	if (notes.header.stamp != object->header.stamp)
 		return warn(warnings,
-			    use_this_build(error_new("rebuilt-notes",
+			    use_this_build(error_new(FINDING_REBUILT_NOTES,
 						     "%s is from another compilation than %s: its "
 						     "functions fit, but lines may have moved",
 						     path, object->key)));
@@ -100,7 +100,7 @@ struct error *gcda_cover(const void *model, const struct coverage_sources *sourc
 		const char *path = found.buffer.count ? writer_text(&found) : object->notes_path;
 		if (!path) {
 			TRY(warn(warnings,
-				 use_this_build(error_new("no-notes",
+				 use_this_build(error_new(FINDING_NO_NOTES,
 							  "%s has no .gcno file, and is left out",
 							  object->key))));
 			continue;
@@ -114,6 +114,7 @@ struct error *gcda_cover(const void *model, const struct coverage_sources *sourc
 	if (raced)
 		TRY(warn(warnings, raced));
 	return found_any ? NULL
-			 : use_this_build(error_new("no-notes", "the profile has no .gcno files, "
-								"which hold its source lines"));
+			 : use_this_build(error_new(FINDING_NO_NOTES,
+						    "the profile has no .gcno files, "
+						    "which hold its source lines"));
 }

@@ -119,7 +119,7 @@ struct error *gcda_race_finding(struct gcda_races *races)
 		return NULL;
 	return error_fix(
 		error_new(
-			"inconsistent-counts",
+			FINDING_INCONSISTENT_COUNTS,
 			"%zu function%s counts that no run can give (%s%s), as when threads race: "
 			"-fprofile-use %s with \"corrupted profile\"",
 			races->functions, races->functions == 1 ? " has" : "s have",

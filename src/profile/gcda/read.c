@@ -161,7 +161,7 @@ static struct error *read_counters(struct reader *reader, struct cursor *in,
 	reader->next_counter += count;
 	reader->counters_in_file += count;
 	if (reader->counters_in_file > MAX_COUNTERS)
-		return error_fix(error_new("limit",
+		return error_fix(error_new(FINDING_LIMIT,
 					   "offset 0x%" PRIx64 ": there are more than %d counters",
 					   offset, MAX_COUNTERS),
 				 "if the file is not damaged, split its source file");

@@ -198,7 +198,7 @@ struct error *gcda_find_runs(const path_vec *files, size_t folder_length, path_v
 	TRY(find_depth(&pairing, &depth, &is_in_doubt));
 	if (depth == 0 && is_in_doubt)
 		return runs_not_added(
-			error_new("runs-not-added",
+			error_new(FINDING_RUNS_NOT_ADDED,
 				  "the folders in %.*s are of the same sources, but were "
 				  "compiled apart, and so are not added up",
 				  (int)folder_length, files->items[0]),
@@ -244,7 +244,7 @@ struct error *gcda_warn_of_copies(const struct gcda_profile *profile, const char
 		TRY(has_object_file(text, &is_in_build));
 		if (!is_in_build)
 			return runs_not_added(
-				error_new("runs-not-added",
+				error_new(FINDING_RUNS_NOT_ADDED,
 					  "%s: %s and %s seem to be of one object file, "
 					  "but are kept apart, as the folder does not "
 					  "divide into runs",

@@ -37,7 +37,7 @@ static struct error *warn_of_leftover(const struct gcda_object *object, const ch
 	if (object->leftover == 0 || object->programs.count > 0)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("leftover-bytes",
+		    error_fix(error_new(FINDING_LEFTOVER_BYTES,
 					"%s has %zu bytes after its end mark, which are "
 					"left out, as by the compiler",
 					input_name(path), object->leftover),
@@ -53,7 +53,8 @@ static struct error *add_object(struct gcda_profile *profile, const char *name, 
 	TRY_ALLOC(object);
 	TRY(gcda_parse(object, bytes->items, bytes->count));
 	if (profile->version && profile->version != object->header.version)
-		return error_fix(error_new("unlike-profiles", "it is from %s, but %s is from %s",
+		return error_fix(error_new(FINDING_UNLIKE_PROFILES,
+					   "it is from %s, but %s is from %s",
 					   gcov_release(object->header.version).text,
 					   profile->objects.items[0].key,
 					   gcov_release(profile->version).text),
@@ -115,7 +116,7 @@ static struct error *list_data_files(char *folder, path_vec *paths)
 	return errno ? error_from_errno("list", folder) : NULL;
 }
 
-static struct error *left_empty(const char *id, const char *what)
+static struct error *left_empty(enum finding_id id, const char *what)
 {
 	return error_fix(error_new(id, "%s is empty", what),
 			 "check that the profiled program ended normally");
@@ -158,7 +159,7 @@ static struct error *read_run(struct gcda_profile *profile, const path_vec *path
 		TRY(error_in_file(gcov_load_file(file, &bytes), name));
 		TRY(bytes.count > 0
 			    ? error_in_file(add_object(profile, name, file, &bytes, warnings), name)
-			    : warn(warnings, left_empty("empty-file", file)));
+			    : warn(warnings, left_empty(FINDING_EMPTY_FILE, file)));
 	}
 	return gcda_warn_of_copies(profile, folder, warnings);
 }
@@ -189,7 +190,7 @@ static struct error *add_runs(struct gcda_profile *sum, const path_vec *paths, c
 		return NULL;
 	return warn(
 		warnings,
-		error_fix(error_new("conflicts",
+		error_fix(error_new(FINDING_CONFLICTS,
 				    "the runs differ in the shape of %s, and perhaps of others: "
 				    "only the heaviest version counts",
 				    merging.conflicts.items[0].function),
@@ -210,5 +211,6 @@ struct error *gcda_read_folder(const char *path, void **model, struct warnings *
 	TRY_ALLOC(profile);
 	TRY(runs.count > 0 ? add_runs(profile, &paths, &runs, warnings)
 			   : read_run(profile, &paths, &next, length, warnings));
-	return profile->objects.count > 0 ? NULL : left_empty("empty-profile", "every .gcda file");
+	return profile->objects.count > 0 ? NULL
+					  : left_empty(FINDING_EMPTY_PROFILE, "every .gcda file");
 }

@@ -144,7 +144,7 @@ static struct error *check_arcs(const struct gcda_profile *profile)
 	}
 	if (largest <= MAX_POSSIBLE_COUNT)
 		return NULL;
-	return error_fix(error_new("limit", "the sum has a count above the limit of 2^56"),
+	return error_fix(error_new(FINDING_LIMIT, "the sum has a count above the limit of 2^56"),
 			 "give smaller weights");
 }
 
@@ -157,7 +157,7 @@ static struct error *check_summaries(const struct gcda_profile *profile, struct 
 		return NULL;
 	return warn(
 		warnings,
-		error_fix(error_new("summary-saturated",
+		error_fix(error_new(FINDING_SUMMARY_SATURATED,
 				    "the summary has 32 bits for a count of %" PRIu64
 				    ", so GCC will take more of the code for hot",
 				    largest),
@@ -170,7 +170,7 @@ static struct error *check_output(const struct gcda_profile *profile,
 {
 	struct gcov_release release = gcov_release(profile->version);
 	if (options->gcc_version && (options->gcc_version != release.major || release.is_clang))
-		return error_fix(error_new("usage",
+		return error_fix(error_new(FINDING_USAGE,
 					   "a .gcda profile from %s cannot serve GCC %" PRIu64
 					   ", which places its counters differently",
 					   release.text, options->gcc_version),
@@ -180,7 +180,7 @@ static struct error *check_output(const struct gcda_profile *profile,
 	if (profile->denominator == 1)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("weights-multiplied",
+		    error_fix(error_new(FINDING_WEIGHTS_MULTIPLIED,
 					"every weight was multiplied by %" PRIu64
 					", since GCC takes rounded counts for a corrupted profile",
 					profile->denominator),

@@ -2,7 +2,7 @@
 
 struct error *iprof_blank_tables(const char *consequence)
 {
-	return error_fix(error_new("blank-tables",
+	return error_fix(error_new(FINDING_BLANK_TABLES,
 				   "the profile's table of types or methods is blank, so it %s",
 				   consequence),
 			 "run the instrumented image again, or build it with another GraalVM");
@@ -18,14 +18,14 @@ static bool has_names(const struct iprof_table *table)
 
 static struct error *no_row(const char *what, uint32_t id)
 {
-	return error_new("damaged", "%s %d is not in \"%ss\"", what, (int32_t)id, what);
+	return error_new(FINDING_DAMAGED, "%s %d is not in \"%ss\"", what, (int32_t)id, what);
 }
 
 static struct error *check_signature(const struct iprof *profile, const struct iprof_row *method)
 {
 	struct iprof_signature types = iprof_signature_after(iprof_name(&profile->methods, method));
 	if (types.left < 2)
-		return error_new("damaged", "expected at least an owner and a return type");
+		return error_new(FINDING_DAMAGED, "expected at least an owner and a return type");
 	while (types.left > 0) {
 		uint32_t type = iprof_next_type(&types);
 		if (!iprof_find(&profile->types, type))

@@ -149,7 +149,7 @@ static struct error *visit_file(struct search *search, const char *path)
 	search->content.buffer.count = 0;
 	TRY(stream_append(&in, MAX_CLASS_SIZE + 1, &search->content.buffer));
 	if (search->content.buffer.count > MAX_CLASS_SIZE)
-		return error_new("damaged", "a class file of more than %zu MiB",
+		return error_new(FINDING_DAMAGED, "a class file of more than %zu MiB",
 				 MAX_CLASS_SIZE / MIB);
 	return visit_content(search);
 }

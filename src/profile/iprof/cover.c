@@ -185,7 +185,7 @@ static const char *source_path(struct coverer *coverer, const char *class_path,
 }
 
 static struct error *warn_about(struct coverer *coverer, const struct method *method,
-				const char *id, const char *fault, const char *fix)
+				enum finding_id id, const char *fault, const char *fix)
 {
 	SCOPED(writer_deinit) struct writer name = {0};
 	put_printable(&name, method->key);
@@ -209,11 +209,11 @@ static struct error *cover_found(struct coverer *coverer, const struct class_fil
 	method->found = true;
 	TRY(cover_method(coverer->coverage, code, &run, &coverer->next_block, &fits_code));
 	if (!fits_code)
-		return warn_about(coverer, method, "stale-class",
+		return warn_about(coverer, method, FINDING_STALE_CLASS,
 				  "has other bytecode than was profiled, so its lines are left out",
 				  "give the classes that the image was built from");
 	if (code->lines.count == 0 && method->ran)
-		return warn_about(coverer, method, "no-line-numbers", "has no line numbers",
+		return warn_about(coverer, method, FINDING_NO_LINE_NUMBERS, "has no line numbers",
 				  "compile without -g:none");
 	return NULL;
 }
@@ -273,7 +273,7 @@ static struct error *cover_with_classes(struct coverer *coverer, const char *cla
 	}
 	if (found == 0 && ran > 0)
 		return error_fix(
-			error_new("missing-classes",
+			error_new(FINDING_MISSING_CLASSES,
 				  "none of the profile's methods is on the class path %s",
 				  classpath),
 			"give the program's jars, or the folders in which its packages start");
@@ -281,7 +281,7 @@ static struct error *cover_with_classes(struct coverer *coverer, const char *cla
 		return NULL;
 	return warn(
 		coverer->warnings,
-		error_fix(error_new("missing-classes",
+		error_fix(error_new(FINDING_MISSING_CLASSES,
 				    "left out %zu of the %zu methods that ran, which are not on "
 				    "the class path",
 				    missing, ran),
@@ -317,7 +317,7 @@ static struct error *cover_methods_only(struct coverer *coverer)
 	}
 	return warn(
 		coverer->warnings,
-		error_fix(error_new("methods-only",
+		error_fix(error_new(FINDING_METHODS_ONLY,
 				    "an .iprof has no files or lines, so this reports methods "
 				    "only, on made-up lines of files named after their classes"),
 			  "give the program's folders and jars with --classpath"));

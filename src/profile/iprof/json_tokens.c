@@ -51,7 +51,7 @@ static int emit(struct scanner *scanner, enum json_token_kind kind, const void *
 	struct json_token token = {kind, scanner->depth, text, length};
 	scanner->depth += kind == JSON_OBJECT || kind == JSON_ARRAY;
 	scanner->error = scanner->depth > MAX_DEPTH
-				 ? error_new("damaged", "nested more than %d deep", MAX_DEPTH)
+				 ? error_new(FINDING_DAMAGED, "nested more than %d deep", MAX_DEPTH)
 				 : scanner->visit(scanner->self, &token);
 	return !scanner->error;
 }

@@ -3,8 +3,8 @@
  * rewritten to those ids and sorted, and those of one context are added up. Nothing of the inputs'
  * ids or order survives.
  */
+#include "profile/iprof/add_up.h"
 #include "profile/iprof/iprof.h"
-#include "profile/iprof/tally.h"
 
 enum { MAX_INPUTS = 2 };
 
@@ -140,7 +140,7 @@ static struct error *rebuild(struct iprof *into, const struct iprof *from, enum 
 		TRY(iprof_each_entry(profile, copy_entry, input));
 	}
 	for (enum iprof_section section = 0; section < IPROF_SECTIONS; section++)
-		TRY(iprof_tally(&sum, section, policy, merging));
+		TRY(iprof_add_up(&sum, section, policy, merging));
 
 	iprof_deinit(into);
 	*into = sum;

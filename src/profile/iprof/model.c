@@ -70,7 +70,7 @@ void iprof_deinit(struct iprof *profile)
 
 struct error *iprof_too_large(const char *what)
 {
-	return error_fix(error_new("limit", "%s take more than 4 GiB when packed", what),
+	return error_fix(error_new(FINDING_LIMIT, "%s take more than 4 GiB when packed", what),
 			 "check that the profiles are of one program");
 }
 
@@ -103,7 +103,8 @@ struct error *iprof_index(struct iprof_table *table)
 	vec_sort(&table->rows, compare_ids);
 	for (size_t i = 1; i < count; i++)
 		if (rows[i].id == rows[i - 1].id)
-			return error_new("damaged", "id %d is used twice", (int32_t)rows[i].id);
+			return error_new(FINDING_DAMAGED, "id %d is used twice",
+					 (int32_t)rows[i].id);
 
 	size_t highest = rows[count - 1].id;
 	for (table->shift = 0; highest > count; highest /= 2)

@@ -100,8 +100,8 @@ static bool token_is(const struct json_token *token, const char *text)
 }
 
 /* `before` "the token's start" `after`. */
-static struct error *about_token(const char *id, const char *before, const struct json_token *token,
-				 const char *after)
+static struct error *about_token(enum finding_id id, const char *before,
+				 const struct json_token *token, const char *after)
 {
 	char start[MAX_QUOTED + 1] = {0};
 	memcpy(start, token->text, MIN(token->length, MAX_QUOTED));
@@ -118,7 +118,7 @@ static struct error *expect(const struct json_token *token, enum json_token_kind
 					    [JSON_STRING] = "a string",
 					    [JSON_NUMBER] = "a number"};
 	return LIKELY(token->kind == kind) ? NULL
-					   : error_new("damaged", "expected %s", names[kind]);
+					   : error_new(FINDING_DAMAGED, "expected %s", names[kind]);
 }
 
 static bool take_char(struct cursor *in, char wanted)
@@ -154,7 +154,8 @@ static void require_char(struct cursor *in, char wanted)
 static struct error *end_of_token(const struct cursor *in, const struct json_token *token,
 				  const char *complaint)
 {
-	return in->failed || cursor_left(in) ? about_token("damaged", "", token, complaint) : NULL;
+	return in->failed || cursor_left(in) ? about_token(FINDING_DAMAGED, "", token, complaint)
+					     : NULL;
 }
 
 static struct error *read_int(const struct json_token *token, int32_t *number)
@@ -184,7 +185,7 @@ static struct error *read_version(const struct json_token *token, struct iprof_v
 	version->patch = (uint32_t)take_digits(&in, INT32_MAX);
 	TRY(end_of_token(&in, token, " is not of the form 1.0.0"));
 	if (version->major > NEWEST_MAJOR)
-		return error_fix(about_token("unsupported", "", token, " is too new"),
+		return error_fix(about_token(FINDING_UNSUPPORTED, "", token, " is too new"),
 				 "use a newer pgokit; this one reads .iprof 0.2 to 1.x");
 	return NULL;
 }
@@ -193,9 +194,9 @@ static struct error *read_name(struct reader *reader, const struct json_token *t
 {
 	TRY(expect(token, JSON_STRING));
 	if (token->length > MAX_NAME_SIZE)
-		return error_new("damaged", "longer than %d bytes", MAX_NAME_SIZE);
+		return error_new(FINDING_DAMAGED, "longer than %d bytes", MAX_NAME_SIZE);
 	if (memchr(token->text, 0, token->length))
-		return error_new("damaged", "holds a null character");
+		return error_new(FINDING_DAMAGED, "holds a null character");
 	reader->name.buffer.count = 0;
 	put_bytes(&reader->name, token->text, token->length);
 	put_char(&reader->name, '\0');
@@ -211,8 +212,9 @@ static struct error *read_context(struct reader *reader, const struct json_token
 {
 	TRY(expect(token, JSON_STRING));
 	if (reader->part == IPROF_MONITORS)
-		return token_is(token, "0:0") ? NULL
-					      : about_token("damaged", "", token, " is not 0:0");
+		return token_is(token, "0:0")
+			       ? NULL
+			       : about_token(FINDING_DAMAGED, "", token, " is not 0:0");
 	struct cursor in = cursor_over(token->text, token->length, 0);
 	char separator = iprof_layouts[layout_so_far(reader)].frame_separator;
 	do {
@@ -229,7 +231,7 @@ static struct error *read_signature_type(struct reader *reader, const struct jso
 	int32_t type;
 	TRY(read_int(token, &type));
 	if (reader->signature.count == MAX_SIGNATURE)
-		return error_new("damaged", "more than %d types", MAX_SIGNATURE);
+		return error_new(FINDING_DAMAGED, "more than %d types", MAX_SIGNATURE);
 	TRY_ALLOC(vec_push(&reader->signature, (uint32_t)type));
 	return NULL;
 }
@@ -238,7 +240,7 @@ static struct error *read_record_number(struct reader *reader, const struct json
 {
 	if (reader->numbers_in_record == 0) {
 		if (reader->entry.records.count == MAX_RECORDS)
-			return error_new("damaged", "more than %d records", MAX_RECORDS);
+			return error_new(FINDING_DAMAGED, "more than %d records", MAX_RECORDS);
 		TRY_ALLOC(vec_push(&reader->entry.records, (struct iprof_record){0}));
 	}
 	struct iprof_record *record = &vec_last(&reader->entry.records);
@@ -253,9 +255,9 @@ static struct error *end_records(const struct reader *reader)
 {
 	enum iprof_shape shape = iprof_sections[reader->part].shape;
 	if (shape == IPROF_BARE_COUNT && reader->entry.records.count != 1)
-		return error_new("damaged", "expected exactly one count");
+		return error_new(FINDING_DAMAGED, "expected exactly one count");
 	if (reader->numbers_in_record)
-		return error_new("damaged", "expected %s",
+		return error_new(FINDING_DAMAGED, "expected %s",
 				 shape == IPROF_ARM_COUNT ? "triples of target, index and count"
 							  : "pairs of type and count");
 	return NULL;
@@ -287,7 +289,7 @@ static struct error *read_field(struct reader *reader, const struct json_token *
 /* A later minor version may add keys. */
 static struct error *skip_key(struct reader *reader, const struct json_token *token)
 {
-	struct error *warning = about_token("unknown-key", "the key ", token,
+	struct error *warning = about_token(FINDING_UNKNOWN_KEY, "the key ", token,
 					    " is unknown: it is neither shown nor merged");
 	warning = error_fix(warning, "a newer pgokit may know it");
 	return warn(reader->warnings, error_at(warning, "%s", reader->file));
@@ -298,12 +300,12 @@ static struct error *accept_key(struct reader *reader, unsigned layouts, unsigne
 				unsigned which)
 {
 	if (*seen & BIT(which))
-		return error_new("damaged", "given twice");
+		return error_new(FINDING_DAMAGED, "given twice");
 	*seen |= BIT(which);
 	if (layouts != BIT(IPROF_LAYOUTS) - 1)
 		reader->layouts_seen |= layouts;
 	if (reader->layouts_seen == BIT(IPROF_LAYOUTS) - 1)
-		return error_new("damaged", "keys of version 0.2 are mixed with later ones");
+		return error_new(FINDING_DAMAGED, "keys of version 0.2 are mixed with later ones");
 	return NULL;
 }
 
@@ -344,7 +346,7 @@ static struct error *end_item(struct reader *reader)
 	for (enum field field = 0; field < FIELD_UNKNOWN; field++) {
 		const char *key = field_key(reader->part, field, layout_so_far(reader));
 		if (key && !(reader->fields_seen & BIT(field)))
-			return error_new("damaged", "\"%s\" is missing", key);
+			return error_new(FINDING_DAMAGED, "\"%s\" is missing", key);
 	}
 	reader->in_item = false;
 	reader->item_number++;
@@ -403,7 +405,7 @@ static struct error *read_token(void *self, const struct json_token *token)
 /* Puts where the reader stopped before the message, as in "methods[12].signature". */
 static struct error *name_field(const struct reader *reader, struct error *error)
 {
-	if (!error || !reader->part_key || strcmp(error->id, "io") == 0)
+	if (!error || !reader->part_key || error->id == FINDING_IO)
 		return error;
 	if (!reader->in_item)
 		return error_at(error, "%s", reader->part_key);
@@ -421,7 +423,7 @@ static struct error *settle_layout(const struct reader *reader)
 	else if (version->major == 0 && version->minor < 3)
 		profile->layout = IPROF_LEGACY;
 	if (reader->layouts_seen & ~BIT(profile->layout))
-		return error_new("damaged", "version: the file's keys are not those of %u.%u",
+		return error_new(FINDING_DAMAGED, "version: the file's keys are not those of %u.%u",
 				 version->major, version->minor);
 	return NULL;
 }

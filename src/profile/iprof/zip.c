@@ -34,7 +34,7 @@ static struct error *load(const struct zip *zip, uint64_t offset, uint64_t size,
 
 static struct error *not_a_zip(void)
 {
-	return error_fix(error_new("not-a-jar", "this is not a jar, or it is cut short"),
+	return error_fix(error_new(FINDING_NOT_A_JAR, "this is not a jar, or it is cut short"),
 			 "give jars, and folders of class files");
 }
 
@@ -153,7 +153,7 @@ static struct error *inflate_member(struct cursor *in, size_t size, struct write
 static struct error *check_supported(const struct zip_member *member, size_t limit)
 {
 	if (MAX(member->size, member->stored_size) > limit)
-		return error_fix(error_new("limit",
+		return error_fix(error_new(FINDING_LIMIT,
 					   "the member is larger than the limit of %zu MiB",
 					   limit / MIB),
 				 "unpack the jar, and give its folder");
@@ -162,7 +162,7 @@ static struct error *check_supported(const struct zip_member *member, size_t lim
 		fault = "is encrypted";
 	else if (member->method != METHOD_STORED && member->method != METHOD_DEFLATED)
 		fault = "is neither stored nor deflated";
-	return fault ? error_fix(error_new("unsupported", "the member %s", fault),
+	return fault ? error_fix(error_new(FINDING_UNSUPPORTED, "the member %s", fault),
 				 "give the jar as the `jar` tool writes it")
 		     : NULL;
 }

@@ -45,7 +45,7 @@ static struct error *read_addend(struct stream *in, const void *sum, void **mode
 	if (!reader.merging.saturated)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("saturated",
+		    error_fix(error_new(FINDING_SATURATED,
 					"%s: some counts are too large, and were capped", in->name),
 			      "check that the program does not overwrite its counters"));
 }

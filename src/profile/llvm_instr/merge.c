@@ -36,7 +36,7 @@ bool instr_is_of_old_front_end(const struct instr_profile *profile)
 	       profile->indexed_version < INDEXED_LOGICAL_COUNTERS;
 }
 
-static const char *front_end_era(const struct instr_profile *profile)
+static const char *front_end_hashing(const struct instr_profile *profile)
 {
 	if (!instr_is_of_old_front_end(profile))
 		return "a front-end profile of indexed version 7 or later";
@@ -53,8 +53,8 @@ static struct error *check_alike(const struct instr_profile *into, const struct 
 		[BITMAPS_OF_LLVM_19] = "a profile with the MC/DC bitmaps of LLVM 19 or later",
 	};
 	TRY(instr_check_alike(into->flags, from->flags));
-	if (strcmp(front_end_era(into), front_end_era(from)) != 0)
-		return unlike_profiles(front_end_era(into), front_end_era(from));
+	if (strcmp(front_end_hashing(into), front_end_hashing(from)) != 0)
+		return unlike_profiles(front_end_hashing(into), front_end_hashing(from));
 	if (into->bitmaps && from->bitmaps && into->bitmaps != from->bitmaps)
 		return unlike_profiles(bitmaps[into->bitmaps], bitmaps[from->bitmaps]);
 	return NULL;
@@ -175,30 +175,30 @@ static void put_shape(struct writer *out, const struct instr_function *function)
 
 /* A file holds one record for a name and hash. Marks those to drop by clearing their names. */
 static struct error *keep_heaviest(struct instr_profile *profile,
-				   const struct instr_function *const *rivals, size_t count,
+				   const struct instr_function *const *versions, size_t count,
 				   struct merging *merging)
 {
-	const struct instr_function *kept = rivals[0];
+	const struct instr_function *kept = versions[0];
 	for (size_t i = 1; i < count; i++)
-		if (instr_total(rivals[i]) > instr_total(kept))
-			kept = rivals[i];
+		if (instr_total(versions[i]) > instr_total(kept))
+			kept = versions[i];
 	for (size_t i = 0; i < count; i++) {
-		if (rivals[i] == kept)
+		if (versions[i] == kept)
 			continue;
 		SCOPED(writer_deinit) struct writer shapes = {0};
 		put_shape(&shapes, kept);
 		put_text(&shapes, " and dropped that with ");
-		put_shape(&shapes, rivals[i]);
+		put_shape(&shapes, versions[i]);
 		TRY(writer_error(&shapes));
 		TRY(report_conflict(merging, kept->name,
 				    "hash 0x%" PRIx64 " has different shapes: kept the one with %s",
 				    kept->key.hash, writer_text(&shapes)));
-		profile->functions.items[rivals[i] - profile->functions.items].name = NULL;
+		profile->functions.items[versions[i] - profile->functions.items].name = NULL;
 	}
 	return NULL;
 }
 
-/* A context-sensitive record always stands beside a plain one, and is no rival of it. */
+/* A context-sensitive record always stands beside a plain one, and does not conflict with it. */
 static struct error *report_hashes(const struct instr_profile *profile,
 				   const struct instr_function *const *records, size_t count,
 				   bool context_sensitive, struct merging *merging)

@@ -59,7 +59,7 @@ struct error *instr_take(struct instr_reader *reader, uint64_t size, const char 
 struct error *instr_check_flags(uint64_t flags)
 {
 	if (flags & (INSTR_LOOP_ENTRIES - 1))
-		return error_fix(error_new("unsupported",
+		return error_fix(error_new(FINDING_UNSUPPORTED,
 					   "offset 0x8: the version has unknown flags 0x%" PRIx64,
 					   flags & (INSTR_LOOP_ENTRIES - 1)),
 				 "use a newer pgokit, or that compiler's llvm-profdata");
@@ -193,7 +193,7 @@ struct error *instr_add_record(struct instr_reader *reader, struct instr_name *n
 			       struct instr_shape *shape)
 {
 	if (reader->counters.count > UINT32_MAX || reader->bitmap.count > UINT32_MAX)
-		return error_new("damaged", "%s has 2^32 counters or bitmap bytes, or more",
+		return error_new(FINDING_DAMAGED, "%s has 2^32 counters or bitmap bytes, or more",
 				 name->text);
 	shape->counter_count = (uint32_t)reader->counters.count;
 	shape->bitmap_size = (uint32_t)reader->bitmap.count;

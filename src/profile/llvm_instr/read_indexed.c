@@ -184,7 +184,7 @@ static struct error *read_version(struct instr_reader *reader, uint64_t *table_o
 	profile->indexed_version = (uint32_t)word;
 	profile->flags = (word - profile->indexed_version) & ~(INSTR_CORRELATED | INSTR_MEMPROF);
 	if (profile->indexed_version == 0 || profile->indexed_version > INDEXED_NEWEST)
-		return error_fix(error_new("unsupported",
+		return error_fix(error_new(FINDING_UNSUPPORTED,
 					   "offset 0x8: indexed version %" PRIu32
 					   " is not among 1 to %d",
 					   profile->indexed_version, INDEXED_NEWEST),

@@ -108,7 +108,7 @@ static struct error *unsupported(struct error *error)
 
 static struct error *needs_correlation(const char *source, const char *option)
 {
-	return error_fix(error_new("needs-correlation",
+	return error_fix(error_new(FINDING_NEEDS_CORRELATION,
 				   "the profile has counters alone: it was built for correlation "
 				   "with %s, which pgokit does not do",
 				   source),
@@ -123,7 +123,7 @@ static struct error *read_version(struct dump *dump)
 	TRY(instr_take(dump->reader, 16, "the header", &in));
 	uint64_t magic = cursor_u64(&in), word = cursor_u64(&in);
 	if (magic == __builtin_bswap64(RAW_MAGIC_64) || magic == __builtin_bswap64(RAW_MAGIC_32))
-		return unsupported(error_new("unsupported", "the raw profile is big-endian"));
+		return unsupported(error_new(FINDING_UNSUPPORTED, "the raw profile is big-endian"));
 	if (magic != RAW_MAGIC_64 && magic != RAW_MAGIC_32)
 		return error_damaged(offset, "what follows a profile lacks the magic number");
 	dump->pointer_size = magic == RAW_MAGIC_64 ? 8 : 4;
@@ -133,7 +133,7 @@ static struct error *read_version(struct dump *dump)
 		if (layouts[i].version == version)
 			dump->layout = &layouts[i];
 	if (!dump->layout)
-		return unsupported(error_new("unsupported",
+		return unsupported(error_new(FINDING_UNSUPPORTED,
 					     "offset 0x%" PRIx64 ": raw version %" PRIu32
 					     " is not among %" PRIu32 " to %" PRIu32,
 					     offset + 8, version, layouts[0].version,
@@ -169,7 +169,7 @@ static struct error *read_header(struct dump *dump)
 				     dump->header[LAST_VALUE_KIND], dump->layout->value_kinds - 1);
 	if (dump->header[UNIFORM_COUNTER_COUNT] > 0)
 		return error_fix(
-			error_new("unsupported", "the profile has a GPU's uniform counters"),
+			error_new(FINDING_UNSUPPORTED, "the profile has a GPU's uniform counters"),
 			"merge it with llvm-profdata");
 	if (dump->header[RECORD_COUNT] == 0 && dump->header[COUNTER_COUNT] > 0)
 		return needs_correlation("its binary", "--binary-file");

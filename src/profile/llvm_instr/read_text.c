@@ -63,7 +63,7 @@ static struct error *expected(const struct parser *parser, const char *what)
 {
 	if (parser->line)
 		return lines_error(&parser->lines, what, parser->line);
-	return error_new("damaged", "line %zu: expected %s, found the end of the file",
+	return error_new(FINDING_DAMAGED, "line %zu: expected %s, found the end of the file",
 			 parser->lines.number + 1, what);
 }
 

@@ -37,7 +37,7 @@ static bool is_digest(uint64_t hash)
 	return false;
 }
 
-static struct front_end_hashes survey_hashes(const struct instr_profile *profile)
+static struct front_end_hashes examine_hashes(const struct instr_profile *profile)
 {
 	struct front_end_hashes hashes = {0};
 	vec_each(function, &profile->functions) {
@@ -123,9 +123,9 @@ bool instr_keeps_bitmaps(const struct instr_profile *profile, uint32_t version)
 static struct error *check_readable(const struct instr_profile *profile, uint64_t release)
 {
 	if (release < OLDEST_RELEASE)
-		return error_fix(
-			error_new("usage", "LLVM %" PRIu64 " is too old to write for", release),
-			"give --llvm-version %d or later", OLDEST_RELEASE);
+		return error_fix(error_new(FINDING_USAGE,
+					   "LLVM %" PRIu64 " is too old to write for", release),
+				 "give --llvm-version %d or later", OLDEST_RELEASE);
 	const char *what = NULL;
 	int since = 0;
 	if (profile->flags & INSTR_LOOP_ENTRIES) {
@@ -138,10 +138,11 @@ static struct error *check_readable(const struct instr_profile *profile, uint64_
 	}
 	if (release >= (uint64_t)since)
 		return NULL;
-	return error_fix(
-		error_new("unsupported", "the profile has %s, which LLVM %" PRIu64 " would misread",
-			  what, release),
-		"give --llvm-version %d or later, or profile with the older compiler", since);
+	return error_fix(error_new(FINDING_UNSUPPORTED,
+				   "the profile has %s, which LLVM %" PRIu64 " would misread", what,
+				   release),
+			 "give --llvm-version %d or later, or profile with the older compiler",
+			 since);
 }
 
 static struct error *warn_of_losses(const struct instr_profile *profile, uint64_t release,
@@ -149,19 +150,21 @@ static struct error *warn_of_losses(const struct instr_profile *profile, uint64_
 {
 	const struct {
 		bool is_lost;
-		const char *id, *what;
+		enum finding_id id;
+		const char *what;
 		int since;
 	} losses[] = {
 		/* Nearly every program has one, and the inputs' own tools would drop it too. */
 		{release && profile->binary_ids.count > 0 && version < INDEXED_BINARY_IDS,
-		 "binary-ids-left-out", "binary ids", 16},
-		{profile->traces.count > 0 && version < INDEXED_TRACES, "traces-left-out",
+		 FINDING_BINARY_IDS_LEFT_OUT, "binary ids", 16},
+		{profile->traces.count > 0 && version < INDEXED_TRACES, FINDING_TRACES_LEFT_OUT,
 		 "temporal traces", 17},
-		{profile->bitmaps && !instr_keeps_bitmaps(profile, version), "bitmaps-left-out",
-		 "MC/DC bitmaps", profile->bitmaps == BITMAPS_OF_LLVM_18 ? 18 : 19},
-		{version < INDEXED_VTABLES && has_vtables(profile), "vtables-dropped",
+		{profile->bitmaps && !instr_keeps_bitmaps(profile, version),
+		 FINDING_BITMAPS_LEFT_OUT, "MC/DC bitmaps",
+		 profile->bitmaps == BITMAPS_OF_LLVM_18 ? 18 : 19},
+		{version < INDEXED_VTABLES && has_vtables(profile), FINDING_VTABLES_DROPPED,
 		 "vtable profiles", 19},
-		{profile->heap && version < INDEXED_HEAP_ARRAYS, "memprof-left-out",
+		{profile->heap && version < INDEXED_HEAP_ARRAYS, FINDING_MEMPROF_LEFT_OUT,
 		 "heap profile's contexts", 19},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
@@ -179,7 +182,7 @@ static struct error *warn_of_losses(const struct instr_profile *profile, uint64_
 struct error *instr_fit_release(struct instr_profile *profile, uint64_t release, uint32_t *version,
 				struct warnings *warnings)
 {
-	struct front_end_hashes hashes = survey_hashes(profile);
+	struct front_end_hashes hashes = examine_hashes(profile);
 	*version = choose_version(profile, release, hashes);
 	if (release) {
 		TRY(check_readable(profile, release));
@@ -187,7 +190,7 @@ struct error *instr_fit_release(struct instr_profile *profile, uint64_t release,
 	}
 	if (*version < INDEXED_SHORT_HASHES && release && has_cut_hashes(profile, hashes))
 		TRY(warn(warnings,
-			 error_fix(error_new("hashes-will-differ",
+			 error_fix(error_new(FINDING_HASHES_WILL_DIFFER,
 					     "%zu function%s will not match: the hashes seem to be "
 					     "clang 22's, which lack four bits that older "
 					     "releases check",

@@ -112,8 +112,9 @@ static struct error *encode_values(struct encoder *encoder, const struct instr_f
 	}
 	uint64_t size = writer_offset(out) - start;
 	if (size > UINT32_MAX)
-		return error_fix(error_new("limit", "%s has over 4 GiB of values", function->name),
-				 "write it as text, with -f llvm-instr-text");
+		return error_fix(
+			error_new(FINDING_LIMIT, "%s has over 4 GiB of values", function->name),
+			"write it as text, with -f llvm-instr-text");
 	writer_patch(out, start, (uint32_t[]){(uint32_t)size, kinds_used}, 8);
 	return NULL;
 }
@@ -319,7 +320,7 @@ struct error *instr_write_indexed(void *model, const struct write_options *optio
 	if (encoder.crowded_sites == 0)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("values-left-out",
+		    error_fix(error_new(FINDING_VALUES_LEFT_OUT,
 					"only the %d hottest values are kept at %zu site%s, as "
 					"the indexed format holds no more",
 					MAX_VALUES_PER_SITE, encoder.crowded_sites,

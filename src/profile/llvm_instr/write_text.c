@@ -32,9 +32,9 @@ static struct error *put_name(struct writer *out, const char *name, const char *
 	if (strpbrk(name, forbidden) || strchr("#: \t", name[0]) ||
 	    strchr(" \t", name[strlen(name) - 1]) || is_number_line(name) ||
 	    starts_with(name, BYTE_ORDER_MARK))
-		return error_fix(
-			error_new("unsupported", "the name '%s' cannot be written as text", name),
-			"use -f llvm-instr");
+		return error_fix(error_new(FINDING_UNSUPPORTED,
+					   "the name '%s' cannot be written as text", name),
+				 "use -f llvm-instr");
 	put_text(out, name);
 	return NULL;
 }
@@ -156,16 +156,18 @@ static struct error *warn_of_losses(const struct printer *printer, struct warnin
 	const struct instr_profile *profile = printer->profile;
 	const struct {
 		bool is_lost;
-		const char *id, *what;
+		enum finding_id id;
+		const char *what;
 	} losses[] = {
-		{profile->binary_ids.count > 0, "binary-ids-left-out", "binary ids"},
-		{profile->heap, "memprof-left-out", "the heap profile"},
-		{printer->nameless > 0, "targets-left-out",
+		{profile->binary_ids.count > 0, FINDING_BINARY_IDS_LEFT_OUT, "binary ids"},
+		{profile->heap, FINDING_MEMPROF_LEFT_OUT, "the heap profile"},
+		{printer->nameless > 0, FINDING_TARGETS_LEFT_OUT,
 		 "targets whose names the profile lacks, which become " EXTERNAL_SYMBOL},
-		{profile->flags & INSTR_ENTRY_ONLY, "flag-left-out",
+		{profile->flags & INSTR_ENTRY_ONLY, FINDING_FLAG_LEFT_OUT,
 		 "the flag that only function entries were covered"},
 		{instr_is_of_old_front_end(profile) || profile->bitmaps == BITMAPS_OF_LLVM_18,
-		 "version-left-out", "the old version that gives hashes or bitmaps their meaning"},
+		 FINDING_VERSION_LEFT_OUT,
+		 "the old version that gives hashes or bitmaps their meaning"},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (losses[i].is_lost)

@@ -28,7 +28,7 @@ static struct error *read_model(struct stream *in, const char *path, void **out,
 	model->magic = sample_binary_magic(in->head, in->head_size);
 	TRY(model->magic ? sample_profile_read_binary(&into, in, warnings)
 			 : sample_profile_read_text(&into, in));
-	return warn_if_saturated(&repeats, "saturated-input", in, warnings);
+	return warn_if_saturated(&repeats, FINDING_SATURATED_INPUT, in, warnings);
 }
 
 static void destroy(void *model)
@@ -133,13 +133,14 @@ static struct error *suit_release(struct sample_profile *profile, uint64_t relea
 	if (release == 0 || release >= FIRST_LLVM_WITH_VTABLES)
 		return NULL;
 	if (release < OLDEST_LLVM)
-		return error_fix(error_new("usage", "cannot write for LLVM %" PRIu64, release),
-				 "give --llvm-version %d or later", OLDEST_LLVM);
+		return error_fix(
+			error_new(FINDING_USAGE, "cannot write for LLVM %" PRIu64, release),
+			"give --llvm-version %d or later", OLDEST_LLVM);
 	if (!profile->has_vtables)
 		return NULL;
 	profile->has_vtables = false;
 	return warn(warnings,
-		    error_fix(error_new("vtables-dropped",
+		    error_fix(error_new(FINDING_VTABLES_DROPPED,
 					"vtable counts are left out, as LLVM %" PRIu64
 					" cannot read them",
 					release),
@@ -153,7 +154,7 @@ static struct error *write_extbinary(void *model, const struct write_options *op
 	return sample_profile_write_extbinary(model, false, out);
 }
 
-static struct error *warn_of_loss(struct warnings *warnings, bool is_lost, const char *id,
+static struct error *warn_of_loss(struct warnings *warnings, bool is_lost, enum finding_id id,
 				  const char *what)
 {
 	return is_lost ? warn(warnings,
@@ -167,16 +168,16 @@ static struct error *write_text(void *model, const struct write_options *options
 {
 	struct sample_profile *profile = model;
 	if (profile->has_md5_names)
-		return error_fix(error_new("unwritable-name",
+		return error_fix(error_new(FINDING_UNWRITABLE_NAME,
 					   "the text format cannot hold MD5 names: the "
 					   "compiler would match none of them"),
 				 "write the binary format, with -f llvm");
 	TRY(suit_release(profile, options->llvm_version, warnings));
-	TRY(warn_of_loss(warnings, profile->symbol_list.count > 0, "symbol-list-dropped",
+	TRY(warn_of_loss(warnings, profile->symbol_list.count > 0, FINDING_SYMBOL_LIST_DROPPED,
 			 "the symbol list"));
-	TRY(warn_of_loss(warnings, profile->is_flow_sensitive, "flow-sensitive-text",
+	TRY(warn_of_loss(warnings, profile->is_flow_sensitive, FINDING_FLOW_SENSITIVE_TEXT,
 			 "the flag for flow-sensitive discriminators"));
-	TRY(warn_of_loss(warnings, profile->is_partial, "partial-flag-dropped",
+	TRY(warn_of_loss(warnings, profile->is_partial, FINDING_PARTIAL_FLAG_DROPPED,
 			 "the flag of a partial profile"));
 	return sample_profile_write_text(profile, out);
 }

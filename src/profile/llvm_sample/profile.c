@@ -11,7 +11,7 @@ struct function_samples *samples_create(const char *name)
 void samples_destroy(struct function_samples *samples)
 {
 	while (samples) {
-		struct function_samples *rival = samples->rival;
+		struct function_samples *next_version = samples->next_version;
 		vec_each(line, &samples->body)
 			free(line->targets.items);
 		vec_each(callee, &samples->callees)
@@ -20,7 +20,7 @@ void samples_destroy(struct function_samples *samples)
 		free(samples->callees.items);
 		free(samples->vtables.items);
 		free(samples);
-		samples = rival;
+		samples = next_version;
 	}
 }
 

@@ -64,7 +64,7 @@ struct function_samples {
 	VEC(struct callee) callees;	  /* in order of location, then of name */
 	VEC(struct vtable_count) vtables; /* likewise */
 	/* The next version, with another checksum, until profile_settle picks one. */
-	struct function_samples *rival;
+	struct function_samples *next_version;
 };
 
 struct named_function {

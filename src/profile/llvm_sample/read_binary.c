@@ -125,7 +125,7 @@ static struct error *check_section(const struct extbinary_section *section, uint
 	uint64_t unknown =
 		section->flags & ~(type->known_flags | SECTION_COMPRESSED | SECTION_FLAT);
 	if (unknown)
-		return too_new(error_new("unsupported",
+		return too_new(error_new(FINDING_UNSUPPORTED,
 					 "offset 0x%" PRIx64
 					 ": the %s section has the unknown flags 0x%" PRIx64,
 					 offset, type->title, unknown));
@@ -162,7 +162,7 @@ static struct error *read_sections(struct record_reader *reader, struct cursor *
 			TRY(read_section(reader, &section, file));
 		} else {
 			TRY(warn(warnings,
-				 too_new(error_new("unknown-section",
+				 too_new(error_new(FINDING_UNKNOWN_SECTION,
 						   "%s: a section of the unknown type %" PRIu64
 						   " is left out",
 						   name, section.type))));
@@ -184,14 +184,14 @@ struct error *sample_profile_read_binary(const struct summing *into, struct stre
 	TRY(cursor_error(&in, "the version"));
 	if (magic == COMPACT_BINARY_MAGIC)
 		return error_fix(
-			error_new("unsupported",
+			error_new(FINDING_UNSUPPORTED,
 				  "this is the compact binary format, which LLVM has dropped"),
 			"make it again with `llvm-profdata merge --sample --extbinary --use-md5`");
 	if (magic != EXTBINARY_MAGIC && magic != BINARY_MAGIC)
-		return too_new(error_new("unsupported", "offset 0x0: the encoding %u is unknown",
-					 (uint8_t)magic));
+		return too_new(error_new(FINDING_UNSUPPORTED,
+					 "offset 0x0: the encoding %u is unknown", (uint8_t)magic));
 	if (version != EXTBINARY_VERSION)
-		return too_new(error_new("unsupported",
+		return too_new(error_new(FINDING_UNSUPPORTED,
 					 "offset 0x%" PRIx64 ": the version is %" PRIu64
 					 ", and only %d is known",
 					 version_offset, version, EXTBINARY_VERSION));

@@ -79,9 +79,9 @@ static struct error *at_line(const struct text_reader *reader, struct error *err
 
 static struct error *mixed(size_t line, const char *what)
 {
-	return error_fix(
-		error_new("unlike-profiles", "line %zu: only some functions have %s", line, what),
-		"keep each sort of profile in a file of its own");
+	return error_fix(error_new(FINDING_UNLIKE_PROFILES, "line %zu: only some functions have %s",
+				   line, what),
+			 "keep each sort of profile in a file of its own");
 }
 
 static struct error *close_inlinees(struct text_reader *reader, size_t depth)

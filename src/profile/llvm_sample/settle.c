@@ -20,7 +20,7 @@ static void settling_deinit(struct settling *settling)
 static struct function_samples **find_heaviest(struct function_samples **first)
 {
 	struct function_samples **best = first;
-	for (struct function_samples **link = first; *link; link = &(*link)->rival)
+	for (struct function_samples **link = first; *link; link = &(*link)->next_version)
 		if ((*link)->total != (*best)->total ? (*link)->total > (*best)->total
 						     : (*link)->checksum < (*best)->checksum)
 			best = link;
@@ -37,9 +37,9 @@ static struct error *keep_heaviest(struct settling *settling, struct function_sa
 		kept->callees.raw = (*place)->callees.raw;
 		(*place)->callees.raw = (struct vec){0};
 	}
-	*link = kept->rival;
-	kept->rival = NULL;
-	for (const struct function_samples *other = *place; other; other = other->rival)
+	*link = kept->next_version;
+	kept->next_version = NULL;
+	for (const struct function_samples *other = *place; other; other = other->next_version)
 		*dropped = saturating_add(*dropped, other->total);
 	samples_destroy(*place);
 	*place = kept;
@@ -55,7 +55,7 @@ static struct error *settle(struct settling *settling, struct function_samples *
 			    uint64_t *dropped)
 {
 	*dropped = 0;
-	if ((*place)->rival)
+	if ((*place)->next_version)
 		TRY(keep_heaviest(settling, place, dropped));
 	struct function_samples *samples = *place;
 	vec_each(callee, &samples->callees) {

@@ -153,12 +153,12 @@ static struct function_samples *find_version(struct function_samples *samples, u
 		samples->is_placeholder = false;
 		samples->checksum = checksum;
 	}
-	for (; samples && samples->checksum != checksum; samples = samples->rival) {
-		if (samples->rival)
+	for (; samples && samples->checksum != checksum; samples = samples->next_version) {
+		if (samples->next_version)
 			continue;
-		samples->rival = samples_create(samples->name);
-		if (samples->rival)
-			samples->rival->checksum = checksum;
+		samples->next_version = samples_create(samples->name);
+		if (samples->next_version)
+			samples->next_version->checksum = checksum;
 	}
 	return samples;
 }
@@ -186,7 +186,8 @@ struct error *samples_absorb(const struct summing *summing, struct function_samp
 			     struct function_samples *from)
 {
 	struct error *error = NULL;
-	for (struct function_samples *version = from; version && !error; version = version->rival)
+	for (struct function_samples *version = from; version && !error;
+	     version = version->next_version)
 		error = move_version(summing, into, version);
 	samples_destroy(from);
 	return error;
@@ -238,7 +239,7 @@ static bool replace_name(struct renaming *renaming, const char **name)
 
 static struct error *rename_samples(struct renaming *renaming, struct function_samples *samples)
 {
-	for (; samples; samples = samples->rival) {
+	for (; samples; samples = samples->next_version) {
 		TRY_ALLOC(replace_name(renaming, &samples->name));
 		vec_each(line, &samples->body)
 			vec_each(target, &line->targets)
@@ -312,7 +313,7 @@ static void scale(const struct summing *summing, uint64_t *count, struct weight 
 static void scale_samples(const struct summing *summing, struct function_samples *samples,
 			  struct weight weight)
 {
-	for (; samples; samples = samples->rival) {
+	for (; samples; samples = samples->next_version) {
 		scale(summing, &samples->total, weight);
 		scale(summing, &samples->head, weight);
 		vec_each(line, &samples->body) {

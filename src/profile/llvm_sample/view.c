@@ -103,7 +103,7 @@ static struct error *visit_inlinee(struct viewer *viewer, const struct callee *c
 	uint64_t key = site_key(scope.key, callee->location);
 	TRY(add_name_to_key(viewer, &key, callee->samples->name));
 	for (const struct function_samples *version = callee->samples; version;
-	     version = version->rival) {
+	     version = version->next_version) {
 		struct site site = {SITE_INLINEE, key,		 version->total,
 				    NULL,	  version->name, scope.depth};
 		if (viewer->wants_details)
@@ -182,9 +182,9 @@ static struct error *visit_entry(struct viewer *viewer, const struct profile_ent
 {
 	if (!entry->samples->is_placeholder)
 		TRY(visit_version(viewer, entry, entry->samples));
-	for (const struct function_samples *rival = entry->samples->rival; rival;
-	     rival = rival->rival)
-		TRY(visit_version(viewer, entry, rival));
+	for (const struct function_samples *next_version = entry->samples->next_version;
+	     next_version; next_version = next_version->next_version)
+		TRY(visit_version(viewer, entry, next_version));
 	if (viewer->profile->has_full_contexts)
 		vec_each(callee, &entry->samples->callees)
 			TRY(visit_entry(viewer, &(struct profile_entry){callee->samples, entry,
@@ -212,7 +212,7 @@ static struct error *add_to_tree(const struct sample_profile *profile, struct ca
 				 uint32_t caller, const struct function_samples *samples)
 {
 	bool is_inlinee = caller != CALL_TREE_ROOT && !profile->has_full_contexts;
-	for (; samples; samples = samples->rival) {
+	for (; samples; samples = samples->next_version) {
 		if (is_inlinee && (samples->attributes & CONTEXT_DUPLICATED_INTO_BASE))
 			continue;
 		bool was_inlined =

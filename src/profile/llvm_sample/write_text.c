@@ -24,7 +24,7 @@ static bool is_misread(const char *name, enum name_role role)
 static struct error *put_name(struct writer *out, const char *name, enum name_role role)
 {
 	if (is_misread(name, role))
-		return error_fix(error_new("unwritable-name",
+		return error_fix(error_new(FINDING_UNWRITABLE_NAME,
 					   "the text format cannot hold the function name '%s'",
 					   name),
 				 "write the binary format, with -f llvm");

@@ -21,7 +21,8 @@ static struct error *adopt(struct data_accesses *all, const char **text)
 	if (!*text)
 		return NULL;
 	if (strchr(*text, NAME_SEPARATOR))
-		return error_new("damaged", "the name of a variable or file holds the byte 1");
+		return error_new(FINDING_DAMAGED,
+				 "the name of a variable or file holds the byte 1");
 	TRY_ALLOC(*text = intern(&all->texts, *text));
 	return NULL;
 }

@@ -73,7 +73,7 @@ bool is_cold(const struct heap_use *use, const struct coldness *coldness)
 
 static struct error *too_large(const char *what, size_t limit)
 {
-	return error_fix(error_new("limit", "there are more than %zu %s", limit, what),
+	return error_fix(error_new(FINDING_LIMIT, "there are more than %zu %s", limit, what),
 			 MEMPROF_SIZE_REMEDY);
 }
 

@@ -5,7 +5,7 @@
 
 struct error *no_memprof_data(const char *what_it_is)
 {
-	return error_fix(error_new("no-memprof-data", "this is %s", what_it_is),
+	return error_fix(error_new(FINDING_NO_MEMPROF_DATA, "this is %s", what_it_is),
 			 "build with clang++ -fmemory-profile -gmlt -fdebug-info-for-profiling "
 			 "-fno-omit-frame-pointer -Wl,--build-id, run the program, and give its "
 			 "memprof.profraw.PID");
@@ -14,7 +14,7 @@ struct error *no_memprof_data(const char *what_it_is)
 struct error *raw_needs_binary(const struct memprof *profile)
 {
 	const struct build_id *id = &profile->binaries.items[0].id;
-	return error_fix(error_new("no-binary", "a raw MemProf profile has only addresses"),
+	return error_fix(error_new(FINDING_NO_BINARY, "a raw MemProf profile has only addresses"),
 			 "name the program that wrote it with -b%s%s",
 			 id->size ? "; its build id is " : "", build_id_text(id).text);
 }
@@ -25,7 +25,7 @@ struct error *memprof_read(struct stream *in, struct memprof *profile)
 	if (memprof_is_yaml((const char *)in->head))
 		return memprof_read_yaml(in, profile);
 	if ((uint16_t)magic == 0xfeff || (uint16_t)magic == 0xfffe)
-		return error_fix(error_new("not-a-profile", "this is UTF-16 text"),
+		return error_fix(error_new(FINDING_NOT_A_PROFILE, "this is UTF-16 text"),
 				 "convert it with `iconv -f UTF-16 -t UTF-8`");
 	if (magic != MEMPROF_RAW_MAGIC && magic != INDEXED_MAGIC)
 		return no_memprof_data(in->head_size ? "not a MemProf profile" : "an empty file");

@@ -333,7 +333,7 @@ struct error *memprof_read_indexed(struct cursor file, struct memprof *profile)
 	uint64_t version = cursor_u64(&after_version);
 	TRY(cursor_error(header.failed ? &header : &after_version, "the MemProf section"));
 	if (version < LOWEST_OFFSET && (version == 0 || version > NEWEST_VERSION))
-		return error_fix(error_new("unsupported",
+		return error_fix(error_new(FINDING_UNSUPPORTED,
 					   "offset 0x%" PRIx64 ": MemProf version %" PRIu64
 					   " is not among 0 to %d",
 					   offset, version, NEWEST_VERSION),

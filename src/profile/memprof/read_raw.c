@@ -127,7 +127,7 @@ static struct error *read_dump(struct cursor *file, struct memprof *profile)
 	if (magic != MEMPROF_RAW_MAGIC || size < cursor_offset(&header) - start)
 		return error_damaged(start, "no MemProf header starts here");
 	if (dump.version < OLDEST_VERSION || dump.version > NEWEST_VERSION)
-		return error_fix(error_new("unsupported",
+		return error_fix(error_new(FINDING_UNSUPPORTED,
 					   "offset 0x%" PRIx64 ": raw MemProf version %" PRIu64
 					   " is not among %d to %d",
 					   start + sizeof(magic), dump.version, OLDEST_VERSION,

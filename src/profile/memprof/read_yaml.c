@@ -83,7 +83,7 @@ static struct error *parse_frame(struct parser *parser, void *entry)
 	struct reader *reader = reader_of(parser);
 	struct written_frame frame = {0};
 	if (((struct entry *)entry)->frame_count++ == MAX_STACK_DEPTH)
-		return error_new("damaged", "line %zu: a stack has over %d frames",
+		return error_new(FINDING_DAMAGED, "line %zu: a stack has over %d frames",
 				 parser_line(parser), MAX_STACK_DEPTH);
 	TRY(parse_mapping(parser, fields, &frame));
 	struct frame_key key = {{frame.function.guid, {{frame.line_offset, frame.column}}},

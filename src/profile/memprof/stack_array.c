@@ -43,8 +43,9 @@ static struct error *list_paths(struct builder *builder)
 	for (size_t i = 0; i < count; i++)
 		total += stack_numbered(profile, i).length;
 	if (total + 2 * count > INT32_MAX)
-		return error_fix(error_new("limit", "the stacks have more than 2^31 frames in all"),
-				 MEMPROF_SIZE_REMEDY);
+		return error_fix(
+			error_new(FINDING_LIMIT, "the stacks have more than 2^31 frames in all"),
+			MEMPROF_SIZE_REMEDY);
 	TRY_ALLOC(vec_reserve(&builder->frames, total) && vec_reset(&builder->paths, count) &&
 		  vec_reset(&builder->ranks, profile->frames.count));
 	for (size_t i = 0; i < count; i++) {

@@ -151,7 +151,7 @@ static struct error *put_buckets(struct encoder *encoder)
 		     at = put_record(encoder, at))
 			if (++records == 0)
 				return error_fix(
-					error_new("limit",
+					error_new(FINDING_LIMIT,
 						  "over 65,535 GUIDs end in the same bits"),
 					"make them by hashing the functions' names");
 		writer_patch(out, start, &records, sizeof(records));
@@ -244,7 +244,7 @@ static struct error *warn_of_losses(const struct encoder *encoder, struct warnin
 	const struct memprof *profile = encoder->profile;
 	if (profile->has_more_fields)
 		TRY(warn(warnings, with_severity(SEVERITY_NOTE,
-						 error_new("fields-left-out",
+						 error_new(FINDING_FIELDS_LEFT_OUT,
 							   "only the four figures of each context "
 							   "that clang reads are kept"))));
 	if (encoder->version >= VERSION_WITH_CALLEES)
@@ -253,7 +253,7 @@ static struct error *warn_of_losses(const struct encoder *encoder, struct warnin
 		TRY(warn(
 			warnings,
 			error_fix(
-				error_new("data-accesses-left-out",
+				error_new(FINDING_DATA_ACCESSES_LEFT_OUT,
 					  "LLVM before %d has no place for accesses to static data",
 					  ITS_OLDEST_READER),
 				"leave out --llvm-version to keep them")));
@@ -261,7 +261,7 @@ static struct error *warn_of_losses(const struct encoder *encoder, struct warnin
 		return NULL;
 	return warn(
 		warnings,
-		error_fix(error_new("values-left-out",
+		error_fix(error_new(FINDING_VALUES_LEFT_OUT,
 				    "LLVM before %d has no place for the targets of indirect calls",
 				    ITS_OLDEST_READER),
 			  "leave out --llvm-version to keep them"));
@@ -275,7 +275,7 @@ struct error *memprof_write_section(const struct memprof *profile,
 	if (profile->binaries.count > 0)
 		return raw_needs_binary(profile);
 	if (release && release < OLDEST_READER)
-		return error_fix(error_new("usage",
+		return error_fix(error_new(FINDING_USAGE,
 					   "MemProf profiles are written for LLVM %d and later",
 					   OLDEST_READER),
 				 "give a later --llvm-version");

@@ -2,8 +2,8 @@
 #include "profile/pprof/profile.h"
 
 /* A line, or with `name` a function. */
-struct tally {
-	struct tally_key {
+struct sample_sum {
+	struct sum_key {
 		const char *file, *name;
 		int64_t line;
 	} key;
@@ -12,32 +12,32 @@ struct tally {
 	int64_t last_line; /* of a function: the highest that was sampled */
 };
 
-typedef MAP(struct tally) tally_map;
+typedef MAP(struct sample_sum) sum_map;
 
-static struct error *add(tally_map *tallies, struct tally_key key, const struct pprof_stack *stack,
+static struct error *add(sum_map *sums, struct sum_key key, const struct pprof_stack *stack,
 			 uint64_t count)
 {
-	struct tally *tally = map_insert(tallies, &key);
-	TRY_ALLOC(tally);
-	if (tally->last_stack != stack)
-		tally->count = saturating_add(tally->count, count);
-	tally->last_stack = stack;
+	struct sample_sum *sum = map_insert(sums, &key);
+	TRY_ALLOC(sum);
+	if (sum->last_stack != stack)
+		sum->count = saturating_add(sum->count, count);
+	sum->last_stack = stack;
 	return NULL;
 }
 
-static struct error *add_stack(tally_map *tallies, const struct pprof_stack *stack, uint64_t count)
+static struct error *add_stack(sum_map *sums, const struct pprof_stack *stack, uint64_t count)
 {
 	for (size_t depth = 0; depth < stack->depth; depth++) {
 		const struct pprof_location *location = stack->locations[depth];
 		for (size_t i = 0; i < location->line_count; i++) {
 			const struct pprof_function *function = location->lines[i].function;
-			struct tally_key whole = {function->file, function->name,
-						  function->start_line};
-			struct tally_key line = {function->file, NULL, location->lines[i].number};
-			TRY(add(tallies, whole, stack, count));
-			int64_t *last = &map_find(tallies, &whole)->last_line;
+			struct sum_key whole = {function->file, function->name,
+						function->start_line};
+			struct sum_key line = {function->file, NULL, location->lines[i].number};
+			TRY(add(sums, whole, stack, count));
+			int64_t *last = &map_find(sums, &whole)->last_line;
 			*last = MAX(*last, line.line);
-			TRY(add(tallies, line, stack, count));
+			TRY(add(sums, line, stack, count));
 		}
 	}
 	return NULL;
@@ -57,9 +57,9 @@ struct error *pprof_note_start(pprof_starts *starts, struct pprof_start_key key)
  * pprof gives a function the file of each of its lines, as of an #include in its body, but always
  * the first line that it has in its own file.
  */
-static struct tally_key find_start(const pprof_starts *starts, const struct tally *function)
+static struct sum_key find_start(const pprof_starts *starts, const struct sample_sum *function)
 {
-	struct tally_key key = function->key;
+	struct sum_key key = function->key;
 	struct pprof_start_key here = {key.file, key.name, key.line},
 			       anywhere = {NULL, key.name, key.line};
 	if (map_find(starts, &here))
@@ -76,27 +76,27 @@ struct error *pprof_cover_stacks(const struct pprof *profile, pprof_starts *star
 				 struct coverage *coverage)
 {
 	size_t column = pprof_columns(profile).used;
-	SCOPED(map_deinit) tally_map tallies = {0};
+	SCOPED(map_deinit) sum_map sums = {0};
 	vec_each(entry, &profile->stacks) {
 		uint64_t count = pprof_values(profile, entry)[column];
 		if (count > 0)
-			TRY(add_stack(&tallies, entry->key, count));
+			TRY(add_stack(&sums, entry->key, count));
 	}
 	bool has_binary = starts->count > 0;
-	vec_each(tally, &tallies)
-		if (!has_binary && tally->key.name && tally->last_line >= tally->key.line)
-			TRY(pprof_note_start(starts, (struct pprof_start_key){tally->key.file,
-									      tally->key.name,
-									      tally->key.line}));
-	vec_each(tally, &tallies) {
-		struct tally_key key = tally->key.name ? find_start(starts, tally) : tally->key;
+	vec_each(sum, &sums)
+		if (!has_binary && sum->key.name && sum->last_line >= sum->key.line)
+			TRY(pprof_note_start(starts,
+					     (struct pprof_start_key){sum->key.file, sum->key.name,
+								      sum->key.line}));
+	vec_each(sum, &sums) {
+		struct sum_key key = sum->key.name ? find_start(starts, sum) : sum->key;
 		uint32_t line = key.line > 0 && key.line <= UINT32_MAX ? (uint32_t)key.line : 0;
 		if (!*key.file)
 			continue;
 		if (key.name && *key.name)
-			TRY(cover_function(coverage, key.file, line, key.name, tally->count));
+			TRY(cover_function(coverage, key.file, line, key.name, sum->count));
 		else if (!key.name && line)
-			TRY(cover_line(coverage, key.file, line, tally->count));
+			TRY(cover_line(coverage, key.file, line, sum->count));
 	}
 	return NULL;
 }

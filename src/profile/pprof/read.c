@@ -414,7 +414,7 @@ static struct error *warn_of_unknown_fields(const struct reader *reader, const c
 {
 	if (!reader->unknown_field)
 		return NULL;
-	return warn(warnings, error_fix(error_new("unknown-field",
+	return warn(warnings, error_fix(error_new(FINDING_UNKNOWN_FIELD,
 						  "%s: offset 0x%" PRIx64
 						  ": fields newer than pgokit are left out",
 						  name, reader->unknown_field - 1),
@@ -446,7 +446,7 @@ static struct error *explain_damage(const struct reader *reader, struct error *e
 		return error;
 	error_destroy(error);
 	return error_fix(
-		error_new("concatenated",
+		error_new(FINDING_CONCATENATED,
 			  "offset 0x%" PRIx64 ": the file holds several profiles, joined "
 			  "end to end",
 			  reader->repeat),
@@ -462,6 +462,6 @@ struct error *pprof_read(struct stream *in, const char *path, void **model,
 	SCOPED(reader_deinit) struct reader reader = {.profile = *model};
 	TRY(read_whole(in, GIB, "take shorter profiles, and merge them", &reader.file));
 	TRY(explain_damage(&reader, read_profile(&reader)));
-	TRY(warn_if_saturated(&reader.merging, "saturated", in, warnings));
+	TRY(warn_if_saturated(&reader.merging, FINDING_SATURATED, in, warnings));
 	return warn_of_unknown_fields(&reader, in->name, warnings);
 }

@@ -280,8 +280,8 @@ static struct error *check_start_lines(const struct pprof *profile, struct warni
 		if (((const struct pprof_function *)entry->key)->start_line)
 			return NULL;
 	return warn(warnings,
-		    error_fix(error_new("no-start-lines", "no function has a start line, "
-							  "so `go build` will refuse this"),
+		    error_fix(error_new(FINDING_NO_START_LINES, "no function has a start line, "
+								"so `go build` will refuse this"),
 			      "take the profile from a program built with Go 1.20 or later"));
 }
 
@@ -297,7 +297,7 @@ static struct error *warn_of_types_left_out(const struct pprof *profile, struct 
 		put_format(&names, "%s%s", type == types.items ? "" : ", ",
 			   (const char *)type->key);
 	return warn(warnings,
-		    error_fix(error_new("types-left-out",
+		    error_fix(error_new(FINDING_TYPES_LEFT_OUT,
 					"left out %zu sample type%s that not every input has: %s",
 					types.count, plural(types.count), writer_text(&names)),
 			      "to keep them, merge only the inputs that have them"));

@@ -21,9 +21,9 @@ static struct error *check_reading(void)
 	if (process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1,
 			     0) == 1)
 		return NULL;
-	return error_fix(
-		error_new("cannot-interpret", "cannot use process_vm_readv: %s", strerror(errno)),
-		"allow it in the seccomp profile, or use --method step");
+	return error_fix(error_new(FINDING_CANNOT_INTERPRET, "cannot use process_vm_readv: %s",
+				   strerror(errno)),
+			 "allow it in the seccomp profile, or use --method step");
 }
 
 static struct error *create(void **state)

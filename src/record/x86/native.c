@@ -37,8 +37,8 @@ struct error *native_init(struct native *native)
 	uint8_t *space = mmap(NULL, STATE_SPACE + STUB_SPACE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (space == MAP_FAILED)
-		return error_fix(error_new("cannot-interpret", "cannot map executable memory: %s",
-					   strerror(errno)),
+		return error_fix(error_new(FINDING_CANNOT_INTERPRET,
+					   "cannot map executable memory: %s", strerror(errno)),
 				 "allow it (execmem in SELinux, MemoryDenyWriteExecute=no in "
 				 "systemd), or use --method step");
 	native->state = (struct native_state *)space;

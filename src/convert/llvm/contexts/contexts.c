@@ -5,7 +5,7 @@
 struct error *list_context_items(const struct conversion *conversion, context_item_vec *items)
 {
 	vec_each(trace, &conversion->traces) {
-		if (trace_has_line(trace))
+		if (trace_has_range(trace))
 			TRY_ALLOC(vec_push(items,
 					   (struct context_item){trace->context, trace, false}));
 		if (!trace->to || !trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)

@@ -1,6 +1,6 @@
 /* Counting source lines in their calling contexts. */
 #include "convert/llvm/contexts/contexts.h"
-#include "convert/llvm/locations.h"
+#include "flow/locations.h"
 
 struct known_scope {
 	const struct scope *key;
@@ -55,8 +55,8 @@ static struct error *add_frames(struct counter *counter, const struct debug_func
 		frames->count = 0;
 	else if (place.scope != 0)
 		TRY(add_frames(counter, function, scope_call(scope), frames));
-	struct frame frame = {context_function(counter->contexts, scope->function->name),
-			      location_of(counter, function, place)};
+	struct context_frame frame = {context_function(counter->contexts, scope->function->name),
+				      location_of(counter, function, place)};
 	TRY_ALLOC(frame.function && vec_push(frames, frame));
 	return NULL;
 }
@@ -112,11 +112,11 @@ static struct error *find_node(struct counter *counter, const struct debug_funct
 
 static struct error *count_line(struct counter *counter, const struct trace *trace)
 {
-	struct line_usage *usage = &counter->contexts->generator->usage;
+	struct range_usage *usage = &counter->contexts->generator->usage;
 	const struct located_function *function =
 		located_function_at(&counter->contexts->located, trace->to);
 	size_t first, last;
-	if (!function || !use_line(usage, &function->code, trace, &first, &last))
+	if (!function || !use_range(usage, &function->code, trace, &first, &last))
 		return NULL;
 
 	for (size_t i = first; i <= last; i++) {

@@ -47,8 +47,8 @@ static struct error *add_inlined_calls(const struct counter *counter, uint32_t n
 		return NULL;
 	}
 	TRY(add_inlined_calls(counter, node->parent, frames));
-	TRY_ALLOC(vec_push(frames, (struct frame){counter->functions.items[node->parent],
-						  sample_location(node->call_index, 0)}));
+	TRY_ALLOC(vec_push(frames, (struct context_frame){counter->functions.items[node->parent],
+							  sample_location(node->call_index, 0)}));
 	return NULL;
 }
 
@@ -67,8 +67,8 @@ static struct error *find_callers(struct counter *counter, const struct probed_c
 		}
 		TRY(add_inlined_calls(counter, probe->node, &counter->callers));
 		TRY_ALLOC(vec_push(&counter->callers,
-				   (struct frame){counter->functions.items[probe->node],
-						  sample_location(probe->index, 0)}));
+				   (struct context_frame){counter->functions.items[probe->node],
+							  sample_location(probe->index, 0)}));
 	}
 	return NULL;
 }
@@ -190,7 +190,7 @@ struct error *count_probes_in_contexts(struct contexts *contexts)
 			TRY(count_call(&counter, item->trace));
 			continue;
 		}
-		for (struct probe_span span = probes_on_line(counter.index, item->trace);
+		for (struct probe_span span = probes_in_range(counter.index, item->trace);
 		     span.first != span.end; span.first++)
 			if (!span.first->probe->is_call)
 				TRY(count_block(&counter, span.first, item->trace->count));

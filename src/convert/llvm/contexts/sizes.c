@@ -1,6 +1,6 @@
 #include "convert/llvm/contexts/sizes.h"
 
-#include "convert/llvm/locations.h"
+#include "flow/locations.h"
 
 /* NULL without memory, or if `callee` is. */
 static struct trie_node *step_outwards(struct contexts *contexts, struct trie_node *callee,

@@ -27,8 +27,8 @@ struct error *tail_calls_init(struct tail_calls *graph, const struct probe_index
 		if (map_find(&seen, &key))
 			continue;
 		TRY_ALLOC(map_insert(&seen, &key));
-		struct call_edge edge = {is_jump ? (uintptr_t)from->function : trace->from,
-					 trace->from, to->function};
+		struct tail_call_edge edge = {is_jump ? (uintptr_t)from->function : trace->from,
+					      trace->from, to->function};
 		TRY_ALLOC(vec_push(is_jump ? &graph->tail_calls : &graph->calls, edge));
 	}
 	TRY_ALLOC(vec_sort_by(&graph->calls, key));
@@ -103,7 +103,8 @@ static struct error *find_path(struct tail_calls *graph, struct tail_answer *ans
 	TRY(try_edges(graph, true, answer->key.call, goal, 0, &reach));
 	if (reach.ways != REACH_ONE)
 		return NULL;
-	for (const struct call_edge *edge = reach.next; edge->callee != goal; answer->count++) {
+	for (const struct tail_call_edge *edge = reach.next; edge->callee != goal;
+	     answer->count++) {
 		edge = map_find(&graph->reach, &edge->callee)->next;
 		TRY_ALLOC(vec_push(&graph->paths, edge->address));
 	}

@@ -7,7 +7,7 @@
 #include "convert/llvm/probe_index.h"
 
 /* Functions are known by the address of their interned name. */
-struct call_edge {
+struct tail_call_edge {
 	uint64_t key; /* for a call its address, for a tail call its function */
 	uint64_t address;
 	const char *callee;
@@ -26,12 +26,12 @@ struct tail_answer {
 struct tail_reach {
 	const char *key;
 	enum { REACH_OPEN, REACH_NONE, REACH_ONE, REACH_MANY } ways;
-	const struct call_edge *next; /* on the one way */
+	const struct tail_call_edge *next; /* on the one way */
 };
 
 struct tail_calls {
 	const struct probe_index *index;
-	VEC(struct call_edge) calls, tail_calls; /* in order of key */
+	VEC(struct tail_call_edge) calls, tail_calls; /* in order of key */
 	MAP(struct tail_answer) answers;
 	number_vec paths;
 	MAP(struct tail_reach) reach; /* scratch */

@@ -10,12 +10,12 @@ struct trie_function {
 };
 
 /* A function, and the place in it where it calls the next. */
-struct frame {
+struct context_frame {
 	const struct trie_function *function;
 	uint64_t location;
 };
 
-typedef VEC(struct frame) frame_vec;
+typedef VEC(struct context_frame) frame_vec;
 
 struct trie_child {
 	uint64_t order;

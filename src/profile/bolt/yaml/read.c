@@ -44,7 +44,7 @@ static struct error *read_version(struct parser *parser, void *unused)
 	TRY(parse_u32(parser, &version));
 	if (version == 1)
 		return NULL;
-	return error_fix(error_new("unsupported",
+	return error_fix(error_new(FINDING_UNSUPPORTED,
 				   "line %zu: profile-version is %" PRIu32 ", and only 1 is known",
 				   parser_line(parser), version),
 			 "make the profile again with BOLT 22, or update pgokit");
@@ -250,8 +250,8 @@ static struct error *read_function(struct parser *parser, void *object)
 	struct bolt_function_id *id = map_insert(&profile->ids, &key);
 	TRY_ALLOC(id);
 	if (id->name && id->name != function->key.name)
-		return error_new("damaged", "line %zu: fid %" PRIu32 " is already that of %s", line,
-				 function->id, id->name);
+		return error_new(FINDING_DAMAGED, "line %zu: fid %" PRIu32 " is already that of %s",
+				 line, function->id, id->name);
 	id->name = function->key.name;
 	return NULL;
 }
@@ -292,7 +292,7 @@ static struct error *resolve(struct reader *reader, struct bolt_function *functi
 {
 	vec_each(node, &function->inline_tree) {
 		if (node->function.guid >= reader->guids.count)
-			return error_new("damaged",
+			return error_new(FINDING_DAMAGED,
 					 "function %s: inline_tree: g is %" PRIu64
 					 ", past the end of pseudo_probe_desc",
 					 function->key.name, node->function.guid);
@@ -324,10 +324,10 @@ struct error *bolt_yaml_read(struct stream *in, const char *path, void **model,
 	vec_each(function, &reader.functions)
 		TRY(resolve(&reader, function));
 
-	TRY(warn_if_saturated(&reader.merging, "saturated", in, warnings));
+	TRY(warn_if_saturated(&reader.merging, FINDING_SATURATED, in, warnings));
 	if (has_end)
 		return NULL;
-	return warn(warnings, error_fix(error_new("truncated",
+	return warn(warnings, error_fix(error_new(FINDING_TRUNCATED,
 						  "%s lacks BOLT's last line, '...', so it may be "
 						  "cut short",
 						  in->name),

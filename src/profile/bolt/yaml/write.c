@@ -204,7 +204,7 @@ struct error *bolt_yaml_write(void *model, const struct write_options *options, 
 	if (!profile->mixes_builds)
 		return NULL;
 	return warn(warnings,
-		    error_fix(error_new("build-id-mismatch",
+		    error_fix(error_new(FINDING_BUILD_ID_MISMATCH,
 					"the inputs have different build ids, so the sum has none"),
 			      "if that is not meant, merge the profiles of one binary only"));
 }
