@@ -1,7 +1,6 @@
 """`convert -f pprof`: exact stacks from made-up recordings, and Go's runtime and compiler."""
 import re
 import shutil
-from collections import Counter
 
 import pytest
 

@@ -6,11 +6,11 @@ import pytest
 
 from support import perfdata
 from support.kernels import EVENT, MODULE_BASE, SIZE, TEXT, link
-from support.kernel_runs import ELSEWHERE, SLIDE, Workload, recording
-from support.peers import llvm_profgen, perf_samples
-from support.perfdata import KERNEL, Branch
+from support.kernel_runs import SLIDE, Workload, recording
+from support.peers import llvm_profgen
+from support.perfdata import Branch
 from support.profiles import assert_agreement, llvm_counts, read_fdata, read_llvm
-from support.programs import PROGRAMS, build, build_id, labels, record_workload, symbols
+from support.programs import PROGRAMS, build, labels
 from support.tools import convert, pgokit, run
 from support.toy import OTHER_BUILD_ID, store
 

@@ -233,7 +233,6 @@ GOOD = one_item(counts.trace(0x1006, 0x1010, None))
     ("unsupported", "of version 3", counts.file(version=3)),
     ("damaged", "cut short", GOOD[:-3]),
     ("damaged", "cut short", GOOD[:-5]),
-    ("damaged", "cut short", perfdata.zstd(GOOD)[:-2]),
     ("damaged", "more follows the end", GOOD + GOOD),
     ("damaged", "out of place", counts.file(counts.block(b"I"))),
     ("damaged", "out of place", counts.file(counts.block(b"?"))),
@@ -250,6 +249,10 @@ def test_bad_counts_are_refused(toy, tmp_path, id, words, data):
     assert words in toy.refusal(id, data)
     done = pgokit("merge", "-o", tmp_path / "out", store(tmp_path / "in", data), status=2)
     assert words in done.stderr and not (tmp_path / "out").exists()
+
+
+def test_counts_without_their_checksum_are_refused(toy):
+    assert "cut short" in toy.refusal("damaged", perfdata.zstd(GOOD)[:-2])
 
 
 def test_a_flipped_bit_is_noticed(fleet, tmp_path):

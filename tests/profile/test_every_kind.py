@@ -1,7 +1,6 @@
 """Seeded properties that hold for every kind of profile in tests/kinds."""
 import gzip
 import itertools
-import random
 
 import pytest
 

@@ -194,11 +194,13 @@ struct error *convert_to_llvm(struct conversion *conversion, struct writer *out)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
 	TRY(generate(&generator));
-	/* The layout of checksums and contexts changed in LLVM 14, under the same version number.
-	 */
+	/* The layout of checksums and contexts changed in LLVM 14, with no new version number. */
 	if (generator.profile.is_for_llvm_13 &&
 	    (conversion->probe_file || has_contexts(conversion)))
 		return write_text_for_clang_13(&generator, out);
+	/* This format holds any profile, so a trial would learn nothing from writing it. */
+	if (conversion->is_trial)
+		return NULL;
 	return sample_profile_write_extbinary(&generator.profile, conversion->options->md5, out);
 }
 
