@@ -15,7 +15,7 @@ PLACEHOLDER = struct.pack("<II", FUNCTION, 0)
 
 
 def release_of(version: str) -> int:
-    first, second = version[:2]
+    first, second = version[0], version[1]
     return int(first) if first.isdigit() else (ord(first) - ord("A")) * 10 + int(second)
 
 
