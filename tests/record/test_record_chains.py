@@ -29,8 +29,9 @@ def test_every_caller_is_found(tmp_path, compiler):
     # Without tables, gcc's realigned frame has a frame pointer as any other has.
     assert sum(chain == own for chain in in_leaf) >= (0.9 if "tables" in compiler
                                                       else 1) * len(in_leaf)
-    through_vdso = [names for chain, names in zip(chains, seen) if chain
-                    and chain[0][1] == "[vdso]"]
+    # main reads the clock too.
+    through_vdso = [names for chain, names in zip(chains, seen)
+                    if chain and chain[0][1] == "[vdso]" and names != ["main"]]
     assert sum(names == own for names in through_vdso) >= 0.9 * len(through_vdso) > 0
 
 
