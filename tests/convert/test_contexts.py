@@ -249,6 +249,7 @@ def summary(profile):
     return text[text.index("Total functions:"):]
 
 
+@pytest.mark.slow
 @variants("calls", "unique-names", "flow-sensitive", "lines")
 @pytest.mark.parametrize("md5", [False, True], ids=["names", "md5"])
 @pytest.mark.parametrize(("options", "peers"), [

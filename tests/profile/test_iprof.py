@@ -10,7 +10,7 @@ import pytest
 from kinds import iprof
 from kinds.iprof import (BY_TYPE, CALLS, CONDITIONALS, INSTANCEOFS, INVOKES, MONITORS, SAMPLES,
                          SECTIONS, Method, Profile, decode, encode, random_profile, write)
-from support.tools import SHARED, beyond_check, pgokit, shared
+from support.tools import SHARED, pgokit, shared
 
 VERSIONS = ["0.2.0", "0.4.0", "1.0.0", "1.1.0"]
 REAL_FILES = sorted(SHARED.glob("corpus/iprof/*.iprof")) + sorted(SHARED.glob("samples/**/*.iprof"))
@@ -90,14 +90,15 @@ def check_figures(path):
         assert (entry["min_count"], entry["sites"]) == (lowest, sites)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", REAL_FILES, ids=lambda path: path.name)
 def test_real_files(path, tmp_path):
-    beyond_check()
     check_figures(path)
     if decode(path).entries:
         assert merge(tmp_path, path)[0] == decode(path)
 
 
+@pytest.mark.slow
 def test_real_files_of_two_programs_merge_by_name(tmp_path):
     paths = [shared(f"corpus/iprof/{name}.iprof")
              for name in ["binary-tree-0.2.0", "assorted-benchmarks-0.4.0"]]

@@ -153,7 +153,7 @@ def test_build_id_of_a_deleted_program(subject, data, tmp_path):
 @pytest.mark.parametrize("mode", ["flags", "breakpoints", "blocked-trap", "signals", "faults",
                                   "waits", "affinity", "churn", "ignored-trap"])
 def test_the_program_notices_nothing(subject, data, mode):
-    record(data, subject, mode)
+    record(data, subject, mode, may_miss=True)
     assert any(str(subject) in sample.files for sample in perf_samples(data))
 
 
@@ -161,7 +161,8 @@ def test_the_program_notices_nothing(subject, data, mode):
                                   "waits", "affinity"])
 def test_the_program_notices_no_steps(subject, data, mode):
     """Stepping gives up at much of what these do, so the second command makes sure of a sample."""
-    record(data, "sh", "-c", f'"$0" {mode} && "$0" timed', subject, frequency=500, method="step")
+    record(data, "sh", "-c", f'"$0" {mode} && "$0" timed', subject, frequency=500, method="step",
+           may_miss=True)
 
 
 def test_a_program_that_ignores_sigtrap_is_not_stepped(subject, data):

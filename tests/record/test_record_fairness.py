@@ -41,6 +41,7 @@ def findings(data):
     return report["verdict"], {each["id"]: each for each in report["findings"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["short-threads", "sleepy-threads", "short-processes", "daemon",
                                   "background"])
 def test_equal_work_gets_equal_shares(shares, tmp_path, mode):
@@ -80,6 +81,7 @@ def test_samples_go_on_past_the_clock_and_system_calls(shares, tmp_path, mode, h
     assert 0.42 < share_of_varied(shares, tmp_path / "perf.data") < 0.58
 
 
+@pytest.mark.slow
 @both_ways_to_stop
 def test_the_rate_is_for_user_time(shares, tmp_path, has_timers):
     seconds = float(record(shares, tmp_path / "perf.data", "half-in-kernel", 4000,
@@ -105,6 +107,7 @@ def test_missed_time_is_told_and_lowers_the_verdict(shares, tmp_path):
     assert "LOST_SAMPLES" in run("perf", "report", "-i", data, "--stats").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", [
     'sleep 60 <&- >&- 2>&- & "$0" timed',
     'setsid sleep 60 <&- >&- 2>&- & sleep 2.5; "$0" timed',

@@ -41,6 +41,7 @@ def record(tmp_path):
     return on
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cpuinfo, options, command", [
     (intel(), [], f"{LBR} -c 500009 -o perf.data"),
     (intel(), ["-F", 2000, "--duration", 5], f"{LBR} -c 250007 --delay=0-5000 -o perf.data"),

@@ -75,6 +75,7 @@ def test_a_wait_for_two_completions_gets_both(home, has_timers, mode):
         pytest.skip("io_uring is forbidden here")
 
 
+@pytest.mark.slow
 @both_ways_to_stop
 def test_transfers_of_a_running_process_are_whole(home, has_timers):
     """Recorders come and go, and some are killed."""
@@ -96,6 +97,7 @@ def timeouts(home, has_timers, rate, rounds, *storm):
     return [int(number) for number in said.split()]
 
 
+@pytest.mark.slow
 @both_ways_to_stop
 def test_stops_interrupt_no_wait_and_restart_no_timeout(home, has_timers):
     interrupted, late = timeouts(home, has_timers, HIGHEST_RATE, 150)
@@ -103,6 +105,7 @@ def test_stops_interrupt_no_wait_and_restart_no_timeout(home, has_timers):
     assert late <= 5  # a busy machine makes a few so
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [200, HIGHEST_RATE])
 def test_ignored_signals_seldom_interrupt_a_wait(home, rate):
     interrupted, late = timeouts(home, True, rate, 200, "storm")
@@ -260,6 +263,7 @@ def test_suspending_pgokit_suspends_only_the_recording(home, spinning, has_timer
             os.killpg(front.pid, signal.SIGCONT)
 
 
+@pytest.mark.slow
 @both_ways_to_stop
 @pytest.mark.parametrize("victims", ["pgokit", "both"])
 def test_a_kill_leaves_the_program_running_and_the_samples(home, spinning, tmp_path, has_timers,
@@ -293,6 +297,7 @@ def test_the_status_is_the_commands_even_so_when_pgokit_is_suspended(home, tmp_p
         script, home / "subject", status=5, cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGRTMIN])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_signal_for_pgokit_or_its_job_reaches_the_command_once(home, tmp_path, number, send):

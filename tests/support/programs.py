@@ -29,13 +29,14 @@ def build(output: Path, compiler: str, *arguments: object) -> Path:
 
 
 def record(output: Path, *command: object, frequency: int = 5000, call_chains: bool = False,
-           status: int = 0, method: str = "interpret") -> Path:
+           status: int = 0, method: str = "interpret", may_miss: bool = False) -> Path:
     """Records a command with `pgokit record`. On a busy machine, the recorder can miss much or all
     of a short one, and says so; it is then run again."""
     for _ in range(5):
         result = pgokit("record", "--method", method, "-F", frequency, "-o", output,
                         *["-g"] * call_chains, "--", *command, status=None)
-        if "too little time" not in result.stderr and "recorder missed" not in result.stderr:
+        missed = "recorder missed" in result.stderr and not may_miss
+        if "too little time" not in result.stderr and not missed:
             break
     assert result.returncode == status, result.stderr
     return output
