@@ -6,7 +6,6 @@
 #include "profile/memprof/read.h"
 
 enum { DEFAULT_TOP = 10 };
-#define TOP_NOT_GIVEN UINT64_MAX
 
 struct settings {
 	struct profiled_binary binary;
@@ -35,7 +34,7 @@ static const struct option options[] = {
 	{0, "depth", "N", "match: a context counts if N frames from its leaf match (default: all)",
 	 OPTION_NUMBER, SETTING(audit.depth), 1, MAX_STACK_DEPTH},
 	{0, "top", "N", "match: list the N costliest misses (default: 10)",
-	 OPTION_NUMBER, SETTING(top), 0, TOP_NOT_GIVEN - 1},
+	 OPTION_NUMBER, SETTING(top), 0, UINT64_MAX},
 	{0, "min", "PERCENT", "match: exit with 1 if less of the cold bytes have their context matched",
 	 OPTION_PERCENT, .offset = SETTING(minimum)},
 	PROFILED_BINARY_OPTIONS(SETTING(binary)),
@@ -47,15 +46,14 @@ static const struct option options[] = {
 // clang-format on
 
 /* An option that was given, though it is for the other action; or NULL. */
-static const char *stray_option(const struct settings *settings)
+static const char *stray_option(const struct call *call, bool is_match)
 {
-	if (settings->is_match)
-		return settings->id ? "--id" : NULL;
-	if (settings->minimum >= 0)
-		return "--min";
-	if (settings->audit.depth)
-		return "--depth";
-	return settings->top != TOP_NOT_GIVEN ? "--top" : NULL;
+	static const char *const for_dump[] = {"id", NULL}, *const for_match[] = {"min", "depth",
+										  "top", NULL};
+	const char *const *name = is_match ? for_dump : for_match;
+	while (*name && !was_given(call, *name))
+		name++;
+	return *name;
 }
 
 static struct error *check(const struct call *call)
@@ -69,14 +67,13 @@ static struct error *check(const struct call *call)
 		return usage_error(call, "the first word must be dump or match");
 	if (count < 2 + (size_t)settings->is_match)
 		return usage_error(call, count < 2 ? "no profile is given" : "no log is given");
-	if (stray_option(settings))
-		return usage_error(call, "%s is for %s, and not for %s", stray_option(settings),
+	const char *stray = stray_option(call, settings->is_match);
+	if (stray)
+		return usage_error(call, "--%s is for %s, and not for %s", stray,
 				   settings->is_match ? "dump" : "match", action);
-	if (call->json && settings->top != TOP_NOT_GIVEN)
+	if (call->json && was_given(call, "top"))
 		return usage_error(call, "--top does not apply to --json, which lists every miss");
 	TRY(check_debug_paths(&settings->binary));
-	if (settings->top == TOP_NOT_GIVEN)
-		settings->top = DEFAULT_TOP;
 	if (at &&
 	    (!(starts_with(at, "0x") ? scan_hex : scan_decimal)(&at, &settings->id_number) || *at))
 		return usage_error(call, "--id takes a number of 64 bits, not '%s'", settings->id);
@@ -133,7 +130,7 @@ const struct command memprof_command = {
 		    "  pgokit memprof match server.memprofdata build.log -b server --min 95\n",
 	.options = options,
 	.settings = &(struct settings){.audit.coldness = DEFAULT_COLDNESS,
-				       .top = TOP_NOT_GIVEN,
+				       .top = DEFAULT_TOP,
 				       .minimum = -1},
 	.actions = "dump match",
 	.check = check,

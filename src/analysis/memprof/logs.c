@@ -175,7 +175,7 @@ static struct error *read_file(struct match_logs *logs, const char *path, struct
 	if (error_is_damage(error))
 		error = error_fix(error, "copy the log again");
 	if (error)
-		return error->id == FINDING_IO ? error : error_at(error, "%s", in->name);
+		return error_in_file(error, in->name);
 	logs->files++;
 	if (!in->cut_short)
 		return NULL;
