@@ -6,6 +6,7 @@ project('pgokit', 'c',
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 
 # The typed containers are unions of a typed and an untyped view.
 add_project_arguments('-D_GNU_SOURCE', '-fno-strict-aliasing', '-fvisibility=hidden',
@@ -29,8 +30,8 @@ libraries = [
 ]
 
 library_sources = []
-foreach folder : ['base', 'counts', 'binary', 'profile', 'perf', 'flow', 'convert', 'record',
-                  'analysis']
+foreach folder : ['base', 'counts', 'binary', 'profile', 'recording', 'flow', 'advice', 'record',
+                  'convert', 'fit', 'analysis', 'doctor']
   subdir('src' / folder)
 endforeach
 

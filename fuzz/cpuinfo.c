@@ -1,5 +1,5 @@
 /* The text of /proc/cpuinfo. */
-#include "analysis/doctor/cpuinfo.h"
+#include "doctor/cpuinfo.h"
 
 #include "harness.h"
 

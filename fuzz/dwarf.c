@@ -1,6 +1,6 @@
 /* Code and DWARF sections, through to profiles for LLVM, GCC and pprof, and to coverage. */
-#include "analysis/coverage/edges.h"
 #include "analysis/coverage/lcov.h"
+#include "fit/coverage/edges.h"
 #include "harness.h"
 #include "sections.h"
 
@@ -8,16 +8,18 @@
 static struct error *cover_binary(const char *path)
 {
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
-	SCOPED(program_close) struct program program = {0};
-	SCOPED(edge_counts_deinit) struct edge_counts counts = {0};
 	SCOPED(coverage_deinit) struct coverage coverage = {0};
+	SCOPED(covering_close)
+	struct covering covering = {&(struct profile){0}, &coverage,
+				    .image = {{.package = path}, &warnings}};
+	SCOPED(edge_counts_deinit) struct edge_counts counts = {0};
 	SCOPED(writer_deinit) struct writer out = {0};
-	TRY(program_open(&program, path, &(struct debug_paths){.package = path}, &warnings));
-	TRY(program_locate(&program, program.debug.functions.items));
-	vec_each(instruction, &program.code.instructions)
-		TRY_ALLOC(vec_push(&counts.edges, (struct address_edge){instruction->address,
-									instruction->target, 1}));
-	TRY(cover_edge_counts(&counts, &program, &coverage, &(struct fit){0}));
+	TRY(covering_open(&covering, path));
+	TRY(covering_locate(&covering, covering.debug.functions.items));
+	vec_each(instruction, &covering.function.code.instructions)
+		TRY_ALLOC(vec_push(&counts.edges.by_source,
+				   (struct edge){instruction->address, instruction->target, 1, 0}));
+	TRY(cover_edge_counts(&counts, &covering, &(struct fit){0}));
 	return lcov_write(&coverage, &out, &(struct lcov_totals){0}, &warnings);
 }
 

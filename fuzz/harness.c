@@ -1,8 +1,11 @@
 #include "harness.h"
 
+#include "advice/mistakes.h"
+#include "base/workers.h"
 #include "binary/code.h"
+#include "binary/kernel.h"
 #include "binary/relocations.h"
-#include "perf/mistakes.h"
+#include "convert/recordings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,16 +90,17 @@ static bool count(struct input input, size_t size, struct outcome *outcome)
 				 (struct mapping){start, start + 0x1000, 0x1000, &both[i]}) &&
 			vec_push(&targets, &both[i]));
 	}
-	const struct recording_options options = {.targets = &targets,
-						  .workers = 1,
+	const struct recording_options options = {.targets = &(struct target_set){.list = targets},
 						  .follows_every_file = size % 2,
 						  .use = (enum sample_use)(size / 4 % 3),
 						  .wants_chains = true,
 						  .callers_of_points = 8};
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
 	SCOPED(recording_info_deinit) struct recording_info info = {0};
-	bool is_read =
-		settle(recording_count(input.path, &options, &outcome->totals, &info, &warnings));
+	SCOPED(workers_restore) size_t former = workers_limit(1);
+	SCOPED(reading_deinit)
+	struct reading reading = {.options = &options, .warnings = &warnings, .info = &info};
+	bool is_read = settle(recording_count(&reading, input.path, &outcome->totals));
 	outcome->descriptions = 2 * info.event_names.count + (info.architecture != NULL);
 	settle(advise_more_samples(error_new(FINDING_TOO_FEW_SAMPLES, "made up"), &info, 3));
 	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
@@ -160,6 +164,8 @@ static struct error *make_up_run(const char *path, struct writer *script)
 	SCOPED(elf_close) struct elf elf = {0};
 	SCOPED(code_deinit) struct code code = {.elf = &elf};
 	TRY(elf_open(&elf, path));
+	if (!elf.architecture)
+		return NULL;
 	TRY(elf_relocate(&elf));
 	struct kernel_anchors anchors;
 	TRY(kernel_find_anchors(&elf, &anchors));

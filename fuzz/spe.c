@@ -1,6 +1,6 @@
 /* Arm SPE packets: a reader that gets them in two parts must find what one that has all does. */
 #include "harness.h"
-#include "perf/spe_packets.h"
+#include "recording/spe_packets.h"
 
 static uint64_t digest(struct cursor *in, uint64_t hash)
 {

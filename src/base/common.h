@@ -40,6 +40,12 @@ static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
+/* Saturates, as above. */
+static inline void add_to(uint64_t *sum, uint64_t more)
+{
+	*sum = saturating_add(*sum, more);
+}
+
 static inline uint64_t saturating_multiply(uint64_t a, uint64_t b)
 {
 	uint64_t product;
@@ -51,6 +57,10 @@ static inline bool fits(uint64_t offset, uint64_t size, uint64_t total)
 {
 	return offset <= total && size <= total - offset;
 }
+
+struct share {
+	uint64_t part, whole;
+};
 
 static inline double percent(uint64_t part, uint64_t whole)
 {

@@ -1,6 +1,6 @@
 #include "binary/code.h"
 
-#include "binary/aarch64.h"
+#include "binary/arch/arch.h"
 
 void code_clear(struct code *code)
 {
@@ -12,11 +12,6 @@ struct error *code_read(struct code *code, uint64_t address, uint64_t size, stru
 {
 	code->window.section = &code->elf->file;
 	return elf_read_memory(code->elf, &code->window, address, size, out);
-}
-
-static struct instruction decode(const struct elf *elf, struct cursor in, uint64_t address)
-{
-	return elf_is_aarch64(elf) ? aarch64_decode(in, address) : instruction_decode(in, address);
 }
 
 struct error *code_decode(struct code *code, uint64_t start, uint64_t end)
@@ -31,7 +26,7 @@ struct error *code_decode(struct code *code, uint64_t start, uint64_t end)
 			address = data->end;
 			continue;
 		}
-		struct instruction instruction = decode(code->elf, in, address);
+		struct instruction instruction = code->elf->architecture->decode(in, address);
 		TRY_ALLOC(vec_push(&code->instructions, instruction));
 		code->has_invalid |= instruction.kind == INSTRUCTION_INVALID;
 		cursor_skip(&in, instruction.size);
@@ -44,7 +39,7 @@ struct error *code_peek(struct code *code, uint64_t address, struct instruction 
 {
 	struct cursor in;
 	TRY(code_read(code, address, MAX_INSTRUCTION_SIZE, &in));
-	*out = decode(code->elf, in, address);
+	*out = code->elf->architecture->decode(in, address);
 	return NULL;
 }
 

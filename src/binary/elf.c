@@ -2,6 +2,7 @@
 
 #include "base/file_guard.h"
 #include "base/workers.h"
+#include "binary/arch/arch.h"
 #include "binary/kernel.h"
 #include "binary/relocations.h"
 
@@ -14,6 +15,9 @@
 #endif
 
 #define MAX_NOTES_SIZE MIB
+
+static const struct architecture *const architectures[] = {&x86_64_architecture,
+							   &aarch64_architecture};
 
 /* Like section_read on the whole file, but the error names what was wanted. */
 static struct error *read_part(const struct elf *elf, uint64_t offset, void *out, size_t size,
@@ -42,6 +46,9 @@ static struct error *read_header(struct elf *elf)
 		return error_fix(error_new(FINDING_UNSUPPORTED_ARCHITECTURE,
 					   "%s is a 32-bit or big-endian ELF file", elf->path),
 				 "build the program for x86-64 or AArch64");
+	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
+		if (architectures[i]->machine == header->e_machine)
+			elf->architecture = architectures[i];
 	return NULL;
 }
 
@@ -250,7 +257,7 @@ static struct error *run_check(void *checks, size_t worker, size_t index)
 	return NULL;
 }
 
-struct error *elf_check_sections(const struct elf *elf, size_t workers)
+struct error *elf_check_sections(const struct elf *elf)
 {
 	SCOPED(vec_deinit) VEC(struct section_check) checks = {0};
 	vec_each(section, &elf->sections)
@@ -259,7 +266,8 @@ struct error *elf_check_sections(const struct elf *elf, size_t workers)
 				vec_push(&checks, (struct section_check){&section->content, NULL}));
 	if (checks.count == 0)
 		return NULL;
-	struct error *error = workers_for(workers, checks.count, run_check, checks.items);
+	struct error *error =
+		workers_for(workers_available(), checks.count, run_check, checks.items);
 	/* The first in the file, for any number of threads. */
 	vec_each(check, &checks) {
 		if (error)

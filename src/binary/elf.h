@@ -17,6 +17,7 @@ struct elf {
 	char *path;
 	struct section file; /* all of it */
 	Elf64_Ehdr header;
+	const struct architecture *architecture; /* NULL for one that we do not decode */
 	VEC(Elf64_Phdr) segments;
 	VEC(struct elf_section) sections;
 	VEC(char) section_names;
@@ -33,16 +34,11 @@ MUST_CHECK struct error *elf_open(struct elf *elf, const char *path);
 void elf_close(struct elf *elf);
 
 /* Calls section_check on each section. */
-MUST_CHECK struct error *elf_check_sections(const struct elf *elf, size_t workers);
+MUST_CHECK struct error *elf_check_sections(const struct elf *elf);
 
 static inline bool elf_is_open(const struct elf *elf)
 {
 	return elf->path != NULL;
-}
-
-static inline bool elf_is_aarch64(const struct elf *elf)
-{
-	return elf->header.e_machine == EM_AARCH64;
 }
 
 /* The first section of this name that has content, or NULL. ".debug_x" also finds ".zdebug_x". */

@@ -1,4 +1,4 @@
-/* Instructions, as far as control flow needs, and decoding those of x86-64. */
+/* Instructions, as far as control flow needs. */
 #pragma once
 
 #include "base/cursor.h"
@@ -9,7 +9,7 @@ enum instruction_kind {
 	INSTRUCTION_INVALID, /* one byte that starts no known instruction */
 	INSTRUCTION_PLAIN,
 	INSTRUCTION_LOCKED,	 /* starts with a lock prefix */
-	INSTRUCTION_ENTER_FRAME, /* AArch64: sets the frame pointer */
+	INSTRUCTION_ENTER_FRAME, /* sets the frame pointer */
 	INSTRUCTION_LEAVE_FRAME, /* AArch64: restores the caller's */
 	INSTRUCTION_NOP,
 	INSTRUCTION_TRAP,	  /* ud2, brk: never falls through */
@@ -33,9 +33,6 @@ struct instruction {
 	enum instruction_kind kind;
 	uint32_t size;
 };
-
-/* Decodes the instruction at the start of `code`, which is loaded at `address`. */
-struct instruction instruction_decode(struct cursor code, uint64_t address);
 
 static inline bool is_branch(enum instruction_kind kind)
 {

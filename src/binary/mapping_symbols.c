@@ -1,7 +1,9 @@
 #include "binary/mapping_symbols.h"
 
-#include "binary/aarch64.h"
+#include "binary/arch/arch.h"
 #include "binary/symbols.h"
+
+enum { MAX_VENEER_SIZE = 32 };
 
 struct marker {
 	uint64_t address;
@@ -12,7 +14,7 @@ typedef VEC(struct marker) marker_vec;
 
 static bool may_be_marker(const struct symbol *symbol)
 {
-	return symbol->is_code && symbol->is_local && symbol->size <= AARCH64_MAX_STUB_SIZE;
+	return symbol->is_code && symbol->is_local && symbol->size <= MAX_VENEER_SIZE;
 }
 
 /* lld's names, and GNU ld's. */
@@ -47,11 +49,12 @@ static struct error *list_data(struct elf *elf, marker_vec *markers)
 
 struct error *find_mapping_symbols(struct elf *elf, const struct elf *symbol_file)
 {
-	if (!elf_is_aarch64(elf) || !elf_find_section_type(symbol_file, SHT_SYMTAB))
+	if (!elf->architecture->has_mapping_symbols ||
+	    !elf_find_section_type(symbol_file, SHT_SYMTAB))
 		return NULL;
 	SCOPED(symbols_deinit) struct symbols symbols;
 	symbols_init(&symbols, symbol_file);
-	symbols.keeps_mapping_symbols = true;
+	symbols.drops_mapping_symbols = false;
 	SCOPED(vec_deinit) symbol_vec candidates = {0};
 	TRY(symbols_collect(&symbols, may_be_marker, &candidates));
 	TRY_ALLOC(vec_sort_by(&candidates, name));

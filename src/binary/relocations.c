@@ -1,5 +1,6 @@
 #include "binary/relocations.h"
 
+#include "binary/arch/arch.h"
 #include "binary/kernel.h"
 
 enum { RUN_LENGTH = 256, MAX_FIELD_SIZE = 8 };
@@ -20,40 +21,19 @@ struct relocation_index {
 };
 
 struct relocations {
-	Elf64_Half machine;
+	const struct relocation_field *fields;
 	number_vec symbols; /* their addresses */
 	/* For each section. The first serves the file as a whole, through which code is read. */
 	VEC(struct relocation_index) indexes;
 };
 
-/* A field is the low `bits` of a word of `size` bytes, or of an instruction from bit `shift` up. */
-static const struct field {
-	Elf64_Half machine;
-	uint32_t type;
-	uint8_t size, bits, shift;
-	bool is_relative, counts_instructions;
-} fields[] = {
-	{EM_X86_64, R_X86_64_32, 4, 32, 0, false, false},
-	{EM_X86_64, R_X86_64_64, 8, 64, 0, false, false},
-	{EM_X86_64, R_X86_64_32S, 4, 32, 0, false, false},
-	{EM_X86_64, R_X86_64_PC32, 4, 32, 0, true, false},
-	{EM_X86_64, R_X86_64_PLT32, 4, 32, 0, true, false},
-	{EM_AARCH64, R_AARCH64_ABS32, 4, 32, 0, false, false},
-	{EM_AARCH64, R_AARCH64_ABS64, 8, 64, 0, false, false},
-	{EM_AARCH64, R_AARCH64_PREL32, 4, 32, 0, true, false},
-	{EM_AARCH64, R_AARCH64_CALL26, 4, 26, 0, true, true},
-	{EM_AARCH64, R_AARCH64_JUMP26, 4, 26, 0, true, true},
-	{EM_AARCH64, R_AARCH64_CONDBR19, 4, 19, 5, true, true},
-	{EM_AARCH64, R_AARCH64_TSTBR14, 4, 14, 5, true, true},
-};
-
 /* NULL for a type that bears on neither control flow nor DWARF. */
-static const struct field *field_of(const struct relocations *all, const Elf64_Rela *entry)
+static const struct relocation_field *field_of(const struct relocations *all,
+					       const Elf64_Rela *entry)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		if (fields[i].type == ELF64_R_TYPE(entry->r_info) &&
-		    fields[i].machine == all->machine)
-			return &fields[i];
+	for (const struct relocation_field *field = all->fields; field->size; field++)
+		if (field->type == ELF64_R_TYPE(entry->r_info))
+			return field;
 	return NULL;
 }
 
@@ -72,7 +52,7 @@ static void apply(const struct relocations *all, const struct run *run, const El
 	if (place + MAX_FIELD_SIZE >= size + MAX_FIELD_SIZE ||
 	    ELF64_R_SYM(entry->r_info) >= all->symbols.count)
 		return;
-	const struct field *field = field_of(all, entry);
+	const struct relocation_field *field = field_of(all, entry);
 	if (!field)
 		return;
 	uint64_t value = all->symbols.items[ELF64_R_SYM(entry->r_info)] + (uint64_t)entry->r_addend;
@@ -158,11 +138,11 @@ static struct error *read_symbols(const struct elf *elf, number_vec *addresses)
 
 struct error *elf_relocate(struct elf *elf)
 {
-	if (!elf->is_module || elf->relocations)
+	if (!elf->is_module || !elf->architecture || elf->relocations)
 		return NULL;
 	struct relocations *all = elf->relocations = calloc(1, sizeof(*all));
 	TRY_ALLOC(all && vec_reset(&all->indexes, elf->sections.count));
-	all->machine = elf->header.e_machine;
+	all->fields = elf->architecture->relocation_fields;
 	TRY(read_symbols(elf, &all->symbols));
 	vec_each(table, &elf->sections)
 		if (table->header.sh_type == SHT_RELA &&

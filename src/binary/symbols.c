@@ -1,10 +1,15 @@
 #include "binary/symbols.h"
 
+#include "binary/arch/arch.h"
+
 #define SCAN_SIZE (64 * KIB)
 
 void symbols_init(struct symbols *symbols, const struct elf *elf)
 {
-	*symbols = (struct symbols){.elf = elf};
+	*symbols =
+		(struct symbols){.elf = elf,
+				 .drops_mapping_symbols = elf->architecture &&
+							  elf->architecture->has_mapping_symbols};
 	const struct elf_section *table = elf_find_section_type(elf, SHT_SYMTAB);
 	if (!table)
 		table = elf_find_section_type(elf, SHT_DYNSYM);
@@ -18,6 +23,7 @@ void symbols_deinit(struct symbols *symbols)
 {
 	vec_deinit(&symbols->functions);
 	vec_deinit(&symbols->inner_entries);
+	*symbols = (struct symbols){0};
 }
 
 /* Looks at the address where the index is kept elsewhere (SHN_XINDEX) or may be wrong. */
@@ -60,8 +66,8 @@ static struct error *add_symbol(const struct symbols *symbols, struct window *st
 				const struct symbol *symbol, symbol_vec *out)
 {
 	const char *name = "";
-	if (elf_is_aarch64(symbols->elf) && !symbols->keeps_mapping_symbols && symbol->is_local &&
-	    !symbol->is_function && symbol->size == 0)
+	if (symbols->drops_mapping_symbols && symbol->is_local && !symbol->is_function &&
+	    symbol->size == 0)
 		TRY(window_string(strings, symbol->name, &name));
 	TRY_ALLOC(names_mapping_symbol(name) || vec_push(out, *symbol));
 	return NULL;

@@ -27,7 +27,7 @@ static inline bool names_mapping_symbol(const char *name)
 struct symbols {
 	const struct elf *elf;
 	struct section table, names;
-	bool keeps_mapping_symbols;
+	bool drops_mapping_symbols;
 	/* In order of address, without aliases or overlaps. One with no size gets all its room. */
 	symbol_vec functions;
 	/* Symbols of functions that start within another, in order of address. */

@@ -27,7 +27,7 @@ static const struct option options[] = {
 	 OPTION_FLAG, .offset = SETTING(all)},
 	{0, "symfs", "DIR", "with --all: look for binaries below this folder",
 	 OPTION_TEXT, .offset = SETTING(symfs)},
-	{'f', "format", "FORMAT", "bolt, bolt-preagg, counts, gcc, llvm (extbinary), llvm-text, llvm-unsymbolized or pprof",
+	{'f', "format", "FORMAT", "what to write",
 	 OPTION_TEXT, .offset = SETTING(format)},
 	{'o', "output", "FILE", "the profile, or - for standard output; for many binaries, a folder",
 	 OPTION_TEXT, .offset = SETTING(output)},

@@ -25,11 +25,6 @@ static void put_share(struct json *json, const char *key, struct share share)
 	json_close_object(json);
 }
 
-static bool was_sampled(const struct binary_report *own)
-{
-	return own->error || own->output;
-}
-
 static void put_outcome(struct json *json, const struct convert_report *report,
 			const struct error *error)
 {
@@ -62,7 +57,7 @@ static void put_binaries(struct json *json, const struct convert_report *report)
 	json_open_array(json, "binaries");
 	vec_each(each, &report->binaries) {
 		const struct binary_report *own = *each;
-		if (!was_sampled(own))
+		if (!own->error && !own->output)
 			continue;
 		json_open_object(json, NULL);
 		json_text(json, "binary", own->binary);

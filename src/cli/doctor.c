@@ -1,8 +1,8 @@
-#include "analysis/doctor/profile.h"
 #include "base/workers.h"
 #include "cli/commands.h"
 #include "cli/diagnosis.h"
 #include "convert/formats.h"
+#include "doctor/profile.h"
 
 #define SETTING(field) offsetof(struct doctor_request, field)
 

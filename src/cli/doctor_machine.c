@@ -1,7 +1,7 @@
 /* The report of `doctor` without a file. */
-#include "analysis/doctor/method.h"
 #include "base/writer.h"
 #include "cli/diagnosis.h"
+#include "doctor/method.h"
 
 #include <stdio.h>
 

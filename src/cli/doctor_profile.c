@@ -1,9 +1,9 @@
 /* The report of `doctor PROFILE`. */
-#include "analysis/doctor/profile.h"
 #include "analysis/profiled_binary.h"
 #include "base/demangle.h"
 #include "cli/diagnosis.h"
 #include "cli/table.h"
+#include "doctor/profile.h"
 
 #include <stdio.h>
 
@@ -64,8 +64,9 @@ static struct error *print_report(struct profile_report *report, const char *pat
 	TRY(print_fact("format", "%s; %s", overview->facts.format,
 		       writer_text(&overview->facts.details)));
 	TRY(print_fact("readers", "%s", writer_text(&readers->text)));
-	if (readers->purpose)
-		TRY(print_fact("", "%s: %s", readers->purpose, writer_text(&readers->command)));
+	if (readers->rewrite.purpose)
+		TRY(print_fact("", "%s: %s", readers->rewrite.purpose,
+			       writer_text(&report->rewrite_command)));
 	TRY(print_fact(
 		"total", "%s %s in %s of %s function%s", with_commas(overview->summary.total).text,
 		overview->facts.unit, with_commas(overview->functions_run).text,
@@ -140,7 +141,8 @@ static void put_report(struct json *json, struct profile_report *report)
 	json_count(json, "functions", overview->functions.count);
 	json_count(json, "functions_run", overview->functions_run);
 	json_text(json, "readers", writer_text(&readers->text));
-	json_text(json, "reencode", readers->purpose ? writer_text(&readers->command) : NULL);
+	json_text(json, "reencode",
+		  readers->rewrite.purpose ? writer_text(&report->rewrite_command) : NULL);
 
 	const struct thickness *thickness = &report->thickness;
 	if (report->has_thickness && thickness->measure == BY_DENSITY)

@@ -1,51 +1,15 @@
 /* The report of `doctor RECORDING`. */
+#include "advice/command_line.h"
 #include "cli/diagnosis.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
-#include "convert/convert.h"
-#include "perf/command_line.h"
+#include "doctor/recording.h"
 #include "profile/density.h"
 
 #include <stdio.h>
 
 /* --json lists them all. */
-enum { EVENTS_SHOWN = 3, FILES_SHOWN = 4, MAX_STAGES = 6 };
-
-struct stage {
-	const char *key, *label, *unit;
-	struct share passed;
-};
-
-/* Gives the number of stages, which end with the first that nothing passes or that is unknown. */
-static size_t list_stages(const struct convert_report *report, struct stage stages[MAX_STAGES])
-{
-	const struct sample_stats *samples = &report->info.samples;
-	bool is_plain =
-		report->is_plain || (!report->info.needs_branches && !samples->with_branches);
-	uint64_t all = samples->all,
-		 mapped = is_plain ? all - samples->unmapped
-				   : samples->with_branches - samples->unmapped_with_branches;
-	const struct stage known[MAX_STAGES] = {
-		{"read", "read", "samples", {all, all}},
-		{"with_branches",
-		 "with branches",
-		 "samples",
-		 {samples->with_branches, is_plain ? 0 : all}},
-		{"mapped", "mapped", "samples", {mapped, report->info.is_text ? 0 : all}},
-		{"in_binary",
-		 "in this binary",
-		 "samples",
-		 {report->samples_in_binary, report->has_binary ? all : 0}},
-		{"on_branch_instructions", "on real branch instructions", "branches",
-		 report->real_branches},
-		{"with_source", "with a source line or probe", "stretches", report->placed_ranges},
-	};
-	size_t count = 0;
-	for (size_t i = 0; i < MAX_STAGES && (i == 0 || stages[count - 1].passed.part); i++)
-		if (i == 0 || known[i].passed.whole > 0)
-			stages[count++] = known[i];
-	return count;
-}
+enum { EVENTS_SHOWN = 3, FILES_SHOWN = 4 };
 
 static void put_branch_filter(struct writer *out, const struct perf_event *event)
 {
@@ -155,17 +119,18 @@ static const char *summarised_sites(const struct convert_report *report)
 	return report->decoded_probes.whole ? "probes" : "lines";
 }
 
-static struct error *print_report(const struct convert_report *report)
+static struct error *print_report(const struct recording_report *result)
 {
+	const struct convert_report *report = &result->trial;
 	TRY(print_origin(&report->info));
 	TRY(print_files(&report->info));
 
-	struct stage stages[MAX_STAGES];
 	printf("What can be used\n");
-	for (size_t i = 0, count = list_stages(report, stages); i < count; i++) {
-		struct share passed = stages[i].passed;
+	for (size_t i = 0; i < result->stage_count; i++) {
+		struct share passed = result->stages[i].passed;
 		printf("  %5.1f%%  %s %s %s\n", percent(passed.part, passed.whole),
-		       with_commas(passed.part).text, stages[i].unit, stages[i].label);
+		       with_commas(passed.part).text, result->stages[i].unit,
+		       result->stages[i].label);
 	}
 
 	const struct sufficiency *sufficiency = &report->sufficiency;
@@ -178,7 +143,7 @@ static struct error *print_report(const struct convert_report *report)
 		TRY(print_fact("density", "%.1f in %s functions; %d is enough",
 			       sufficiency->density, with_commas(report->functions).text,
 			       WANTED_DENSITY));
-	else if (!report->has_binary)
+	else if (!result->has_binary)
 		TRY(print_fact("density", "needs the binary (-b), as do the checks of its code"));
 	return print_concentration(&sufficiency->summary, summarised_sites(report));
 }
@@ -232,20 +197,20 @@ static void put_recording_info(struct json *json, const struct recording_info *i
 	json_close_array(json);
 }
 
-static void put_report(struct json *json, const struct convert_report *report)
+static void put_report(struct json *json, const struct recording_report *result)
 {
+	const struct convert_report *report = &result->trial;
 	json_count(json, "samples", report->info.samples.all);
 	json_count(json, "branch_entries", report->totals.branch_entries);
 	put_recording_info(json, &report->info);
 
-	struct stage stages[MAX_STAGES];
 	json_open_array(json, "funnel");
-	for (size_t i = 0, count = list_stages(report, stages); i < count; i++) {
+	for (size_t i = 0; i < result->stage_count; i++) {
 		json_open_object(json, NULL);
-		json_text(json, "stage", stages[i].key);
-		json_text(json, "unit", stages[i].unit);
-		json_count(json, "count", stages[i].passed.part);
-		json_count(json, "of", stages[i].passed.whole);
+		json_text(json, "stage", result->stages[i].key);
+		json_text(json, "unit", result->stages[i].unit);
+		json_count(json, "count", result->stages[i].passed.part);
+		json_count(json, "of", result->stages[i].passed.whole);
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -285,17 +250,18 @@ struct error *diagnose_recording(const struct doctor_request *request, struct js
 		.observer = &bar,
 	};
 	options.contexts.ignore_chains = request->ignore_chains;
-	SCOPED(convert_report_deinit) struct convert_report report = {0};
+	struct recording_report report = {0};
 	struct error *error = examine_recording(&options, &report);
 	progress_bar_clear(&bar);
-	*findings = report.warnings;
-	report.warnings = (struct warnings){0};
+	*findings = report.trial.warnings;
+	report.trial.warnings = (struct warnings){0};
 
 	struct error *failure = NULL;
 	if (json)
 		put_report(json, &report);
-	else if (recording_has_content(&report.info))
+	else if (recording_has_content(&report.trial.info))
 		failure = print_report(&report);
+	convert_report_deinit(&report.trial);
 	if (!failure)
 		return error;
 	error_destroy(error);

@@ -200,6 +200,9 @@ static void print_help(const struct command *command)
 				option->value_name ? option->value_name : "");
 		printf("%*s%s\n", MAX(HELP_COLUMN - width, 1), "", option->help);
 	}
+	for (size_t i = 0; command->format_name && command->format_name(i); i++)
+		printf("%s%s%s", i ? ", " : "\nFormats:\n  ", command->format_name(i),
+		       command->format_name(i + 1) ? "" : "\n");
 	printf("\nExamples:\n%s", command->examples);
 }
 

@@ -1,14 +1,14 @@
 /* Converting recordings into profiles for a compiler or for BOLT. */
 #pragma once
 
+#include "advice/sufficiency.h"
 #include "base/phases.h"
 #include "binary/debug_file.h"
-#include "convert/sufficiency.h"
 #include "counts/file.h"
-#include "perf/recording.h"
+#include "recording/options.h"
 
-/* Limits of a calling context: the callers taken from a call chain, and all, inlined ones too. */
-enum { MAX_CHAIN_DEPTH = 256, MAX_CONTEXT_DEPTH = 1024 };
+/* Of the callers in a context, inlined ones too. */
+enum { MAX_CONTEXT_DEPTH = 1024 };
 
 /* For an LLVM profile from recordings with call chains. */
 struct context_options {
@@ -60,26 +60,25 @@ static inline bool converts_many(const struct convert_options *options)
 	return (options->all || options->binary_count > 1) && !makes_counts(options);
 }
 
-struct share {
-	uint64_t part, whole;
+struct recording_totals {
+	uint64_t samples;
+	uint64_t branch_entries; /* null entries included */
 };
 
-/* Starts zeroed. After a failure it holds what was known by then. */
+/* Starts zeroed. A conversion only writes it; after a failure it holds what was known by then. */
 struct convert_report {
 	struct recording_totals totals;
 	struct recording_info info; /* of the last recording */
-	/* Where there are many binaries, each has a report, and this one is about the recordings.
-	 */
+	/* With many binaries, each has a report, and this one is about the recordings. */
 	VEC(struct binary_report *) binaries;
 	uint64_t samples_in_binary;
 	struct sufficiency sufficiency;
-	bool has_binary; /* that examine_recording could use */
-	bool is_plain;	 /* the samples are used by their own addresses */
+	bool is_plain; /* the samples are used by their own addresses */
 	struct share real_branches;
 	struct share placed_ranges; /* ranges with a source line or a probe */
 	size_t functions; /* in the profile; 0 for a format that does not know of functions */
 	struct share decoded_functions, decoded_probes; /* for a profile by probes */
-	size_t distinct_contexts, distinct_traces;	/* what memory follows */
+	size_t distinct_contexts, distinct_traces;	/* memory grows with these */
 	uint64_t chains[CHAIN_OUTCOMES];
 	struct warnings warnings;
 	struct phases phases;
@@ -93,7 +92,4 @@ struct binary_report {
 
 MUST_CHECK struct error *convert(const struct convert_options *options,
 				 struct convert_report *report);
-/* A trial: the same, but it writes nothing. It may have no binary, and no format. */
-MUST_CHECK struct error *examine_recording(const struct convert_options *options,
-					   struct convert_report *report);
 void convert_report_deinit(struct convert_report *report);

@@ -1,73 +1,73 @@
 #include "convert/formats.h"
 
-static const struct format formats[] = {
-	{"bolt", ".fdata", convert_to_bolt, NEEDS_SYMBOLS, .is_for_bolt = true,
-	 .takes_points = true},
-	{"bolt-preagg", ".preagg", convert_to_bolt_preaggregated, NEEDS_CODE, .is_for_bolt = true,
-	 .takes_points = true},
-	{.name = COUNTS_FORMAT}, /* see reduce.h */
-	{"gcc", ".afdo", convert_to_gcc, .needs = NEEDS_LINES},
-	{"llvm", ".prof", convert_to_llvm, NEEDS_SOURCE, .unwinds = true},
-	{"llvm-text", ".prof", convert_to_llvm_text, NEEDS_SOURCE, .unwinds = true},
-	{"llvm-unsymbolized", ".unsymbolized", convert_to_llvm_unsymbolized, NEEDS_CODE,
-	 .takes_points = true},
-	{"pprof", ".pprof", convert_to_pprof, NEEDS_NAMES, .unwinds = true, .takes_points = true,
-	 .wants_stacks = true},
+static const struct format *const converters[] = {
+#define CONVERTER(folder) folder##_formats,
+#include "convert/converters.def"
 };
 
-struct error *find_format(const char *name, const struct format **format)
+/* NULL past the last. */
+static const struct format *format_at(size_t index)
 {
-	SCOPED(writer_deinit) struct writer names = {0};
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		*format = &formats[i];
-		if (strcmp(formats[i].name, name) == 0)
-			return NULL;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		put_format(&names, i ? ", %s" : "%s", formats[i].name);
-	return error_fix(error_new(FINDING_USAGE, "unknown format '%s'", name), "choose one of %s",
-			 writer_text(&names));
+	for (size_t i = 0; i < ARRAY_SIZE(converters); i++)
+		for (const struct format *format = converters[i]; format->name; format++)
+			if (index-- == 0)
+				return format;
+	return NULL;
+}
+
+const char *convert_format_name(size_t index)
+{
+	return format_at(index) ? format_at(index)->name : NULL;
 }
 
 static bool is_listed(const char *list, const char *name)
 {
-	for (size_t length; *list; list += length + strspn(list + length, ", ")) {
-		length = strcspn(list, ", ");
+	for (size_t length; list && *list; list += length + strspn(list + length, " ")) {
+		length = strcspn(list, " ");
 		if (length == strlen(name) && memcmp(list, name, length) == 0)
 			return true;
 	}
 	return false;
 }
 
-struct error *check_option_applies(const char *option, const char *format)
+static bool takes_option(const struct format *format, const char *option)
 {
-	/* Any other option is for every format. */
-	static const struct {
-		const char *options, *formats;
-	} scopes[] = {
-		{"md5 symbol-list", "llvm"},
-		{"trim-cold ignore-probes context-depth compress-recursion no-tail-calls "
-		 "no-preinliner merge-cold no-merge-cold cold-frames full-contexts",
-		 "llvm, llvm-text"},
-		{"chain-depth", "llvm, llvm-text, pprof"},
-		{"ignore-call-chains", "counts, llvm, llvm-text, llvm-unsymbolized, pprof"},
-		{"gcc-version allow-unsampled", "gcc"},
-		{"dwp", "gcc, llvm, llvm-text, pprof"},
-		{"debug-file debug-dir symfs text-base",
-		 "bolt, bolt-preagg, gcc, llvm, llvm-text, llvm-unsymbolized, pprof"},
-	};
-	const struct format *known;
-	TRY(find_format(format, &known));
-	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
-		if (is_listed(scopes[i].options, option) && !is_listed(scopes[i].formats, format))
-			return error_fix(error_new(FINDING_USAGE,
-						   "--%s does not apply to the format %s", option,
-						   format),
-					 "leave it out, or use -f %s", scopes[i].formats);
-	return NULL;
+	if (strcmp(option, "dwp") == 0)
+		return format->parts & WITH_DWARF;
+	if (is_listed("debug-file debug-dir symfs text-base", option))
+		return format->make_profile || format->list_counts;
+	return is_listed(format->options, option);
 }
 
-const char *convert_format_name(size_t index)
+/* Of every format if `option` is NULL. */
+static const char *list_formats(struct writer *names, const char *option)
 {
-	return index < ARRAY_SIZE(formats) ? formats[index].name : NULL;
+	const struct format *format;
+	for (size_t i = 0; (format = format_at(i)); i++)
+		if (!option || takes_option(format, option))
+			put_format(names, names->buffer.count ? ", %s" : "%s", format->name);
+	return writer_text(names);
+}
+
+struct error *find_format(const char *name, const struct format **format)
+{
+	for (size_t i = 0; (*format = format_at(i)); i++)
+		if (strcmp((*format)->name, name) == 0)
+			return NULL;
+	SCOPED(writer_deinit) struct writer names = {0};
+	return error_fix(error_new(FINDING_USAGE, "unknown format '%s'", name), "choose one of %s",
+			 list_formats(&names, NULL));
+}
+
+struct error *check_option_applies(const char *option, const char *name)
+{
+	const struct format *format;
+	TRY(find_format(name, &format));
+	SCOPED(writer_deinit) struct writer names = {0};
+	/* An option that no format lists is for all. */
+	if (takes_option(format, option) || !*list_formats(&names, option))
+		return writer_error(&names);
+	return error_fix(
+		error_new(FINDING_USAGE, "--%s does not apply to the format %s", option, name),
+		"leave it out, or use -f %s", writer_text(&names));
 }

@@ -1,54 +1,45 @@
 #include "convert/many.h"
 
-static const char *recorded_name(const struct job *job)
+static const char *recorded_name(const struct recording_target *target)
 {
-	return job->target.name ? job->target.name : file_name(job->target.path);
+	return target->name ? target->name : file_name(target->path);
 }
 
 /* All namesakes get their build ids, so that no name depends on the order of sampling. */
-static struct error *name_output(const struct jobs *jobs, const struct job *job,
-				 struct binary_report *own)
+static struct error *name_output(const struct recordings *run,
+				 const struct recording_target *target, struct binary_report *own)
 {
 	SCOPED(writer_deinit) struct writer path = {0};
-	put_format(&path, "%s/%s", jobs->pattern.options->output, recorded_name(job));
+	put_format(&path, "%s/%s", run->options->output, recorded_name(target));
 	bool has_namesake = false;
-	vec_each(other, &jobs->list)
-		has_namesake |= *other != job && (*other)->target.samples > 0 &&
-				strcmp(recorded_name(*other), recorded_name(job)) == 0;
-	const char *place = job->target.real_path;
-	if (has_namesake && job->target.build_id.size)
-		put_format(&path, "-%s", build_id_text(&job->target.build_id).text);
+	vec_each(other, &run->binaries.targets.list)
+		has_namesake |= *other != target && (*other)->samples > 0 &&
+				strcmp(recorded_name(*other), recorded_name(target)) == 0;
+	const char *place = target->real_path;
+	if (has_namesake && target->build_id.size)
+		put_format(&path, "-%s", build_id_text(&target->build_id).text);
 	else if (has_namesake)
 		put_format(&path, "-%016" PRIx64, hash_bytes(place, strlen(place)));
-	put_text(&path, jobs->format->extension);
+	put_text(&path, run->format->extension);
 	own->output = strdup(writer_text(&path));
 	TRY_ALLOC(own->output && !path.failure);
 	return NULL;
 }
 
-static struct error *check_output(const struct jobs *jobs, const char *output)
-{
-	const struct convert_options *options = jobs->pattern.options;
-	for (size_t i = 0; i < options->recording_count; i++)
-		TRY(writer_check_is_not_input(output, options->recordings[i]));
-	struct stat status;
-	bool exists = stat(output, &status) == 0;
-	vec_each(job, &jobs->list)
-		if (exists && (*job)->inode == status.st_ino)
-			TRY(writer_check_is_not_input(output, (*job)->target.path));
-	return make_parent_folders(output);
-}
-
-static struct error *run_job(const struct jobs *jobs, struct job *job, struct binary_report *own)
+/* writer_open refuses an output that is one of the binaries or recordings: all have been opened. */
+static struct error *run_job(struct recordings *run, size_t index, struct binary_report *own)
 {
 	phases_start(&own->report.phases);
-	TRY(job_check_samples(job));
-	TRY(job_open(job));
-	TRY(job_check_binary(job));
-	TRY(name_output(jobs, job, own));
-	TRY(check_output(jobs, own->output));
-	job->conversion.output = own->output;
-	return job_make_profile(job);
+	SCOPED(job_end) struct job job = job_start(run, index, &own->report);
+	own->report.warnings = job.binary->warnings;
+	job.binary->warnings = (struct warnings){0};
+	job.binary->image.warnings = &own->report.warnings;
+
+	TRY(job_check_samples(&job));
+	TRY(job_check_binary(&job));
+	TRY(name_output(run, &job.binary->target, own));
+	TRY(make_parent_folders(own->output));
+	return job_make_profile(&job, own->output);
 }
 
 /* Among many, a finding has to say which binary it is about. */
@@ -58,17 +49,19 @@ static void name_binary(struct error **finding, const char *binary)
 		*finding = error_at(*finding, "%s", binary);
 }
 
-struct error *make_profiles(struct jobs *jobs)
+struct error *make_profiles(struct recordings *run)
 {
-	struct convert_report *report = jobs->pattern.report;
+	struct convert_report *report = run->report;
 	size_t written = 0, refused = 0;
-	for (size_t i = 0; i < jobs->list.count; i++) {
-		struct job *job = jobs->list.items[i];
-		struct binary_report *own = report->binaries.items[i];
-		if (job->target.was_sought && job->target.samples == 0)
+	vec_each(each, &run->binaries.targets.list) {
+		const struct recording_target *target = *each;
+		if (target->was_sought && target->samples == 0)
 			continue;
-		own->error = with_remedy(run_job(jobs, job, own));
-		job_close(job);
+		TRY_ALLOC(vec_reserve(&report->binaries, 1));
+		struct binary_report *own = calloc(1, sizeof(*own));
+		TRY_ALLOC(own && vec_push(&report->binaries, own) &&
+			  (own->binary = strdup(target->path)));
+		own->error = with_remedy(run_job(run, target->index, own));
 		if (own->error &&
 		    (own->error == error_no_memory() || own->error->id == FINDING_IO)) {
 			free(own->output);
@@ -80,9 +73,9 @@ struct error *make_profiles(struct jobs *jobs)
 			name_binary(warning, own->binary);
 		if (own->error)
 			own->error->severity =
-				job->target.was_sought ? SEVERITY_WARNING : SEVERITY_ERROR;
+				target->was_sought ? SEVERITY_WARNING : SEVERITY_ERROR;
 		written += !own->error;
-		refused += own->error && !job->target.was_sought;
+		refused += own->error && !target->was_sought;
 	}
 	phases_end(&report->phases, "make profiles");
 	if (refused > 0)

@@ -1,7 +1,7 @@
 /* Converting for several binaries, into a folder. */
 #pragma once
 
-#include "convert/jobs.h"
+#include "convert/job.h"
 
 /* One binary's failure goes into its report, and stops no other. */
-MUST_CHECK struct error *make_profiles(struct jobs *jobs);
+MUST_CHECK struct error *make_profiles(struct recordings *run);

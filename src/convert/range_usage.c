@@ -1,35 +1,17 @@
 #include "convert/range_usage.h"
 
-#include "binary/plt.h"
-
 /* A percentage. Hardware loses some branches, which makes a few ranges in a hundred impossible. */
 static const double impossible_worth_a_warning = 5;
 
-static uint64_t weigh_ranges_in(const trace_vec *traces, uint64_t start, uint64_t size)
+/* Some linkers give PLT stubs symbols, and then their ranges are used after all. */
+static uint64_t total_weight(const struct conversion *conversion, const struct range_usage *usage)
 {
-	uint64_t weight = 0;
-	for (size_t i = vec_lower_bound(traces, to, start);
-	     i < traces->count && traces->items[i].to - start < size; i++)
-		weight += trace_has_range(&traces->items[i]) ? traces->items[i].count : 0;
-	return weight;
-}
-
-/* PLT stubs are not counted: the linker wrote them, so no way of building gives them a source. */
-static uint64_t weigh_ranges(const struct conversion *conversion, const struct range_usage *usage)
-{
-	uint64_t weight = weigh_ranges_in(&conversion->traces, 0, UINT64_MAX);
-	vec_each(section, &conversion->binary.elf.sections)
-		if (plt_is_section(section))
-			weight -= MIN(weight,
-				      weigh_ranges_in(&conversion->traces, section->header.sh_addr,
-						      section->header.sh_size));
-	/* Some linkers give the stubs symbols, and then they are used. */
-	return MAX(weight, usage->used + usage->impossible);
+	return MAX(conversion->range_weight, usage->used + usage->impossible);
 }
 
 double range_usage_unplaced(const struct conversion *conversion, const struct range_usage *usage)
 {
-	uint64_t total = weigh_ranges(conversion, usage);
+	uint64_t total = total_weight(conversion, usage);
 	return percent(total - usage->used - usage->impossible, total);
 }
 
@@ -37,7 +19,7 @@ struct error *warn_of_unusable_ranges(struct conversion *conversion,
 				      const struct range_usage *usage)
 {
 	struct warnings *warnings = &conversion->report->warnings;
-	const char *path = conversion->binary.elf.path;
+	const char *path = conversion->image->elf.path;
 	if (usage->undecodable_functions)
 		TRY(warn(warnings,
 			 error_fix(error_new(FINDING_UNDECODABLE_CODE,
@@ -48,7 +30,7 @@ struct error *warn_of_unusable_ranges(struct conversion *conversion,
 				   "that is usual for hand-written assembly; otherwise check that "
 				   "the binary is the recorded one")));
 
-	double impossible = percent(usage->impossible, weigh_ranges(conversion, usage));
+	double impossible = percent(usage->impossible, total_weight(conversion, usage));
 	if (impossible < impossible_worth_a_warning)
 		return NULL;
 	return warn(
@@ -61,23 +43,38 @@ struct error *warn_of_unusable_ranges(struct conversion *conversion,
 }
 
 struct error *check_range_usage(struct conversion *conversion, const struct range_usage *usage,
-				struct gaps gaps)
+				struct error *cause, bool is_fault)
 {
 	double unplaced = range_usage_unplaced(conversion, usage);
 	conversion->report->placed_ranges =
-		(struct share){usage->used, weigh_ranges(conversion, usage)};
-	TRY(warn_of_unusable_ranges(conversion, usage));
+		(struct share){usage->used, total_weight(conversion, usage)};
+	struct error *error = warn_of_unusable_ranges(conversion, usage);
+	if (!error && usage->used == 0 && unplaced == 0)
+		error = error_fix(error_new(FINDING_EMPTY_PROFILE,
+					    "no two branches in a row enclose usable code of %s",
+					    conversion->image->elf.path),
+				  "record for longer, and every kind of branch (-b)");
+	if (error || (usage->used > 0 && unplaced < UNPLACED_WORTH_A_WARNING && !is_fault)) {
+		error_destroy(cause);
+		return error;
+	}
+	return usage->used == 0 ? cause : conversion_warn(conversion, cause);
+}
 
-	bool is_empty = usage->used == 0;
-	if (is_empty && unplaced == 0)
-		return error_fix(error_new(FINDING_EMPTY_PROFILE,
-					   "no two branches in a row enclose usable code of %s",
-					   conversion->binary.elf.path),
-				 "record for longer, and every kind of branch (-b)");
-	if (is_empty)
-		return gaps.explain(conversion, gaps.evidence, unplaced);
-	if (unplaced < UNPLACED_WORTH_A_WARNING && !gaps.has_faults)
-		return NULL;
-	return warn(&conversion->report->warnings,
-		    gaps.explain(conversion, gaps.evidence, unplaced));
+struct error *check_debug_info_usage(struct conversion *conversion, const struct range_usage *usage,
+				     const struct debug_info *debug)
+{
+	double share = range_usage_unplaced(conversion, usage);
+	struct error *fault = debug_info_fault(debug, conversion->image);
+	if (fault)
+		return check_range_usage(
+			conversion, usage,
+			error_at(fault, "%.1f%% of the code that ran is left out", share), true);
+	struct error *lack =
+		error_fix(error_new(FINDING_NO_DEBUG_INFO,
+				    "%s has no debug information for %.1f%% of the code that ran",
+				    conversion->image->dwarf_file->path, share),
+			  "build all of it with -g (for clang: -gline-tables-only "
+			  "-fdebug-info-for-profiling)");
+	return check_range_usage(conversion, usage, lack, false);
 }

@@ -1,10 +1,5 @@
 #include "counts/store.h"
 
-static void add_to(uint64_t *sum, uint64_t more)
-{
-	*sum = saturating_add(*sum, more);
-}
-
 struct error *item_table_add(struct item_table *table, struct cursor key,
 			     struct item_figures figures)
 {

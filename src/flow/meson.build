@@ -1,3 +1,17 @@
 library_sources += files(
+  'call_map.c',
+  'code_map.c',
+  'edges.c',
+  'function.c',
+  'graph.c',
+  'jump_tables.c',
   'locations.c',
+  'place.c',
+  'probe_index.c',
+  'probe_records.c',
+  'targets.c',
+  'translate.c',
+  'unwind.c',
+  'walk.c',
+  'weigh.c',
 )

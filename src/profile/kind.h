@@ -1,7 +1,7 @@
 /*
  * A kind of profile. Each keeps a lossless model of its own, and offers it through these functions;
  * `show`, `merge`, `overlap` and `coverage` are written once, on them. A new kind is one folder and
- * one row in kinds.c.
+ * one row in kinds.def.
  */
 #pragma once
 
@@ -15,6 +15,8 @@
 struct write_options {
 	/* The release that is to read the output; 0 for what suits the inputs. */
 	uint64_t llvm_version, gcc_version;
+	bool hashes_names; /* for LLVM's binary sample profile: store MD5 hashes in their place */
+	bool is_converted; /* the converter has already said what the profile lacks, and why */
 };
 
 /* A way to store a kind. It has one of the two writers. The same model gives the same bytes. */
@@ -26,6 +28,7 @@ struct profile_format {
 	/* Fills `folder`, which exists and is empty. */
 	struct error *(*write_folder)(void *model, const struct write_options *options,
 				      const char *folder, struct warnings *warnings);
+	bool holds_any_profile; /* that a converter makes, so that a trial need not write it */
 };
 
 /* A profile's answer to "what is this?". The texts are for people. */
@@ -40,6 +43,16 @@ struct profile_facts {
 	 */
 	const char *site_scheme;
 	bool has_hashed_names;
+};
+
+/* Which compilers can read a profile as it is stored. */
+struct readers {
+	struct writer text;
+	/* Optional: what `merge` can rewrite it for, with which options, and how to end the new
+	 * name. */
+	struct rewrite {
+		const char *purpose, *options, *ending;
+	} rewrite;
 };
 
 struct profile_kind {
@@ -98,10 +111,20 @@ struct profile_kind {
 	/* Optional: the inputs' own, to write when none is asked for. Otherwise it is the first. */
 	const struct profile_format *(*default_format)(const void *model);
 
+	/* Optional, for `doctor`. */
+	void (*name_readers)(const void *model, struct readers *readers);
+	/* Likewise: adds what its compiler would object to, and counts files that it cannot check.
+	 */
+	struct error *(*check)(const void *model, struct warnings *findings, size_t *unchecked);
+
 	/* Optional: for a kind that knows its source lines, or finds them without the binary. */
 	struct error *(*cover)(const void *model, const struct coverage_sources *sources,
 			       struct coverage *coverage, struct warnings *warnings);
 };
+
+#define KIND(name, folder) extern const struct profile_kind name##_kind;
+#include "profile/kinds.def"
+#undef KIND
 
 /* Ends with NULL. A file is of the first kind that recognises it. */
 extern const struct profile_kind *const profile_kinds[];

@@ -113,8 +113,8 @@ void profile_close(struct profile *profile)
 	*profile = (struct profile){0};
 }
 
-static struct error *find_format(const struct profile *profile, const char *name,
-				 const struct profile_format **found)
+struct error *profile_find_format(const struct profile *profile, const char *name,
+				  const struct profile_format **found)
 {
 	const struct profile_kind *kind = profile->kind;
 	*found = kind->default_format ? kind->default_format(profile->model) : kind->formats;
@@ -138,7 +138,7 @@ struct error *profile_save(struct profile *profile, const char *format_name,
 			   struct warnings *warnings)
 {
 	const struct profile_format *format;
-	TRY(find_format(profile, format_name, &format));
+	TRY(profile_find_format(profile, format_name, &format));
 	if (format->write_folder) {
 		SCOPED(new_folder_deinit) struct new_folder folder;
 		TRY(new_folder_open(&folder, path));

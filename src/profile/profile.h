@@ -10,6 +10,14 @@ struct profile {
 	void *model;
 };
 
+/* Starts a profile with a zeroed model of `size` bytes, and gives that. NULL without memory. */
+MUST_CHECK static inline void *profile_create(struct profile *profile,
+					      const struct profile_kind *kind, size_t size)
+{
+	*profile = (struct profile){kind, calloc(1, size)};
+	return profile->model;
+}
+
 /* `path` is a file, "-" or a folder of one profile. Call profile_close even after a failure. */
 MUST_CHECK struct error *profile_open(struct profile *profile, const char *path,
 				      struct warnings *warnings);
@@ -28,7 +36,10 @@ RETURNS_ERROR struct error *option_of_other_kinds(const char *option, const char
 						  const struct profile_kind *kind);
 void profile_close(struct profile *profile);
 
-/* `format_name` may be NULL, for the profile's own. The output appears whole or not at all. */
+/* `name` may be NULL, for the profile's own. */
+MUST_CHECK struct error *profile_find_format(const struct profile *profile, const char *name,
+					     const struct profile_format **found);
+/* So may `format_name`. The output appears whole or not at all. */
 MUST_CHECK struct error *profile_save(struct profile *profile, const char *format_name,
 				      const struct write_options *options, const char *path,
 				      struct warnings *warnings);

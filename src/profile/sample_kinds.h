@@ -4,7 +4,10 @@
 #include "profile/llvm_sample/profile.h"
 #include "profile/profile.h"
 
-extern const struct profile_kind llvm_sample_kind, gcc_afdo_kind;
+struct llvm_sample_model {
+	struct sample_profile profile;
+	uint64_t magic; /* 0 if every input was text */
+};
 
 static inline bool is_sample_profile(const struct profile *profile)
 {

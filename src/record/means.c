@@ -1,7 +1,7 @@
 #include "record/means.h"
 
+#include "advice/mistakes.h"
 #include "base/clock.h"
-#include "perf/mistakes.h"
 #include "record/permission.h"
 #include "record/repair.h"
 #include "record/timer.h"

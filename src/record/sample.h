@@ -1,6 +1,6 @@
 #pragma once
 
-#include "perf/format.h"
+#include "recording/format.h"
 
 enum { BRANCH_STACK_DEPTH = 32, MAX_CALL_CHAIN_DEPTH = 127 };
 

@@ -1,6 +1,6 @@
 #include "record/step.h"
 
-#include "binary/instruction.h"
+#include "binary/arch/arch.h"
 
 #include <Zydis/Zydis.h>
 #include <signal.h>
@@ -59,7 +59,7 @@ static enum ending fetch(const struct tracee *tracee, uint64_t ip, struct instru
 	struct cursor code = cursor_over(words, count * sizeof(*words), 0);
 	if (!cursor_skip(&code, skipped))
 		return ENDING_MEMORY;
-	*instruction = instruction_decode(code, ip);
+	*instruction = x86_64_architecture.decode(code, ip);
 	return find_obstacle(code);
 }
 

@@ -1,6 +1,6 @@
 #include "record/with_perf.h"
 
-#include "perf/command_line.h"
+#include "advice/command_line.h"
 
 #include <errno.h>
 #include <fcntl.h>

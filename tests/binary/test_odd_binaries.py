@@ -94,7 +94,7 @@ def test_missing_dwo_files_are_one_warning_with_their_share(tmp_path):
               for name in ("one", "two")]
     result = toy.convert(perfdata.file([*toy.records(3), *visits]), format="llvm-text")
     assert result.findings == ["missing-dwo"]
-    assert result.message.startswith("25.0% of") and "2 sampled units" in result.message
+    assert result.message.startswith("25.0% of") and "2 units" in result.message
     assert parse_llvm(result.text).keys() == {"main", "leaf"}
 
 

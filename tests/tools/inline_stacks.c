@@ -3,6 +3,7 @@
  * and then, from the innermost frame out, "name line discriminator first-line", all split by tabs.
  */
 #include "binary/dwarf/debug_info.h"
+#include "flow/function.h"
 
 #include <stdio.h>
 
@@ -28,15 +29,13 @@ static void print_stack(const struct debug_function *function, struct source_loc
 	}
 }
 
-static struct error *print_function(const struct elf *elf, const struct debug_function *function)
+static struct error *print_function(const struct image *image, struct debug_function *debug)
 {
-	SCOPED(code_deinit) struct code code = {.elf = elf};
-	SCOPED(vec_deinit) source_location_vec locations = {0};
-	TRY(debug_function_decode(function, &code));
-	TRY(debug_function_locate(function, &code, &locations));
-	for (size_t i = 0; i < locations.count; i++) {
-		printf("%" PRIx64, code.instructions.items[i].address);
-		print_stack(function, locations.items[i]);
+	SCOPED(flow_function_deinit) struct flow_function function = {.image = image};
+	TRY(flow_load(&function, NULL, debug));
+	for (size_t i = 0; i < function.locations.count; i++) {
+		printf("%" PRIx64, function.code.instructions.items[i].address);
+		print_stack(debug, function.locations.items[i]);
 		printf("\n");
 	}
 	return NULL;
@@ -45,23 +44,20 @@ static struct error *print_function(const struct elf *elf, const struct debug_fu
 static struct error *print_binary(const char *path)
 {
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
-	SCOPED(binary_close) struct binary binary = {0};
+	SCOPED(image_close) struct image image = {.warnings = &warnings};
 	SCOPED(vec_deinit) number_vec addresses = {0};
 	SCOPED(string_pool_deinit) struct string_pool names = {0};
 	SCOPED(debug_info_deinit) struct debug_info info = {0};
-	struct debug_request request = {
-		.binary = &binary, .addresses = &addresses, .names = &names, .workers = 2};
-
-	TRY(binary_open(&binary, path, &(struct debug_paths){0}, &warnings));
-	TRY(binary_find_section(&binary, ".debug_info", &warnings, &request.debug));
-	if (!request.debug)
+	TRY(image_open(&image, path, WITH_DWARF));
+	if (!image.dwarf_file)
 		return error_new(FINDING_NO_DEBUG_INFO, "%s has no debug information", path);
-	TRY(list_code_addresses(&binary.elf, &addresses));
-	TRY(debug_info_read(&info, &request));
+	TRY(list_code_addresses(&image.elf, &addresses));
+	TRY(debug_info_read(&info, &image,
+			    (struct debug_request){.addresses = &addresses, .names = &names}));
 	TRY(take_error(&info.damaged.first));
 	TRY(take_error(&info.missing_dwo.first));
 	vec_each(function, &info.functions)
-		TRY(print_function(&binary.elf, function));
+		TRY(print_function(&image, function));
 	return NULL;
 }
 

@@ -1,27 +1,8 @@
 #include "analysis/coverage/cover.h"
 
-#include "analysis/coverage/kinds.h"
 #include "analysis/profiled_binary.h"
 #include "base/folder.h"
-#include "profile/bolt/fdata_profile.h"
-#include "profile/bolt/yaml/profile.h"
-#include "profile/gcda/kind.h"
-#include "profile/iprof/iprof.h"
-#include "profile/llvm_instr/profile.h"
-#include "profile/pprof/profile.h"
-#include "profile/sample_kinds.h"
-
-static const struct {
-	const struct profile_kind *kind;
-	binary_coverer *cover;
-} binary_kinds[] = {
-	{.kind = &bolt_fdata_kind, .cover = cover_fdata},
-	{.kind = &bolt_yaml_kind, .cover = cover_bolt_yaml},
-	{.kind = &llvm_sample_kind, .cover = cover_samples},
-	{.kind = &gcc_afdo_kind, .cover = cover_samples},
-	{.kind = &llvm_instr_kind, .cover = cover_counters},
-	{.kind = &pprof_kind, .cover = cover_stacks},
-};
+#include "fit/kinds.h"
 
 static struct error *cover_with_binary(const struct cover_options *options,
 				       const struct profile *profile, binary_coverer *cover_kind,
@@ -32,11 +13,11 @@ static struct error *cover_with_binary(const struct cover_options *options,
 					   "%s: this kind of profile (%s) names no source files",
 					   options->profile, profile->kind->title),
 				 "give the binary that was profiled, with -b");
-	SCOPED(program_close)
-	struct program program = {.is_for_gcc = profile->kind == &gcc_afdo_kind};
-	struct error *error = program_open(&program, options->binary, &options->debug, warnings);
+	SCOPED(covering_close)
+	struct covering covering = {profile, coverage, .image = {options->debug, warnings}};
+	struct error *error = covering_open(&covering, options->binary);
 	if (!error)
-		error = cover_kind(profile, &program, coverage, warnings);
+		error = cover_kind(&covering);
 	return error_fix_damage(error, "copy or build the binary again");
 }
 
@@ -64,21 +45,13 @@ static struct error *check_options(const struct cover_options *options,
 	return check_debug_paths(&(struct profiled_binary){options->binary, options->debug});
 }
 
-static binary_coverer *find_binary_coverer(const struct profile_kind *kind)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(binary_kinds); i++)
-		if (binary_kinds[i].kind == kind)
-			return binary_kinds[i].cover;
-	return NULL;
-}
-
 static struct error *find_coverage(const struct cover_options *options, struct coverage *coverage,
 				   struct warnings *warnings)
 {
 	SCOPED(profile_close) struct profile profile = {0};
 	TRY(profile_open(&profile, options->profile, warnings));
 	const struct profile_kind *kind = profile.kind;
-	binary_coverer *cover_kind = find_binary_coverer(kind);
+	binary_coverer *cover_kind = fit_kind_of(kind).cover;
 	if (!cover_kind && !kind->cover)
 		return error_fix(
 			error_new(FINDING_UNSUPPORTED,

@@ -1,6 +1,5 @@
 #include "analysis/memprof/names.h"
 
-#include "binary/symbols.h"
 #include "profile/llvm_names.h"
 
 /* A percentage. Those that were always inlined may be named only in .dwo files. */
@@ -54,23 +53,22 @@ static size_t count_unnamed(const struct memprof *profile)
 	return count;
 }
 
-struct error *name_functions(struct memprof *profile, struct binary *binary,
-			     struct warnings *warnings)
+struct error *name_functions(struct memprof *profile, struct image *image)
 {
-	const struct elf *symbol_file, *dwarf_file;
+	const struct elf *dwarf_file;
 	if (count_unnamed(profile) == 0)
 		return NULL;
-	TRY(binary_find_section(binary, ".symtab", warnings, &symbol_file));
-	TRY(binary_find_section(binary, ".debug_str", warnings, &dwarf_file));
-	TRY(try_symbols(profile, symbol_file ? symbol_file : &binary->elf));
+	TRY(image_find_parts(image, WITH_SYMBOLS));
+	TRY(image_find_section(image, ".debug_str", &dwarf_file));
+	TRY(try_symbols(profile, image->symbol_file ? image->symbol_file : &image->elf));
 	if (dwarf_file && count_unnamed(profile) > 0)
 		TRY(try_debug_strings(profile, dwarf_file));
 	if (percent(count_unnamed(profile), profile->functions.count) < unnamed_worth_a_warning)
 		return NULL;
-	return warn(warnings,
+	return warn(image->warnings,
 		    error_fix(error_new(FINDING_BINARY_MISMATCH,
 					"%s names only %zu of the profile's %zu functions",
-					binary->elf.path,
+					image->elf.path,
 					profile->functions.count - count_unnamed(profile),
 					profile->functions.count),
 			      "give -b the program that was profiled, with its symbols and debug "

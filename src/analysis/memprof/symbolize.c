@@ -1,7 +1,6 @@
 #include "analysis/memprof/symbolize.h"
 
 #include "analysis/memprof/names.h"
-#include "base/workers.h"
 #include "binary/dwarf/debug_info.h"
 #include "profile/llvm_names.h"
 #include "profile/memprof/read.h"
@@ -27,10 +26,8 @@ struct unplaced {
 
 struct symbolizer {
 	const struct memprof *raw;
-	struct binary *binary;
-	const struct elf *dwarf_file;
+	const struct image *image;
 	uint64_t binary_key;
-	struct symbols symbols;
 	struct window symbol_names;
 	struct string_pool names;
 	number_vec addresses;
@@ -38,12 +35,10 @@ struct symbolizer {
 	VEC(uint32_t) frames; /* of `result` */
 	struct memprof result;
 	MAP(struct unplaced) unplaced;
-	struct warnings *warnings;
 };
 
 static void symbolizer_deinit(struct symbolizer *self)
 {
-	symbols_deinit(&self->symbols);
 	window_deinit(&self->symbol_names);
 	string_pool_deinit(&self->names);
 	vec_deinit(&self->addresses);
@@ -102,8 +97,8 @@ struct error *check_raw_profile(const struct profile *profile, const struct prof
 
 static struct error *find_own_addresses(struct symbolizer *self)
 {
-	TRY(check_every_dump(self->raw, &self->binary->elf));
-	const struct raw_binary *own = find_binary(self->raw, &self->binary->elf);
+	TRY(check_every_dump(self->raw, &self->image->elf));
+	const struct raw_binary *own = find_binary(self->raw, &self->image->elf);
 	self->binary_key = own->key;
 	vec_each(frame, &self->raw->frames)
 		if (frame->key.kind == FRAME_ADDRESS && frame->key.place.function == own->key)
@@ -141,25 +136,16 @@ static struct error *visit_places(struct symbolizer *self, enum wanted_files wan
 				  place_visitor *visit)
 {
 	SCOPED(debug_info_deinit) struct debug_info info = {0};
-	TRY(debug_info_read(&info, &(struct debug_request){.binary = self->binary,
-							   .debug = self->dwarf_file,
-							   .addresses = &self->addresses,
-							   .names = &self->names,
-							   .workers = workers_available(),
-							   .files = wanted}));
+	TRY(debug_info_read(
+		&info, self->image,
+		(struct debug_request){&self->addresses, &self->names, .files = wanted}));
 	vec_each(function, &info.functions)
 		TRY(visit_function(self, &info, function, visit));
-	struct skipped_units *skipped = info.missing_dwo.count ? &info.missing_dwo : &info.damaged;
-	if (wanted != COLUMNS_OF_LINES || !skipped->first)
-		return NULL;
-	return warn(
-		self->warnings,
-		error_fix(error_new(info.missing_dwo.count ? FINDING_MISSING_DWO
-							   : FINDING_DAMAGED_DEBUG_INFO,
-				    "the frames of %zu unit%s are left out of their contexts (%s)",
-				    skipped->count, plural(skipped->count),
-				    skipped->first->message),
-			  "restore the debug information of %s", self->binary->elf.path));
+	struct error *fault =
+		wanted == COLUMNS_OF_LINES ? debug_info_fault(&info, self->image) : NULL;
+	return fault ? warn(self->image->warnings,
+			    error_at(fault, "some frames are left out of their contexts"))
+		     : NULL;
 }
 
 static struct error *mark_runtime(struct symbolizer *self, const struct debug_info *info,
@@ -204,7 +190,7 @@ static struct error *find_allocator(struct symbolizer *self, const struct frame_
 {
 	const struct symbol *symbol =
 		key->place.function == self->binary_key
-			? symbols_function_at(&self->symbols, key->place.address)
+			? symbols_function_at(&self->image->symbols, key->place.address)
 			: NULL;
 	const char *name;
 	if (!symbol)
@@ -296,7 +282,7 @@ static struct error *add_contexts(struct symbolizer *self)
 static struct error *check_result(const struct symbolizer *self)
 {
 	const struct memprof *result = &self->result;
-	const char *path = self->binary->elf.path;
+	const char *path = self->image->elf.path;
 	if (result->contexts.count == 0)
 		return error_fix(error_new(FINDING_NO_DEBUG_INFO,
 					   "no allocation has a frame with debug information in %s",
@@ -313,12 +299,13 @@ static struct error *check_result(const struct symbolizer *self)
 	}
 	if (percent(leaf_only, result->contexts.count) < leaf_only_worth_a_warning)
 		return NULL;
-	return warn(self->warnings, error_fix(error_new(FINDING_NO_FRAME_POINTERS,
-							"%zu of %zu contexts have no caller, as "
-							"when %s is built without frame pointers",
-							leaf_only, result->contexts.count, path),
-					      "build it with -fno-omit-frame-pointer "
-					      "-mno-omit-leaf-frame-pointer, and profile again"));
+	return warn(self->image->warnings,
+		    error_fix(error_new(FINDING_NO_FRAME_POINTERS,
+					"%zu of %zu contexts have no caller, as "
+					"when %s is built without frame pointers",
+					leaf_only, result->contexts.count, path),
+			      "build it with -fno-omit-frame-pointer "
+			      "-mno-omit-leaf-frame-pointer, and profile again"));
 }
 
 static int compare_unplaced(const void *left, const void *right)
@@ -355,30 +342,25 @@ static struct error *report_unplaced(struct symbolizer *self)
 	struct error *note = error_new(FINDING_ALLOCATED_ELSEWHERE,
 				       "some calls of the allocator have no line in %s, so they "
 				       "are left out and can get no hint: %s",
-				       self->binary->elf.path, writer_text(&list));
+				       self->image->elf.path, writer_text(&list));
 	note = error_fix(
 		note, "for a library of your own, index the raw profiles again with -b "
 		      "LIBRARY, and merge the results; build all code with " FLAGS_FOR_DEBUG_INFO);
-	return warn(self->warnings, with_severity(SEVERITY_NOTE, note));
+	return warn(self->image->warnings, with_severity(SEVERITY_NOTE, note));
 }
 
-static struct error *symbolize(struct memprof *profile, struct binary *binary,
-			       struct warnings *warnings)
+static struct error *symbolize(struct memprof *profile, struct image *image)
 {
 	SCOPED(symbolizer_deinit)
 	struct symbolizer self = {
 		.raw = profile,
-		.binary = binary,
-		.warnings = warnings,
+		.image = image,
+		.symbol_names.section = &image->symbols.names,
 		.result = {.storage = profile->storage, .version = profile->version}};
-	const struct elf *symbol_file;
 	TRY(find_own_addresses(&self));
-	TRY(binary_find_section(binary, ".debug_info", warnings, &self.dwarf_file));
-	TRY(binary_find_section(binary, ".symtab", warnings, &symbol_file));
-	symbols_init(&self.symbols, symbol_file ? symbol_file : &binary->elf);
-	self.symbol_names.section = &self.symbols.names;
-	TRY(symbols_load_functions(&self.symbols));
-	if (self.dwarf_file) {
+	TRY(image_find_parts(image, WITH_SYMBOLS | WITH_DWARF));
+	TRY(image_load_symbols(image));
+	if (image->dwarf_file) {
 		TRY(visit_places(&self, FILES_OF_LINES, mark_runtime));
 		TRY(visit_places(&self, COLUMNS_OF_LINES, add_frames));
 	}
@@ -402,11 +384,11 @@ struct error *apply_binary(struct profile *profile, const struct profiled_binary
 	if (!source->path)
 		return is_raw && !may_stay_raw ? raw_needs_binary(memprof) : NULL;
 
-	SCOPED(binary_close) struct binary binary;
-	struct error *error = binary_open(&binary, source->path, &source->debug, warnings);
+	SCOPED(image_close) struct image image = {.paths = source->debug, .warnings = warnings};
+	struct error *error = image_open(&image, source->path, 0);
 	if (!error && is_raw)
-		error = symbolize(memprof, &binary, warnings);
+		error = symbolize(memprof, &image);
 	if (!error)
-		error = name_functions(memprof, &binary, warnings);
+		error = name_functions(memprof, &image);
 	return error_fix_damage(error, "copy or build the binary again");
 }

@@ -1,9 +1,9 @@
 /* One HTML file about a profile, or about two. docs/report.md says what is on it. */
 #pragma once
 
-#include "analysis/doctor/profile.h"
 #include "analysis/loss.h"
 #include "analysis/report/icicle.h"
+#include "doctor/profile.h"
 
 enum { MAX_REPORTED_PROFILES = 2 };
 

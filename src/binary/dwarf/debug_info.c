@@ -18,6 +18,7 @@ struct unit_worker {
 };
 
 struct sweep {
+	const struct image *image;
 	const struct debug_request *request;
 	struct elf alternate;
 	struct dwarf_file files[2];
@@ -160,12 +161,14 @@ static struct error *read_functions(const struct sweep *sweep, struct unit_worke
 	if (worker->is_skeleton)
 		TRY(split_unit_open(&worker->split, &sweep->split_sources, &worker->unit));
 	TRY(walk_unit(&worker->walker, worker->is_skeleton ? &worker->split.unit : &worker->unit));
-	TRY(elf_check_sections(&worker->split.dwo, 1));
+	TRY(elf_check_sections(&worker->split.dwo));
 	if (worker->walker.wants_all && worker->walker.symbols && worker->has_lines)
 		TRY(add_undescribed_functions(&worker->walker, first, &worker->code,
-					      sweep->request->symbols));
-	for (size_t i = first; i < functions->count; i++)
+					      worker->walker.symbols));
+	for (size_t i = first; i < functions->count; i++) {
 		functions->items[i].producer = worker->producer;
+		functions->items[i].unit = worker->unit.offset;
+	}
 	if (!worker->has_lines || functions->count == first)
 		return NULL;
 	return line_table_read(&worker->reader, worker->line_table, &sweep->bounds,
@@ -222,22 +225,24 @@ static struct error *prepare_for_files(struct sweep *sweep)
 static struct error *prepare(struct sweep *sweep)
 {
 	const struct debug_request *request = sweep->request;
-	TRY(open_alternate_file(request->debug, &request->binary->paths, &sweep->alternate));
-	TRY(split_sources_open(&sweep->split_sources, request->binary, request->debug));
-	TRY(list_code_bounds(request->debug, &sweep->bounds));
-	dwarf_file_init(&sweep->files[DWARF_MAIN], request->debug, DWARF_MAIN);
+	const struct image *image = sweep->image;
+	size_t workers = workers_available();
+	TRY(open_alternate_file(image->dwarf_file, &image->paths, &sweep->alternate));
+	TRY(split_sources_open(&sweep->split_sources, image));
+	TRY(list_code_bounds(image->dwarf_file, &sweep->bounds));
+	dwarf_file_init(&sweep->files[DWARF_MAIN], image->dwarf_file, DWARF_MAIN);
 	dwarf_file_init(&sweep->files[DWARF_ALTERNATE], &sweep->alternate, DWARF_ALTERNATE);
 
 	sweep->unclaimed = request->addresses ? request->addresses->count : 0;
 	TRY_ALLOC(vec_reset(&sweep->claimed, sweep->unclaimed));
-	TRY_ALLOC(vec_reset(&sweep->info->arenas, request->workers));
-	TRY_ALLOC(vec_reset(&sweep->workers, request->workers));
-	for (size_t i = 0; i < request->workers; i++) {
+	TRY_ALLOC(vec_reset(&sweep->info->arenas, workers));
+	TRY_ALLOC(vec_reset(&sweep->workers, workers));
+	for (size_t i = 0; i < workers; i++) {
 		struct unit_worker *worker = &sweep->workers.items[i];
 		dwarf_reader_aim(&worker->reader, &sweep->files[DWARF_MAIN]);
 		worker->walker = (struct walker){
 			.bounds = &sweep->bounds,
-			.symbols = request->symbols,
+			.symbols = image->symbols.elf ? &image->symbols : NULL,
 			.origins = {.names = request->names,
 				    .arena = &sweep->info->arenas.items[i]},
 			.wants_all = !request->addresses,
@@ -247,11 +252,14 @@ static struct error *prepare(struct sweep *sweep)
 	return request->files == FILES_NONE ? NULL : prepare_for_files(sweep);
 }
 
-static void drop_nameless(debug_function_vec *functions)
+/* Every unit that has an inline function may describe the one copy that the linker kept. */
+static void drop_useless(debug_function_vec *functions, bool may_repeat)
 {
 	size_t kept = 0;
 	vec_each(function, functions) {
-		if (debug_function_name(function))
+		bool is_repeat = may_repeat && function->parts.count > 0 && kept > 0 &&
+				 functions->items[kept - 1].entry == function->entry;
+		if (debug_function_name(function) && !is_repeat)
 			functions->items[kept++] = *function;
 		else
 			debug_function_deinit(function);
@@ -259,11 +267,23 @@ static void drop_nameless(debug_function_vec *functions)
 	functions->count = kept;
 }
 
-struct error *debug_info_read(struct debug_info *info, const struct debug_request *request)
+static struct error *index_parts(struct debug_info *info)
 {
-	SCOPED(sweep_deinit) struct sweep sweep = {.request = request, .info = info};
+	for (size_t i = 0; i < info->functions.count; i++)
+		vec_each(part, &info->functions.items[i].parts)
+			TRY_ALLOC(vec_push(&info->parts,
+					   (struct indexed_part){part->start, part->end, i}));
+	TRY_ALLOC(vec_sort_by(&info->parts, start));
+	return NULL;
+}
+
+struct error *debug_info_read(struct debug_info *info, const struct image *image,
+			      struct debug_request request)
+{
+	SCOPED(sweep_deinit)
+	struct sweep sweep = {.image = image, .request = &request, .info = info};
 	TRY(prepare(&sweep));
-	TRY(workers_run(request->workers, read_units, &sweep));
+	TRY(workers_run(sweep.workers.count, read_units, &sweep));
 
 	struct origins *origins = &sweep.workers.items[0].walker.origins;
 	vec_each(worker, &sweep.workers) {
@@ -273,14 +293,15 @@ struct error *debug_info_read(struct debug_info *info, const struct debug_reques
 		if (&worker->walker.origins != origins)
 			TRY(origins_absorb(origins, &worker->walker.origins));
 	}
-	TRY_ALLOC(vec_sort_by(&info->functions, entry));
+	TRY_ALLOC(vec_sort_by(&info->functions, unit) && vec_sort_by(&info->functions, entry));
 	TRY(origins_finish(origins, sweep.files, &info->damaged.first));
 	info->damaged.count = MAX(info->damaged.count, info->damaged.first != NULL);
-	drop_nameless(&info->functions);
-	TRY(rejoin_outlined_code(&info->functions, request->names));
-	TRY(elf_check_sections(&sweep.alternate, request->workers));
-	TRY(elf_check_sections(&sweep.split_sources.package, request->workers));
-	return elf_check_sections(request->debug, request->workers);
+	drop_useless(&info->functions, request.addresses == NULL);
+	TRY(rejoin_outlined_code(&info->functions, request.names));
+	TRY(index_parts(info));
+	TRY(elf_check_sections(&sweep.alternate));
+	TRY(elf_check_sections(&sweep.split_sources.package));
+	return elf_check_sections(image->dwarf_file);
 }
 
 void debug_info_deinit(struct debug_info *info)
@@ -292,7 +313,34 @@ void debug_info_deinit(struct debug_info *info)
 		arena_deinit(arena);
 	vec_deinit(&info->arenas);
 	vec_deinit(&info->paths);
+	vec_deinit(&info->parts);
 	error_destroy(info->damaged.first);
 	error_destroy(info->missing_dwo.first);
 	*info = (struct debug_info){0};
+}
+
+struct debug_function *debug_info_function_at(const struct debug_info *info, uint64_t address)
+{
+	size_t after = vec_upper_bound(&info->parts, start, address);
+	const struct indexed_part *part = after ? &info->parts.items[after - 1] : NULL;
+	return part && address < part->end ? &info->functions.items[part->function] : NULL;
+}
+
+struct error *debug_info_fault(const struct debug_info *info, const struct image *image)
+{
+	const struct skipped_units *missing = &info->missing_dwo, *damaged = &info->damaged;
+	if (missing->count)
+		return error_fix(
+			error_new(FINDING_MISSING_DWO,
+				  "the .dwo files of %zu unit%s were not found (%s)",
+				  missing->count, plural(missing->count), missing->first->message),
+			"keep the .dwo files where they were built or beside the binary, or "
+			"name their package with --dwp");
+	if (!damaged->count)
+		return NULL;
+	return error_fix(error_new(FINDING_DAMAGED_DEBUG_INFO,
+				   "%zu unit%s of debug information could not be read (%s)",
+				   damaged->count, plural(damaged->count), damaged->first->message),
+			 "rebuild %s; `llvm-dwarfdump --verify` shows what is wrong with it",
+			 image->dwarf_file->path);
 }

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "binary/binary.h"
 #include "binary/dwarf/walk.h"
-#include "binary/symbols.h"
+#include "binary/image.h"
 
 /* Units that were passed over for one reason, and the error of the first. */
 struct skipped_units {
@@ -15,10 +14,16 @@ struct skipped_units {
 	struct error *first;
 };
 
+struct indexed_part {
+	uint64_t start, end;
+	size_t function;
+};
+
 struct debug_info {
 	debug_function_vec functions; /* in order of entry; each has a name */
 	struct skipped_units damaged, missing_dwo;
-	text_vec paths; /* by number, if files were asked for */
+	text_vec paths;			/* by number, if files were asked for */
+	VEC(struct indexed_part) parts; /* in order */
 	VEC(struct arena) arenas;
 };
 
@@ -30,23 +35,30 @@ enum wanted_files {
 };
 
 struct debug_request {
-	const struct binary *binary;
-	const struct elf *debug; /* the file that has .debug_info */
 	/* In order. NULL for every function: in full with files, and else just its name. */
 	const number_vec *addresses;
 	struct string_pool *names;
-	size_t workers;
 	enum wanted_files files;
 	/* As in GCC's profiles; in LLVM's they start at line 0. Needs files. */
 	bool lambdas_start_at_class;
-	/*
-	 * Loaded, or NULL. They correct the functions' parts and entries and, when every function
-	 * is asked for, add those that have no DIE.
-	 */
-	const struct symbols *symbols;
 };
 
-/* `info` starts zeroed. Call debug_info_deinit even after a failure. */
-MUST_CHECK struct error *debug_info_read(struct debug_info *info,
-					 const struct debug_request *request);
+/*
+ * Reads the image's `dwarf_file`. Its symbols, if they are loaded, correct the functions' parts and
+ * entries and, when every function is asked for, add those that have no DIE.
+ *
+ * `info` starts zeroed. Call debug_info_deinit even after a failure.
+ */
+MUST_CHECK struct error *debug_info_read(struct debug_info *info, const struct image *image,
+					 struct debug_request request);
 void debug_info_deinit(struct debug_info *info);
+
+/* The function that holds `address`, or NULL. */
+struct debug_function *debug_info_function_at(const struct debug_info *info, uint64_t address);
+/* Says what kept units from being read, or gives NULL if all were. */
+MUST_CHECK struct error *debug_info_fault(const struct debug_info *info, const struct image *image);
+
+static inline bool debug_info_is_whole(const struct debug_info *info)
+{
+	return info->damaged.count + info->missing_dwo.count == 0;
+}

@@ -1,13 +1,5 @@
 #include "binary/dwarf/function.h"
 
-struct error *debug_function_decode(const struct debug_function *function, struct code *code)
-{
-	code_clear(code);
-	vec_each(part, &function->parts)
-		TRY(code_decode(code, part->start, part->end));
-	return NULL;
-}
-
 static void leave_nameless_scopes(const struct debug_function *function,
 				  source_location_vec *locations)
 {

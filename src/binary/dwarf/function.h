@@ -47,6 +47,7 @@ struct function_part {
 
 struct debug_function {
 	uint64_t entry;
+	uint64_t unit;	      /* the offset of the one that describes it */
 	bool is_outlined;     /* it is only some blocks of scope 0, which calls it */
 	const char *producer; /* known along with files, except in split DWARF; or NULL */
 	VEC(struct function_part) parts; /* in order of address, without overlaps */
@@ -83,11 +84,8 @@ static inline struct source_location scope_call(const struct scope *scope)
 		scope->parent, scope->call_line, {scope->call_discriminator}};
 }
 
-/* Replaces the instructions of `code` with the function's. */
-MUST_CHECK struct error *debug_function_decode(const struct debug_function *function,
-					       struct code *code);
 /*
- * Gives the location of each instruction that debug_function_decode found. Code from a function
+ * Gives the location of each instruction of `code`, by its address alone. Code from a function
  * without a name is put at that function's call.
  */
 MUST_CHECK struct error *debug_function_locate(const struct debug_function *function,

@@ -4,17 +4,16 @@
 
 enum { INDEX_HEADER_SIZE = 16, MAX_COLUMNS = 64 };
 
-struct error *split_sources_open(struct split_sources *sources, const struct binary *binary,
-				 const struct elf *debug)
+struct error *split_sources_open(struct split_sources *sources, const struct image *image)
 {
-	*sources = (struct split_sources){.binary_folder = real_folder(binary->elf.path)};
+	*sources = (struct split_sources){.binary_folder = real_folder(image->elf.path)};
 	TRY_ALLOC(sources->binary_folder);
-	if (binary->paths.package)
-		TRY(elf_open(&sources->package, binary->paths.package));
+	if (image->paths.package)
+		TRY(elf_open(&sources->package, image->paths.package));
 	if (!elf_is_open(&sources->package))
-		TRY(elf_open_if_present(&sources->package, "%s.dwp", binary->elf.path));
+		TRY(elf_open_if_present(&sources->package, "%s.dwp", image->elf.path));
 	if (!elf_is_open(&sources->package))
-		TRY(elf_open_if_present(&sources->package, "%s.dwp", debug->path));
+		TRY(elf_open_if_present(&sources->package, "%s.dwp", image->dwarf_file->path));
 
 	dwarf_file_init(&sources->package_file, &sources->package, DWARF_SPLIT);
 	sources->index = elf_content(&sources->package, ".debug_cu_index");

@@ -1,8 +1,8 @@
 /* Split DWARF: finding a skeleton unit's DIEs in a .dwp package or in its .dwo file. */
 #pragma once
 
-#include "binary/binary.h"
 #include "binary/dwarf/unit.h"
+#include "binary/image.h"
 
 /* Shared by all threads. */
 struct split_sources {
@@ -12,9 +12,9 @@ struct split_sources {
 	char *binary_folder;
 };
 
-/* `debug` is the file with the skeletons. Call split_sources_close even after a failure. */
+/* Call split_sources_close even after a failure. */
 MUST_CHECK struct error *split_sources_open(struct split_sources *sources,
-					    const struct binary *binary, const struct elf *debug);
+					    const struct image *image);
 void split_sources_close(struct split_sources *sources);
 
 /* One thread's. A zeroed one is ready for use. */

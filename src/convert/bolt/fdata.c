@@ -1,8 +1,29 @@
 /* Traces or points to BOLT's fdata. */
-#include "convert/bolt/events.h"
-#include "convert/bolt/fall_throughs.h"
-#include "convert/bolt/names.h"
-#include "convert/run_ons.h"
+#include "binary/names.h"
+#include "convert/bolt/bolt.h"
+#include "convert/range_usage.h"
+#include "flow/edges.h"
+#include "flow/walk.h"
+#include "profile/bolt/fdata_profile.h"
+
+struct fdata_maker {
+	struct conversion *conversion;
+	struct fdata_profile *profile;
+	struct bolt_names names;
+	edge_vec edges; /* of points: from each to itself */
+	MAP(struct used_name {
+		const char *key;
+		uint32_t index;
+	}) functions;
+	uint32_t outside; /* the index of the name for all other code */
+};
+
+static void fdata_maker_deinit(struct fdata_maker *maker)
+{
+	bolt_names_deinit(&maker->names);
+	vec_deinit(&maker->edges);
+	map_deinit(&maker->functions);
+}
 
 /* Makes an address that has no name 0, so that edges to all such places can be combined. */
 static struct error *want_name(struct bolt_names *names, uint64_t *address)
@@ -30,101 +51,134 @@ static struct error *add_branches(const trace_vec *traces, struct bolt_names *na
 	return NULL;
 }
 
-static struct error *find_place(struct bolt_names *names, uint64_t address,
-				struct bolt_place *place)
+static struct error *weigh_blocks(void *self, struct flow_function *function)
 {
-	size_t index;
-	TRY(bolt_names_want(names, address, &index));
-	const struct named_code *code = index == NO_NAME ? NULL : &names->wanted.items[index];
-	*place = code && code->name ? (struct bolt_place){code->name, address - code->origin}
-				    : (struct bolt_place){0};
+	const trace_vec *traces = &((struct fdata_maker *)self)->conversion->counts.traces;
+	TRY(graph_note_traces(function, traces));
+	TRY(graph_build(function, BLOCKS_OF_BOLT));
+	return weigh_ranges(function, traces);
+}
+
+/* No branch record shows these edges, as control just runs on. */
+static struct error *add_fall_throughs(void *self, struct flow_function *function)
+{
+	const struct instruction *all = function->code.instructions.items;
+	vec_each(edge, &function->edges)
+		if (edge->kind == EDGE_FALL_THROUGH && edge->count && !function->code.has_invalid)
+			TRY_ALLOC(vec_push(&((struct fdata_maker *)self)->edges,
+					   (struct edge){bolt_source_address(&all[edge->source]),
+							 all[edge->source + 1].address, edge->count,
+							 0}));
 	return NULL;
 }
 
-static struct error *write_edges(struct conversion *conversion, struct bolt_names *names,
-				 const edge_vec *edges, struct writer *out)
+static struct error *find_edges(struct fdata_maker *maker, struct range_usage *usage)
 {
-	SCOPED(map_deinit) MAP(struct { const char *key; }) functions = {0};
-	vec_each(edge, edges) {
-		struct bolt_edge line = {.mispredicted = edge->mispredicted, .count = edge->count};
-		TRY(find_place(names, edge->from, &line.from));
-		TRY(find_place(names, edge->to, &line.to));
-		TRY_ALLOC(!line.from.function || map_insert(&functions, &line.from.function));
-		TRY_ALLOC(!line.to.function || map_insert(&functions, &line.to.function));
-		if (line.from.function || line.to.function)
-			bolt_put_edge(out, &line);
+	struct conversion *conversion = maker->conversion;
+	TRY(add_branches(&conversion->counts.traces, &maker->names, &maker->edges));
+	TRY(walk_sampled_symbols(conversion->image, &conversion->counts,
+				 (struct visitor){maker, weigh_blocks, add_fall_throughs, usage}));
+	vec_deinit(&conversion->counts.traces);
+	return edges_combine(&maker->edges);
+}
+
+static struct error *list_points(struct fdata_maker *maker)
+{
+	maker->profile->is_no_lbr = true;
+	vec_each(name, maker->conversion->event_names) {
+		SCOPED(writer_deinit) struct writer word = {0};
+		put_event_name(&word, *name);
+		put_char(&word, ':');
+		TRY(writer_error(&word));
+		TRY(fdata_add_event(maker->profile, (const char *)word.buffer.items,
+				    word.buffer.count));
 	}
-	conversion->report->functions = functions.count;
+	vec_each(point, &maker->conversion->counts.points) {
+		uint64_t address = point->address;
+		TRY(want_name(&maker->names, &address));
+		TRY_ALLOC(
+			vec_push(&maker->edges, (struct edge){address, address, point->count, 0}));
+	}
 	return NULL;
 }
 
-static struct error *check_coverage(struct conversion *conversion, double unplaced)
+static struct error *find_place(struct fdata_maker *maker, uint64_t address, uint32_t *name,
+				uint64_t *offset)
 {
+	size_t index, known = maker->functions.count;
+	TRY(bolt_names_want(&maker->names, address, &index));
+	const struct named_code *code = index == NO_NAME ? NULL : &maker->names.wanted.items[index];
+	*name = maker->outside;
+	if (!code || !code->name)
+		return NULL;
+	struct used_name *used = map_insert(&maker->functions, &code->name);
+	TRY_ALLOC(used);
+	if (maker->functions.count > known) {
+		if (strpbrk(code->name, "\r\n"))
+			return error_fix(
+				error_new(FINDING_UNWRITABLE_NAME,
+					  "fdata cannot hold the function name '%s'", code->name),
+				"use -f bolt-preagg, which has addresses in place of names");
+		TRY(fdata_add_name(maker->profile, code->name, strlen(code->name), FDATA_GLOBAL,
+				   &used->index));
+	}
+	*name = used->index;
+	*offset = address - code->origin;
+	return NULL;
+}
+
+/* Adds up the counts of all edges, and of those that are in no function. */
+static struct error *add_records(struct fdata_maker *maker, struct share *nameless)
+{
+	struct fdata_profile *profile = maker->profile;
+	TRY(fdata_add_name(profile, "[unknown]", strlen("[unknown]"), FDATA_OUTSIDE,
+			   &maker->outside));
+	TRY_ALLOC(vec_reserve(&profile->records, maker->edges.count));
+	profile->is_in_order = true;
+	vec_each(edge, &maker->edges) {
+		struct fdata_record record = {.mispredicted = edge->mispredicted,
+					      .count = edge->count};
+		TRY(find_place(maker, edge->from, &record.key.from, &record.key.from_offset));
+		TRY(find_place(maker, edge->to, &record.key.to, &record.key.to_offset));
+		bool has_name =
+			record.key.from != maker->outside || record.key.to != maker->outside;
+		TRY_ALLOC(!has_name || vec_push(&profile->records, record));
+		nameless->part += has_name ? 0 : edge->count;
+		nameless->whole += edge->count;
+	}
+	return NULL;
+}
+
+struct error *make_fdata(struct conversion *conversion, struct converted *result)
+{
+	SCOPED(fdata_maker_deinit)
+	struct fdata_maker maker = {.conversion = conversion, .names.image = conversion->image};
+	TRY_ALLOC(maker.profile = profile_create(&result->profile, &bolt_fdata_kind,
+						 sizeof(*maker.profile)));
+	bool is_plain = conversion->counts.points.count > 0;
+	struct range_usage usage = {0};
+	TRY(is_plain ? list_points(&maker) : find_edges(&maker, &usage));
+	end_phase(conversion, "find edges");
+	TRY(bolt_names_read(&maker.names));
+	end_phase(conversion, "read names");
+	struct share nameless = {0};
+	TRY(add_records(&maker, &nameless));
+	conversion->report->functions = maker.functions.count;
+
 	static const char fix[] = "give the binary with its whole symbol table, or add %s";
-	const char *path = conversion->symbol_file->path;
-	if (conversion->report->functions == 0)
+	const char *path = conversion->image->symbol_file->path;
+	if (maker.functions.count == 0)
 		return error_fix(error_new(FINDING_NO_SYMBOLS,
 					   "nothing that was sampled is in a function of %s", path),
 				 fix, debug_option(conversion));
-
+	TRY(warn_of_unusable_ranges(conversion, &usage));
+	double unplaced = is_plain ? percent(nameless.part, nameless.whole)
+				   : range_usage_unplaced(conversion, &usage);
 	if (unplaced < UNPLACED_WORTH_A_WARNING)
 		return NULL;
-	return warn(&conversion->report->warnings,
-		    error_fix(error_new(FINDING_NO_SYMBOLS,
-					"%s has no symbol for %.1f%% of the code that ran", path,
-					unplaced),
-			      fix, debug_option(conversion)));
-}
-
-static struct error *write_points(struct conversion *conversion, struct bolt_names *names,
-				  struct writer *out)
-{
-	vec_each(point, &conversion->points) {
-		size_t index;
-		TRY(bolt_names_want(names, point->address, &index));
-	}
-	TRY(bolt_names_read(names));
-
-	put_text(out, "no_lbr");
-	put_event_names(out, conversion->event_names, " ", ":");
-	put_char(out, '\n');
-	struct share unplaced = {0};
-	const char *previous = NULL;
-	vec_each(point, &conversion->points) {
-		struct bolt_place place;
-		TRY(find_place(names, point->address, &place));
-		unplaced.whole += point->count;
-		unplaced.part += place.function ? 0 : point->count;
-		if (!place.function)
-			continue;
-		bolt_put_sample(out, &place, point->count);
-		conversion->report->functions += place.function != previous;
-		previous = place.function;
-	}
-	return check_coverage(conversion, percent(unplaced.part, unplaced.whole));
-}
-
-struct error *convert_to_bolt(struct conversion *conversion, struct writer *out)
-{
-	SCOPED(symbols_deinit) struct symbols symbols;
-	TRY(load_functions(conversion, &symbols));
-	end_phase(conversion, "read symbols");
-
-	SCOPED(bolt_names_deinit)
-	struct bolt_names names = {.symbols = &symbols, .code.elf = &conversion->binary.elf};
-	if (conversion->points.count > 0)
-		return write_points(conversion, &names, out);
-	SCOPED(vec_deinit) edge_vec edges = {0};
-	struct range_usage usage = {0};
-	TRY(split_run_ons(conversion, &symbols));
-	TRY(add_branches(&conversion->traces, &names, &edges));
-	TRY(find_fall_throughs(conversion, &symbols, &edges, &usage));
-	TRY(edges_combine(&edges));
-	end_phase(conversion, "find edges");
-	TRY(bolt_names_read(&names));
-	end_phase(conversion, "read names");
-	TRY(write_edges(conversion, &names, &edges, out));
-	if (conversion->report->functions > 0)
-		TRY(warn_of_unusable_ranges(conversion, &usage));
-	return check_coverage(conversion, range_usage_unplaced(conversion, &usage));
+	return conversion_warn(
+		conversion, error_fix(error_new(FINDING_NO_SYMBOLS,
+						"%s has no symbol for %.1f%% of the code that ran",
+						path, unplaced),
+				      fix, debug_option(conversion)));
 }

@@ -7,9 +7,8 @@
  *
  * Plain samples are "S address count", after "E event".
  */
-#include "convert/bolt/events.h"
-#include "convert/conversion.h"
-#include "convert/edges.h"
+#include "convert/bolt/bolt.h"
+#include "flow/edges.h"
 
 enum line_kind { BRANCH, RANGE, RANGE_AFTER_RETURN, LINE_KINDS };
 
@@ -55,29 +54,33 @@ static void put_line(struct writer *out, enum line_kind kind, const struct edge 
 
 static void put_points(const struct conversion *conversion, struct writer *out)
 {
-	put_event_names(out, conversion->event_names, "E ", "\n");
-	vec_each(point, &conversion->points)
+	vec_each(name, conversion->event_names) {
+		put_text(out, "E ");
+		put_event_name(out, *name);
+		put_char(out, '\n');
+	}
+	vec_each(point, &conversion->counts.points)
 		put_format(out, "S %" PRIx64 " %" PRIu64 "\n", point->address, point->count);
 }
 
-struct error *convert_to_bolt_preaggregated(struct conversion *conversion, struct writer *out)
+struct error *list_preaggregated(struct conversion *conversion, struct writer *out)
 {
-	if (conversion->binary.elf.is_module)
+	if (conversion->image->elf.is_module)
 		return error_fix(error_new(FINDING_USAGE,
 					   "%s is a kernel module, which has no addresses to list",
-					   conversion->path),
+					   conversion->image->elf.path),
 				 "choose another format");
-	if (conversion->points.count > 0) {
+	if (conversion->counts.points.count > 0) {
 		put_points(conversion, out);
 		return NULL;
 	}
 	SCOPED(lines_deinit) struct lines lines = {0};
-	vec_each(trace, &conversion->traces)
+	vec_each(trace, &conversion->counts.traces)
 		TRY(add_trace(&lines, trace));
-	if (lines.of_kind[BRANCH].count == 0 && conversion->report->real_branches.whole > 0)
+	if (lines.of_kind[BRANCH].count == 0 && conversion->counts.fitting.whole > 0)
 		return error_fix(error_new(FINDING_CODE_MISMATCH,
 					   "no recorded branch is a branch in %s",
-					   conversion->binary.elf.path),
+					   conversion->image->elf.path),
 				 "give the binary that was recorded");
 
 	for (enum line_kind kind = 0; kind < LINE_KINDS; kind++) {

@@ -6,9 +6,9 @@
 static struct error *choose_version(const struct convert_options *options,
 				    struct convert_report *report, enum afdo_version *version)
 {
-	SCOPED(elf_close) struct elf elf = {0};
-	TRY(elf_open(&elf, options->binaries[0]));
-	struct conversion conversion = {.options = options, .report = report, .dwarf_file = &elf};
+	SCOPED(image_close) struct image image = {.warnings = &report->warnings};
+	TRY(image_open(&image, options->binaries[0], 0));
+	struct conversion conversion = {.options = options, .image = &image, .report = report};
 	struct gcc_releases releases;
 	TRY(choose_gcc_releases(&conversion, &(debug_function_vec){0}, &releases));
 	*version = releases.reader == NOT_GCC ? AFDO_2 : afdo_version_for(releases.reader);

@@ -5,38 +5,34 @@
 #include "base/symbol_names.h"
 #include "convert/gcc/piece.h"
 #include "convert/gcc/release.h"
-#include "convert/run_ons.h"
-#include "convert/source.h"
+#include "convert/range_usage.h"
+#include "flow/walk.h"
 #include "profile/gcc_afdo/afdo.h"
+#include "profile/sample_kinds.h"
 
 #include <math.h>
 
-/* Of tails that call tails. */
+/* GCC may split a tail (f.part.0) again. Chains of them are followed this far. */
 enum { MAX_TAIL_DEPTH = 8 };
 
 struct generator {
 	struct conversion *conversion;
-	struct afdo_profile profile;
-	struct symbols symbols;
+	struct afdo_profile *profile;
 	struct debug_info debug;
 	struct gcc_releases releases;
 	struct gcc_names names;
 	VEC(struct piece) pieces;     /* for each function */
 	entering_branch_vec branches; /* in order of `from` */
-	struct executions executions;
 };
 
 static void generator_deinit(struct generator *generator)
 {
-	afdo_profile_deinit(&generator->profile);
-	symbols_deinit(&generator->symbols);
 	debug_info_deinit(&generator->debug);
 	gcc_names_deinit(&generator->names);
 	vec_each(piece, &generator->pieces)
 		piece_deinit(piece);
 	vec_deinit(&generator->pieces);
 	vec_deinit(&generator->branches);
-	executions_deinit(&generator->executions);
 }
 
 static struct piece *piece_of(const struct generator *generator,
@@ -47,7 +43,7 @@ static struct piece *piece_of(const struct generator *generator,
 
 static struct error *read_symbols(struct generator *generator)
 {
-	const struct symbols *symbols = &generator->symbols;
+	const struct symbols *symbols = &generator->conversion->image->symbols;
 	SCOPED(window_deinit) struct window strings = {.section = &symbols->names};
 	vec_each(function, &generator->debug.functions) {
 		const struct symbol *symbol = symbols_function_at(symbols, function->entry);
@@ -64,11 +60,9 @@ static struct error *read_symbols(struct generator *generator)
 static struct error *list_entering_branches(struct generator *generator,
 					    const struct debug_function *function)
 {
-	const trace_vec *traces = &generator->conversion->traces;
+	const trace_vec *traces = &generator->conversion->counts.traces;
 	struct piece *piece = piece_of(generator, function);
-	size_t at = vec_lower_bound(traces, to, function->entry);
-	for (; at < traces->count && traces->items[at].to == function->entry; at++) {
-		const struct trace *trace = &traces->items[at];
+	each_trace_into(trace, traces, function->entry, function->entry + 1) {
 		if (!trace_enters(trace, debug_function_holds(function, trace->from)))
 			continue;
 		piece->entries = saturating_add(piece->entries, trace->count);
@@ -110,20 +104,28 @@ static bool leads_to_own_tail(const struct piece *piece, const struct piece_call
 	       callee->name == piece->instances.items[call->place.instance].key.name;
 }
 
-static struct error *count_piece(struct generator *generator, struct debug_function *function)
+static struct error *count_piece(void *self, struct flow_function *function)
 {
-	struct executions *executions = &generator->executions;
-	struct piece *piece = piece_of(generator, function);
-	TRY(executions_count(executions, &generator->conversion->traces, function));
-	if (!executions->has_run)
-		return NULL;
-	TRY(piece_count(piece, function, executions, &generator->branches, &generator->names));
-	vec_each(call, &piece->calls)
-		if (leads_to_own_tail(piece, call))
-			call->branch->callee->entries_from_own_head += call->branch->count;
+	struct generator *generator = self;
+	struct piece *piece = &generator->pieces.items[function->index];
+	TRY(weigh_ranges(function, &generator->conversion->counts.traces));
+	if (function->has_run) {
+		TRY(piece_count(piece, function, &generator->branches, &generator->names));
+		/* Whatever ran was called, and GCC scales by that count. */
+		piece->entries = MAX(piece->entries, 1);
+	}
+	debug_function_deinit(function->debug);
+	return NULL;
+}
 
-	/* Whatever ran was called, and GCC scales by that count. */
-	piece->entries = MAX(piece->entries, 1);
+static struct error *count_pieces(struct generator *generator, struct range_usage *usage)
+{
+	TRY(walk_debug_functions(generator->conversion->image, &generator->debug.functions,
+				 (struct visitor){generator, count_piece, .usage = usage}));
+	vec_each(piece, &generator->pieces)
+		vec_each(call, &piece->calls)
+			if (leads_to_own_tail(piece, call))
+				call->branch->callee->entries_from_own_head += call->branch->count;
 	return NULL;
 }
 
@@ -184,7 +186,7 @@ static struct error *add_outlined(struct generator *generator, const struct piec
 	if (piece->lines.count == 0 || entries == 0)
 		return NULL;
 	struct function_samples *samples =
-		profile_function(&generator->profile.samples, piece->name);
+		profile_function(&generator->profile->samples, piece->name);
 	TRY_ALLOC(samples);
 	samples->head = saturating_add(samples->head, entries);
 	return add_piece(piece, (double)entries / (double)piece->entries, 0, samples);
@@ -251,13 +253,12 @@ static struct error *check_names(const struct gcc_names *names)
 static struct error *generate(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
-	struct sample_profile *samples = &generator->profile.samples;
+	struct sample_profile *samples = &generator->profile->samples;
 	SCOPED(vec_deinit) number_vec addresses = {0};
-	TRY(load_functions(conversion, &generator->symbols));
-	TRY(split_run_ons(conversion, &generator->symbols));
-	TRY(list_sampled_addresses(conversion, &addresses));
-	TRY(read_debug_info(conversion, &generator->symbols, &addresses, FILES_OF_FUNCTIONS,
-			    &samples->names, &generator->debug));
+	TRY(list_sampled_addresses(&conversion->counts, &addresses));
+	TRY(debug_info_read(&generator->debug, conversion->image,
+			    (struct debug_request){&addresses, &samples->names, FILES_OF_FUNCTIONS,
+						   .lambdas_start_at_class = true}));
 	end_phase(conversion, "read debug information");
 
 	TRY(choose_gcc_releases(conversion, &generator->debug.functions, &generator->releases));
@@ -266,35 +267,39 @@ static struct error *generate(struct generator *generator)
 	generator->names = (struct gcc_names){
 		.debug = &generator->debug, .pool = &samples->names, .reader = reader};
 	TRY(describe_pieces(generator));
-	vec_each(function, &generator->debug.functions) {
-		TRY(count_piece(generator, function));
-		debug_function_deinit(function);
-	}
+	struct range_usage usage = {0};
+	TRY(count_pieces(generator, &usage));
 	TRY(check_names(&generator->names));
-	TRY(check_range_usage(conversion, &generator->executions.usage,
-			      gaps_in_debug_info(&generator->debug)));
+	TRY(check_debug_info_usage(conversion, &usage, &generator->debug));
+	end_phase(conversion, "count lines");
 	vec_each(piece, &generator->pieces)
 		TRY(add_outlined(generator, piece));
 	if (reader < GCC_WITH_COPIES)
 		TRY(repeat_inlined_counts(samples));
 	/* GCC 16 would add namesakes up under one's file, and then find nothing for the others. */
 	if (samples->names_have_files)
-		TRY(afdo_join_namesakes(&generator->profile, &(struct merging){0}));
-	end_phase(conversion, "build profile");
+		TRY(afdo_join_namesakes(generator->profile, &(struct merging){0}));
 	conversion->report->functions = samples->functions.count;
 	if (samples->functions.count > 0)
 		return NULL;
 	return error_fix(error_new(FINDING_EMPTY_PROFILE,
 				   "no sampled function of %s has source lines",
-				   conversion->binary.elf.path),
+				   conversion->image->elf.path),
 			 "build with -g, and record again");
 }
 
-struct error *convert_to_gcc(struct conversion *conversion, struct writer *out)
+static struct error *make_afdo(struct conversion *conversion, struct converted *result)
 {
-	SCOPED(generator_deinit)
-	struct generator generator = {.conversion = conversion,
-				      .executions.code.elf = &conversion->binary.elf};
+	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
+	TRY_ALLOC(generator.profile = profile_create(&result->profile, &gcc_afdo_kind,
+						     sizeof(*generator.profile)));
 	TRY(generate(&generator));
-	return afdo_write(&generator.profile, afdo_version_for(generator.releases.reader), out);
+	generator.profile->versions = 1U << afdo_version_for(generator.releases.reader);
+	return NULL;
 }
+
+const struct format gcc_formats[] = {
+	{"gcc", ".afdo", "gcc-version allow-unsampled", WITH_SYMBOLS | WITH_DWARF,
+	 .make_profile = make_afdo},
+	{0},
+};

@@ -25,18 +25,22 @@ static const char *spell(struct gcc_names *names, const struct source_function *
 		put_format(&name, "%s;", file_name(path));
 	put_bytes(&name, symbol, stem_length(symbol, names->reader));
 	const char *text = writer_text(&name);
-	if (memchr(symbol, ';', stem_length(symbol, names->reader)))
-		names->unwritable = function->name;
 	return name.failure ? NULL : intern(names->pool, text);
 }
 
 static const char *remember(struct gcc_names *names, const struct source_function *function,
 			    const char *symbol)
 {
-	struct gcc_name *known = map_insert(&names->known, &function);
+	const char *name = spell(names, function, symbol);
+	pthread_mutex_lock(&names->lock);
+	struct gcc_name *known = name ? map_insert(&names->known, &function) : NULL;
 	if (known && !known->name)
-		known->name = spell(names, function, symbol);
-	return known ? known->name : NULL;
+		known->name = name;
+	name = known ? known->name : NULL;
+	if (memchr(symbol, ';', stem_length(symbol, names->reader)))
+		names->unwritable = function->name;
+	pthread_mutex_unlock(&names->lock);
+	return name;
 }
 
 /*
@@ -67,9 +71,12 @@ struct error *gcc_names_add_symbol(struct gcc_names *names, const struct debug_f
  */
 const char *gcc_name(struct gcc_names *names, const struct source_function *function)
 {
+	pthread_mutex_lock(&names->lock);
 	const struct gcc_name *known = map_find(&names->known, &function);
-	if (known)
-		return known->name;
+	const char *name = known ? known->name : NULL;
+	pthread_mutex_unlock(&names->lock);
+	if (name)
+		return name;
 	SCOPED(free_pointer) char *symbol = strdup(function->name);
 	if (!symbol)
 		return NULL;

@@ -5,8 +5,7 @@ enum { BASE_BITS = 8, MULTIPLICITY_BITS = 7 };
 
 struct counting {
 	struct piece *piece;
-	const struct debug_function *function;
-	const struct executions *executions;
+	const struct flow_function *function;
 	VEC(uint32_t) instances; /* for each scope */
 };
 
@@ -23,7 +22,7 @@ static uint32_t low_bits(uint32_t number, unsigned bits)
 static struct piece_place place_of(const struct counting *counting, struct source_location location)
 {
 	const struct piece *piece = counting->piece;
-	uint32_t start = counting->function->scopes.items[location.scope].function->line;
+	uint32_t start = counting->function->debug->scopes.items[location.scope].function->line;
 	uint32_t base = piece->has_copies ? low_bits(location.discriminator, BASE_BITS)
 					  : location.discriminator;
 	return (struct piece_place){
@@ -73,7 +72,7 @@ static struct error *add_instance(struct counting *counting, const struct scope 
 /* A line's count is that of its hottest instruction. */
 static struct error *raise_line(struct counting *counting, size_t instruction, uint64_t count)
 {
-	struct source_location location = counting->executions->locations.items[instruction];
+	struct source_location location = counting->function->locations.items[instruction];
 	if (location.line == 0)
 		return NULL;
 	struct piece_place place = place_of(counting, location);
@@ -84,18 +83,18 @@ static struct error *raise_line(struct counting *counting, size_t instruction, u
 	return NULL;
 }
 
-static struct error *add_calls(struct counting *counting, const struct function_part *part,
+static struct error *add_calls(struct counting *counting, const struct range *part,
 			       const entering_branch_vec *branches)
 {
-	const struct executions *executions = counting->executions;
+	const struct flow_function *function = counting->function;
 	uint64_t previous = 0, count = 0;
 	size_t at = vec_lower_bound(branches, from, part->start);
 	for (; at < branches->count && branches->items[at].from < part->end; at++) {
 		const struct entering_branch *branch = &branches->items[at];
-		size_t index = code_find(&executions->code, branch->from);
+		size_t index = code_find(&function->code, branch->from);
 		if (index == NO_INSTRUCTION)
 			continue;
-		struct piece_call call = {place_of(counting, executions->locations.items[index]),
+		struct piece_call call = {place_of(counting, function->locations.items[index]),
 					  branch};
 		TRY_ALLOC(vec_push(&counting->piece->calls, call));
 		/* The oldest call of a branch stack is seen, but not the line that led to it. */
@@ -106,17 +105,16 @@ static struct error *add_calls(struct counting *counting, const struct function_
 	return NULL;
 }
 
-struct error *piece_count(struct piece *piece, const struct debug_function *function,
-			  const struct executions *executions, const entering_branch_vec *branches,
-			  struct gcc_names *names)
+struct error *piece_count(struct piece *piece, const struct flow_function *function,
+			  const entering_branch_vec *branches, struct gcc_names *names)
 {
 	SCOPED(counting_deinit)
-	struct counting counting = {.piece = piece, .function = function, .executions = executions};
-	vec_each(scope, &function->scopes)
+	struct counting counting = {.piece = piece, .function = function};
+	vec_each(scope, &function->debug->scopes)
 		TRY(add_instance(&counting, scope, names));
 	/* Lines that never ran get a zero, which GCC tells apart from no count. */
-	for (size_t i = 0; i < executions->counts.count; i++)
-		TRY(raise_line(&counting, i, executions->counts.items[i]));
+	for (size_t i = 0; i < function->counts.count; i++)
+		TRY(raise_line(&counting, i, function->counts.items[i]));
 	vec_each(part, &function->parts)
 		TRY(add_calls(&counting, part, branches));
 	return NULL;

@@ -1,8 +1,8 @@
 /* The counts of one function of the binary, which may be one of several that GCC made of one. */
 #pragma once
 
-#include "convert/executions.h"
 #include "convert/gcc/names.h"
+#include "flow/function.h"
 
 /* A line under a chain of inlined calls. The line counts from that of its function. */
 struct piece_place {
@@ -51,7 +51,6 @@ struct piece {
 };
 
 /* `branches` are in order of `from`. */
-MUST_CHECK struct error *piece_count(struct piece *piece, const struct debug_function *function,
-				     const struct executions *executions,
+MUST_CHECK struct error *piece_count(struct piece *piece, const struct flow_function *function,
 				     const entering_branch_vec *branches, struct gcc_names *names);
 void piece_deinit(struct piece *piece);

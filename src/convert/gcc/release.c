@@ -2,7 +2,7 @@
 
 #include "profile/gcc_afdo/afdo.h"
 
-enum { MAX_RELEASE = 999, MAX_COMMENT_SIZE = 64 * KIB };
+enum { MAX_RELEASE = 999 };
 
 /* Of "12.2.0". */
 static unsigned leading_release(const char *text)
@@ -23,31 +23,6 @@ unsigned gcc_release_of(const struct debug_function *function, struct gcc_releas
 	return space ? leading_release(space + 1) : NOT_GCC;
 }
 
-/*
- * A comment reads "GCC: (Debian 12.2.0-14) 12.2.0". The C library's start-up files bring that of an
- * older GCC into every program, whatever built it.
- */
-static struct error *read_comments(const struct elf *elf, unsigned *release)
-{
-	struct section comments = elf_content(elf, ".comment");
-	SCOPED(window_deinit) struct window window = {.section = &comments};
-	*release = NOT_GCC;
-	for (uint64_t offset = 0; offset < MIN(comments.size, MAX_COMMENT_SIZE);) {
-		const char *comment;
-		TRY(window_string(&window, offset, &comment));
-		offset += strlen(comment) + 1;
-		if (strstr(comment, "clang version") || starts_with(comment, "rustc ")) {
-			*release = NOT_GCC;
-			break;
-		}
-		const char *vendor_end =
-			starts_with(comment, "GCC: ") ? strstr(comment, ") ") : NULL;
-		if (vendor_end)
-			*release = MAX(*release, leading_release(vendor_end + 2));
-	}
-	return NULL;
-}
-
 /* Static libraries may be of other compilers, so the code that ran most decides. */
 static unsigned busiest_release(const trace_vec *traces, const debug_function_vec *functions,
 				struct gcc_releases releases)
@@ -56,11 +31,9 @@ static unsigned busiest_release(const trace_vec *traces, const debug_function_ve
 	unsigned busiest = releases.of_binary;
 	vec_each(function, functions) {
 		unsigned release = gcc_release_of(function, releases);
-		vec_each(part, &function->parts) {
-			size_t at = vec_lower_bound(traces, to, part->start);
-			for (; at < traces->count && traces->items[at].to < part->end; at++)
-				weights[release] += traces->items[at].count;
-		}
+		vec_each(part, &function->parts)
+			each_trace_into(trace, traces, part->start, part->end)
+				weights[release] += trace->count;
 		if (weights[release] > weights[busiest])
 			busiest = release;
 	}
@@ -84,7 +57,7 @@ static unsigned reader_for(unsigned option, unsigned builder)
 
 static struct error *say_what_was_chosen(struct conversion *conversion, unsigned builder)
 {
-	const char *path = conversion->binary.elf.path;
+	const char *path = conversion->image->elf.path;
 	if (builder == NOT_GCC)
 		return error_fix(error_new(FINDING_NOT_GCC,
 					   "the sampled code of %s was not built by GCC, or does "
@@ -92,12 +65,13 @@ static struct error *say_what_was_chosen(struct conversion *conversion, unsigned
 					   path),
 				 "build it with the GCC that is to read the profile, and record "
 				 "again; or name that GCC, as in --gcc-version 14");
-	return warn(&conversion->report->warnings,
-		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new(FINDING_GCC_VERSION,
-						      "the profile is for GCC %u, which built %s",
-						      builder, path)),
-			      "for another release, add --gcc-version"));
+	return conversion_warn(
+		conversion,
+		error_fix(with_severity(SEVERITY_NOTE,
+					error_new(FINDING_GCC_VERSION,
+						  "the profile is for GCC %u, which built %s",
+						  builder, path)),
+			  "for another release, add --gcc-version"));
 }
 
 static struct error *warn_of_other_builder(struct conversion *conversion, unsigned builder,
@@ -108,22 +82,26 @@ static struct error *warn_of_other_builder(struct conversion *conversion, unsign
 			     : gcc_discriminators_carry_over(builder, reader);
 	if (suits)
 		return NULL;
-	return warn(&conversion->report->warnings,
-		    error_fix(error_new(FINDING_OTHER_COMPILER,
-					"%s was not built by GCC %u, which tells the blocks of a "
-					"line apart in its own way: some will get no count",
-					conversion->binary.elf.path, reader),
-			      "build it with GCC %u, and record again", reader));
+	return conversion_warn(
+		conversion,
+		error_fix(error_new(FINDING_OTHER_COMPILER,
+				    "%s was not built by GCC %u, which tells the blocks of a "
+				    "line apart in its own way: some will get no count",
+				    conversion->image->elf.path, reader),
+			  "build it with GCC %u, and record again", reader));
 }
 
 struct error *choose_gcc_releases(struct conversion *conversion,
 				  const debug_function_vec *functions,
 				  struct gcc_releases *releases)
 {
-	const struct elf *elf = &conversion->binary.elf;
-	TRY(read_comments(elf_find_section(elf, ".comment") ? elf : conversion->dwarf_file,
-			  &releases->of_binary));
-	unsigned builder = busiest_release(&conversion->traces, functions, *releases);
+	/* The C library's start-up files name a GCC in every program, whatever built it. */
+	struct compilers named;
+	TRY(image_find_compilers(conversion->image, &named));
+	bool is_gcc =
+		!named.clang && !named.has_rustc && named.gcc > AFDO_3 && named.gcc <= MAX_RELEASE;
+	releases->of_binary = is_gcc ? (unsigned)named.gcc : NOT_GCC;
+	unsigned builder = busiest_release(&conversion->counts.traces, functions, *releases);
 	unsigned option = (unsigned)MIN(conversion->options->gcc_version, MAX_RELEASE);
 	releases->reader = option ? reader_for(option, builder) : builder;
 	/* Without a function, the lack of debug information is the thing to be told. */

@@ -7,6 +7,7 @@
 #include "convert/llvm/entries.h"
 
 #include "base/symbol_names.h"
+#include "flow/probe_records.h"
 #include "profile/llvm_names.h"
 
 struct candidate {
@@ -142,6 +143,23 @@ struct error *find_function_entries(const debug_function_vec *functions,
 		struct function_entry *entry = map_insert(entries, &candidate->entry);
 		TRY_ALLOC(entry);
 		entry->name = candidate->name;
+	}
+	return NULL;
+}
+
+struct error *find_probed_entries(const struct probe_index *index, function_entries *entries)
+{
+	vec_each(code, &index->code) {
+		if (!code->is_entry)
+			continue;
+		struct function_entry *entry = map_insert(entries, &code->start);
+		TRY_ALLOC(entry);
+		/* The parts of a coroutine have the probes, and so the name, of the whole. */
+		uint64_t guid = llvm_name_hash(code->function);
+		const struct probe_descriptor *own = map_find(&index->probes.descriptors, &guid);
+		entry->name = own && own->name ? own->name
+			      : code->record   ? root_name(index, code->record)
+					       : code->function;
 	}
 	return NULL;
 }

@@ -1,8 +1,7 @@
 /* Where a branch means a call of a function, in the profile's sense. */
 #pragma once
 
-#include "binary/dwarf/walk.h"
-#include "binary/symbols.h"
+#include "flow/probe_index.h"
 
 struct function_entry {
 	uint64_t key;	  /* an address */
@@ -15,3 +14,5 @@ MUST_CHECK struct error *find_function_entries(const debug_function_vec *functio
 					       const struct symbols *symbols,
 					       struct string_pool *names,
 					       function_entries *entries);
+MUST_CHECK struct error *find_probed_entries(const struct probe_index *index,
+					     function_entries *entries);

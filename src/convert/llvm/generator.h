@@ -1,15 +1,14 @@
 /* What the ways of making an LLVM profile share: by lines or by probes, flat or with contexts. */
 #pragma once
 
-#include "binary/dwarf/debug_info.h"
-#include "convert/conversion.h"
 #include "convert/llvm/entries.h"
-#include "convert/llvm/probe_index.h"
+#include "convert/range_usage.h"
+#include "flow/walk.h"
 #include "profile/llvm_sample/profile.h"
 
 struct generator {
 	struct conversion *conversion;
-	struct sample_profile profile;
+	struct sample_profile *profile;
 	struct range_usage usage;
 
 	/* Of the sampled functions. With probes, DWARF serves only to measure inlined code. */
@@ -28,5 +27,7 @@ static inline const char *callee_name(const struct generator *generator, uint64_
 MUST_CHECK struct error *generate_from_lines(struct generator *generator);
 MUST_CHECK struct error *generate_from_probes(struct generator *generator);
 MUST_CHECK struct error *generate_with_contexts(struct generator *generator);
-/* Sets the report's density and summary, and warns if there are no discriminators. */
+MUST_CHECK struct error *list_unsymbolized(struct conversion *conversion, struct writer *out);
+
+/* Sets the conversion's density and summary, and warns if there are no discriminators. */
 MUST_CHECK struct error *measure_quality(struct generator *generator);

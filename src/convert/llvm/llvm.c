@@ -1,14 +1,11 @@
 /* Traces to an LLVM sample profile. */
-#include "base/lines.h"
+#include "advice/chains.h"
 #include "convert/llvm/generator.h"
-#include "convert/run_ons.h"
-#include "convert/source.h"
 #include "profile/llvm_names.h"
-#include "profile/llvm_sample/write.h"
+#include "profile/sample_kinds.h"
 
 static void generator_deinit(struct generator *generator)
 {
-	sample_profile_deinit(&generator->profile);
 	debug_info_deinit(&generator->debug);
 	map_deinit(&generator->entries);
 	probe_index_deinit(&generator->probes);
@@ -16,53 +13,59 @@ static void generator_deinit(struct generator *generator)
 
 static bool has_contexts(const struct conversion *conversion)
 {
-	return conversion->report->chains[CHAINS_SEEN] > 0;
+	return conversion->counts.chains[CHAINS_SEEN] > 0;
 }
 
 static struct error *read_sampled_code(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
-	struct sample_profile *profile = &generator->profile;
+	struct sample_profile *profile = generator->profile;
 	SCOPED(vec_deinit) number_vec addresses = {0};
-	SCOPED(symbols_deinit) struct symbols symbols = {0};
-	TRY(load_functions(conversion, &symbols));
-	TRY(split_run_ons(conversion, &symbols));
-	TRY(list_sampled_addresses(conversion, &addresses));
+	const struct image *image = conversion->image;
+	TRY(list_sampled_addresses(&conversion->counts, &addresses));
 	/* -mllvm -enable-fs-discriminator leaves this symbol behind. */
-	TRY(symbols_mention(&symbols, "__llvm_fs_discriminator__", &profile->is_flow_sensitive));
+	TRY(symbols_mention(&image->symbols, "__llvm_fs_discriminator__",
+			    &profile->is_flow_sensitive));
 
-	profile->is_probe_based = conversion->probe_file;
+	profile->is_probe_based = image->probe_file;
 	if (profile->is_probe_based) {
-		TRY(probe_index_build(&generator->probes, conversion, &symbols, &addresses,
-				      &profile->names, &generator->entries, &generator->usage));
+		const struct probe_index *index = &generator->probes;
+		TRY(probe_index_build(&generator->probes, image, &addresses, &profile->names,
+				      &conversion->counts.traces, &generator->usage));
+		TRY(find_probed_entries(index, &generator->entries));
+		conversion->report->decoded_functions =
+			(struct share){index->code.count, image->symbols.functions.count};
+		conversion->report->decoded_probes =
+			(struct share){index->probes.list.count, index->probes.probes_in_section};
 		end_phase(conversion, "read probes");
-		if (!conversion->dwarf_file || !has_contexts(conversion) ||
+		if (!image->dwarf_file || !has_contexts(conversion) ||
 		    conversion->options->contexts.no_preinliner)
 			return NULL;
 	}
-	TRY(read_debug_info(conversion, &symbols, &addresses, FILES_NONE, &profile->names,
-			    &generator->debug));
+	TRY(debug_info_read(
+		&generator->debug, image,
+		(struct debug_request){.addresses = &addresses, .names = &profile->names}));
 	if (!profile->is_probe_based)
-		TRY(find_function_entries(&generator->debug.functions, &symbols, &profile->names,
-					  &generator->entries));
+		TRY(find_function_entries(&generator->debug.functions, &image->symbols,
+					  &profile->names, &generator->entries));
 	end_phase(conversion, "read debug information");
 	return NULL;
 }
 
 static struct error *read_symbol_list(struct generator *generator)
 {
-	if (!generator->conversion->dwarf_file)
+	if (!generator->conversion->image->dwarf_file)
 		return error_fix(error_new(FINDING_NO_DEBUG_INFO,
 					   "%s has no debug information to list its functions from",
-					   generator->conversion->binary.elf.path),
+					   generator->conversion->image->elf.path),
 				 "build with -g, or leave out --symbol-list");
 	SCOPED(debug_info_deinit) struct debug_info all = {0};
-	TRY(read_debug_info(generator->conversion, NULL, NULL, FILES_NONE,
-			    &generator->profile.names, &all));
+	TRY(debug_info_read(&all, generator->conversion->image,
+			    (struct debug_request){.names = &generator->profile->names}));
 	vec_each(function, &all.functions) {
-		const char *name = llvm_canonical_name(&generator->profile.names,
+		const char *name = llvm_canonical_name(&generator->profile->names,
 						       debug_function_name(function));
-		TRY_ALLOC(name && vec_push(&generator->profile.symbol_list, name));
+		TRY_ALLOC(name && vec_push(&generator->profile->symbol_list, name));
 	}
 	return NULL;
 }
@@ -86,7 +89,7 @@ static struct error *nothing_is_left(const struct conversion *conversion)
 	return error_fix(
 		error_new(FINDING_EMPTY_PROFILE,
 			  "no sampled function of %s is hot enough, or distinct enough, to keep",
-			  conversion->binary.elf.path),
+			  conversion->image->elf.path),
 		conversion->options->trim_cold ? "record for longer, or leave out --trim-cold"
 					       : "record for longer");
 }
@@ -98,18 +101,18 @@ static struct error *remove_unwanted(struct generator *generator)
 	/* Contexts have been trimmed already, each on its own. */
 	if (conversion->options->trim_cold && !has_contexts(conversion)) {
 		struct sample_summary summary;
-		TRY(profile_summarise(&generator->profile, &summary));
+		TRY(profile_summarise(generator->profile, &summary));
 		minimum_total = summary_min_count(&summary.lines, COLD_CUTOFF);
 	}
-	TRY(profile_remove(&generator->profile, is_unwanted, &minimum_total));
-	return generator->profile.functions.count ? NULL : nothing_is_left(conversion);
+	TRY(profile_remove(generator->profile, is_unwanted, &minimum_total));
+	return generator->profile->functions.count ? NULL : nothing_is_left(conversion);
 }
 
-static struct error *explain_code_without_probes(const struct conversion *conversion,
-						 const void *evidence, double share)
+static struct error *explain_code_without_probes(const struct generator *generator)
 {
-	const struct probe_index *probes = evidence;
-	const char *path = conversion->probe_file->path;
+	const struct probe_index *probes = &generator->probes;
+	const char *path = generator->conversion->image->probe_file->path;
+	double share = range_usage_unplaced(generator->conversion, &generator->usage);
 	if (probes->misfits)
 		return error_fix(
 			error_new(FINDING_DAMAGED_PROBES,
@@ -121,8 +124,7 @@ static struct error *explain_code_without_probes(const struct conversion *conver
 		return error_fix(
 			error_new(FINDING_DAMAGED_PROBES,
 				  "%.1f%% of the code that ran is left out: in %s, %zu probe%s of "
-				  "the "
-				  "sampled code belong to no descriptor",
+				  "the sampled code belong to no descriptor",
 				  share, path, probes->nameless, plural(probes->nameless)),
 			"keep .pseudo_probe_desc, or add --ignore-probes for a profile by lines");
 	return error_fix(error_new(FINDING_NO_PROBES,
@@ -132,88 +134,87 @@ static struct error *explain_code_without_probes(const struct conversion *conver
 			 "--ignore-probes for a profile by lines");
 }
 
-static struct error *check_coverage(struct generator *generator)
+static struct error *check_unplaced(struct generator *generator)
 {
 	const struct probe_index *probes = &generator->probes;
+	if (!generator->profile->is_probe_based)
+		return check_debug_info_usage(generator->conversion, &generator->usage,
+					      &generator->debug);
 	return check_range_usage(generator->conversion, &generator->usage,
-				 generator->profile.is_probe_based
-					 ? (struct gaps){probes->misfits + probes->nameless > 0,
-							 explain_code_without_probes, probes}
-					 : gaps_in_debug_info(&generator->debug));
+				 explain_code_without_probes(generator),
+				 probes->misfits + probes->nameless > 0);
 }
 
-/* The newest clang counts: a library in the binary may be older than the program. */
-static struct error *look_for_clang_13(struct generator *generator)
+static struct error *generate(struct conversion *conversion, struct converted *result)
 {
-	struct section section = elf_content(&generator->conversion->binary.elf, ".comment");
-	SCOPED(window_deinit) struct window window = {.section = &section};
-	struct cursor in;
-	TRY(window_read(&window, 0, MIN(section.size, MIB), &in));
-	uint64_t newest = 0, release;
-	while (cursor_left(&in) > 0 && !in.failed) {
-		const char *mark = strstr(cursor_string(&in), "clang version ");
-		if (mark && scan_text(&mark, "clang version ") && scan_decimal(&mark, &release))
-			newest = MAX(newest, release);
-	}
-	generator->profile.is_for_llvm_13 = newest == 13;
-	return NULL;
-}
+	struct llvm_sample_model *model =
+		profile_create(&result->profile, &llvm_sample_kind, sizeof(*model));
+	TRY_ALLOC(model);
+	struct sample_profile *profile = &model->profile;
+	SCOPED(generator_deinit)
+	struct generator generator = {.conversion = conversion, .profile = profile};
+	TRY(warn_of_unusable_chains(conversion->counts.chains, conversion->image->elf.path,
+				    &conversion->report->warnings));
+	/* The newest clang counts: a library in the binary may be older than the program. */
+	struct compilers compilers;
+	TRY(image_find_compilers(conversion->image, &compilers));
+	profile->is_for_llvm_13 = compilers.clang == 13;
 
-static struct error *generate(struct generator *generator)
-{
-	struct conversion *conversion = generator->conversion;
-	TRY(warn_of_unusable_chains(conversion));
-	TRY(look_for_clang_13(generator));
-	TRY(read_sampled_code(generator));
+	TRY(read_sampled_code(&generator));
 	if (has_contexts(conversion))
-		TRY(generate_with_contexts(generator));
+		TRY(generate_with_contexts(&generator));
 	else
-		TRY(conversion->probe_file ? generate_from_probes(generator)
-					   : generate_from_lines(generator));
-	TRY(check_coverage(generator));
-	TRY(remove_unwanted(generator));
-	TRY(measure_quality(generator));
-	end_phase(conversion, "build profile");
-	conversion->report->functions = generator->profile.functions.count;
-	return conversion->options->symbol_list ? read_symbol_list(generator) : NULL;
+		TRY(profile->is_probe_based ? generate_from_probes(&generator)
+					    : generate_from_lines(&generator));
+	TRY(check_unplaced(&generator));
+	TRY(remove_unwanted(&generator));
+	TRY(measure_quality(&generator));
+	conversion->report->functions = profile->functions.count;
+	return conversion->options->symbol_list ? read_symbol_list(&generator) : NULL;
 }
 
-static struct error *write_text_for_clang_13(struct generator *generator, struct writer *out)
+static struct error *make_text(struct conversion *conversion, struct converted *result)
 {
-	struct conversion *conversion = generator->conversion;
-	if (conversion->options->md5 || conversion->options->symbol_list)
-		return error_fix(
-			error_new(FINDING_OTHER_COMPILER,
-				  "clang 13 built %s, and takes probes and contexts only as text",
-				  conversion->binary.elf.path),
-			"leave out --md5 and --symbol-list");
-	return sample_profile_write_text(&generator->profile, out);
-}
-
-struct error *convert_to_llvm(struct conversion *conversion, struct writer *out)
-{
-	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
-	TRY(generate(&generator));
-	/* The layout of checksums and contexts changed in LLVM 14, with no new version number. */
-	if (generator.profile.is_for_llvm_13 &&
-	    (conversion->probe_file || has_contexts(conversion)))
-		return write_text_for_clang_13(&generator, out);
-	/* This format holds any profile, so a trial would learn nothing from writing it. */
-	if (conversion->is_trial)
+	TRY(generate(conversion, result));
+	result->format = "llvm-text";
+	if (!sample_profile_of(&result->profile)->is_flow_sensitive)
 		return NULL;
-	return sample_profile_write_extbinary(&generator.profile, conversion->options->md5, out);
+	return conversion_warn(
+		conversion,
+		error_fix(error_new(FINDING_FLOW_SENSITIVE_TEXT,
+				    "%s has flow-sensitive discriminators, which a text "
+				    "profile cannot declare",
+				    conversion->image->elf.path),
+			  "use -f llvm, or compile with -mllvm -profile-isfs"));
 }
 
-struct error *convert_to_llvm_text(struct conversion *conversion, struct writer *out)
+static struct error *make_binary(struct conversion *conversion, struct converted *result)
 {
-	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
-	TRY(generate(&generator));
-	if (generator.profile.is_flow_sensitive)
-		TRY(warn(&conversion->report->warnings,
-			 error_fix(error_new(FINDING_FLOW_SENSITIVE_TEXT,
-					     "%s has flow-sensitive discriminators, which a text "
-					     "profile cannot declare",
-					     conversion->binary.elf.path),
-				   "use -f llvm, or compile with -mllvm -profile-isfs")));
-	return sample_profile_write_text(&generator.profile, out);
+	const struct convert_options *options = conversion->options;
+	TRY(generate(conversion, result));
+	/* The layout of checksums and contexts changed in LLVM 14, with no new version number. */
+	const struct sample_profile *profile = sample_profile_of(&result->profile);
+	bool needs_text =
+		profile->is_for_llvm_13 && (profile->is_probe_based || has_contexts(conversion));
+	result->format = needs_text ? "llvm-text" : "llvm";
+	result->options.hashes_names = options->md5;
+	if (!needs_text || !(options->md5 || options->symbol_list))
+		return NULL;
+	return error_fix(error_new(FINDING_OTHER_COMPILER,
+				   "clang 13 built %s, and takes probes and contexts only as text",
+				   conversion->image->elf.path),
+			 "leave out --md5 and --symbol-list");
 }
+
+#define OPTIONS                                                                                    \
+	"trim-cold ignore-probes ignore-call-chains chain-depth context-depth compress-recursion " \
+	"no-tail-calls no-preinliner merge-cold no-merge-cold cold-frames full-contexts"
+enum { PARTS = WITH_SYMBOLS | WITH_DWARF | WITH_PROBES };
+
+const struct format llvm_formats[] = {
+	{"llvm", ".prof", OPTIONS " md5 symbol-list", PARTS, make_binary, .unwinds = true},
+	{"llvm-text", ".prof", OPTIONS, PARTS, make_text, .unwinds = true},
+	{"llvm-unsymbolized", ".unsymbolized", "ignore-call-chains",
+	 .list_counts = list_unsymbolized, .takes_points = true},
+	{0},
+};

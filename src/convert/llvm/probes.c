@@ -85,11 +85,11 @@ static struct error *add_probes(struct build *build)
 struct error *generate_from_probes(struct generator *generator)
 {
 	const struct probe_index *index = &generator->probes;
-	SCOPED(build_deinit) struct build build = {.profile = &generator->profile, .index = index};
+	SCOPED(build_deinit) struct build build = {.profile = generator->profile, .index = index};
 	TRY_ALLOC(vec_reset(&build.samples, index->probes.nodes.count));
 	TRY_ALLOC(vec_reset(&build.counts, index->probes.list.count));
 
-	vec_each(trace, &generator->conversion->traces) {
+	vec_each(trace, &generator->conversion->counts.traces) {
 		for (struct probe_span span = probes_in_range(index, trace); span.first != span.end;
 		     span.first++)
 			build.counts.items[span.first->probe - index->probes.list.items] +=
@@ -106,7 +106,7 @@ struct error *generate_from_probes(struct generator *generator)
 				     trace->count));
 	}
 	TRY(add_probes(&build));
-	vec_each(function, &generator->profile.functions)
+	vec_each(function, &generator->profile->functions)
 		samples_raise_lines_to_calls(function->samples);
 	return NULL;
 }

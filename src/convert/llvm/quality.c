@@ -50,27 +50,28 @@ static struct error *measure_function(struct measures *measures,
 
 struct error *measure_quality(struct generator *generator)
 {
-	const struct sample_profile *profile = &generator->profile;
-	struct convert_report *report = generator->conversion->report;
+	const struct sample_profile *profile = generator->profile;
+	struct sufficiency *sufficiency = &generator->conversion->sufficiency;
 	SCOPED(measures_deinit)
 	struct measures measures = {.has_full_contexts = profile->has_full_contexts};
 	vec_each(function, &profile->functions)
 		TRY(measure_function(&measures, function->samples));
-	report->sufficiency.has_density = true;
-	report->sufficiency.density = profile_density(&measures.functions);
-	TRY(summarise(&measures.counts, &report->sufficiency.summary));
+	sufficiency->has_density = true;
+	sufficiency->density = profile_density(&measures.functions);
+	TRY(summarise(&measures.counts, &sufficiency->summary));
 
-	uint64_t lines = report->sufficiency.summary.sites;
+	uint64_t lines = sufficiency->summary.sites;
 	if (profile->is_probe_based || measures.has_discriminators ||
 	    lines < LINES_THAT_SHOULD_HAVE_DISCRIMINATORS)
 		return NULL;
-	return warn(&report->warnings,
-		    error_fix(error_new(FINDING_NO_DISCRIMINATORS,
-					"%s has no discriminators in the %" PRIu64
-					" lines of its sampled functions, so blocks on one line "
-					"share a count",
-					generator->conversion->dwarf_file->path, lines),
-			      "build with -fdebug-info-for-profiling (rustc: "
-			      "-Zdebug-info-for-profiling), and record again; "
-			      "for GCC, give -f gcc, which needs neither"));
+	return conversion_warn(
+		generator->conversion,
+		error_fix(error_new(FINDING_NO_DISCRIMINATORS,
+				    "%s has no discriminators in the %" PRIu64
+				    " lines of its sampled functions, so blocks on one line "
+				    "share a count",
+				    generator->conversion->image->dwarf_file->path, lines),
+			  "build with -fdebug-info-for-profiling (rustc: "
+			  "-Zdebug-info-for-profiling), and record again; "
+			  "for GCC, give -f gcc, which needs neither"));
 }

@@ -1,6 +1,6 @@
-/* What `llvm-profgen --skip-symbolization` writes. perf/counted_ranges.c has the layout. */
-#include "convert/conversion.h"
-#include "convert/edges.h"
+/* What `llvm-profgen --skip-symbolization` writes. recording/counted_ranges.c has the layout. */
+#include "convert/llvm/generator.h"
+#include "flow/edges.h"
 
 /* llvm-profgen's address for all that is not in the binary. */
 enum { EXTERNAL_ADDRESS = 1 };
@@ -9,7 +9,7 @@ static uint64_t base_address(const struct conversion *conversion)
 {
 	if (conversion->options->text_base)
 		return *conversion->options->text_base;
-	vec_each(segment, &conversion->binary.elf.segments)
+	vec_each(segment, &conversion->image->elf.segments)
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
 			return segment->p_vaddr & ~(4 * KIB - 1);
 	return 0;
@@ -33,25 +33,26 @@ static struct error *warn_of_contexts(struct conversion *conversion)
 			event->samples > 0 && (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
 	if (!has_chains || conversion->options->contexts.ignore_chains)
 		return NULL;
-	return warn(&conversion->report->warnings,
-		    error_fix(error_new(FINDING_CONTEXTS_LEFT_OUT,
-					"the recording has call chains, but llvm-unsymbolized is "
-					"written without calling contexts"),
-			      "for a context-sensitive profile, use -f llvm; for a flat one, add "
-			      "--ignore-call-chains"));
+	return conversion_warn(
+		conversion,
+		error_fix(error_new(FINDING_CONTEXTS_LEFT_OUT,
+				    "the recording has call chains, but llvm-unsymbolized is "
+				    "written without calling contexts"),
+			  "for a context-sensitive profile, use -f llvm; for a flat one, add "
+			  "--ignore-call-chains"));
 }
 
-struct error *convert_to_llvm_unsymbolized(struct conversion *conversion, struct writer *out)
+struct error *list_unsymbolized(struct conversion *conversion, struct writer *out)
 {
-	const char *path = conversion->binary.elf.path;
-	if (conversion->binary.elf.is_module || conversion->points.count > 0)
+	const char *path = conversion->image->elf.path;
+	if (conversion->image->elf.is_module || conversion->counts.points.count > 0)
 		return error_fix(error_new(FINDING_USAGE, "llvm-unsymbolized cannot hold %s",
-					   conversion->points.count > 0 ? "plain samples"
-									: "a kernel module"),
+					   conversion->counts.points.count > 0 ? "plain samples"
+									       : "a kernel module"),
 				 "use -f llvm");
 	SCOPED(vec_deinit) edge_vec ranges = {0};
 	SCOPED(vec_deinit) edge_vec branches = {0};
-	vec_each(trace, &conversion->traces) {
+	vec_each(trace, &conversion->counts.traces) {
 		if (trace_has_range(trace) && trace->to <= trace->end)
 			TRY_ALLOC(vec_push(&ranges,
 					   (struct edge){trace->to, trace->end, trace->count, 0}));

@@ -1,7 +1,5 @@
 #include "convert/pprof/callers.h"
 
-#include "convert/executions.h"
-
 static uint64_t function_at(const struct callers *callers, uint64_t address)
 {
 	return place_at(callers->places, address)->function;
@@ -10,9 +8,9 @@ static uint64_t function_at(const struct callers *callers, uint64_t address)
 /* A function's cold part has a symbol of its own, but runs in the frame of the rest. */
 static bool lacks_frame(const struct callers *callers, uint64_t address)
 {
-	const struct outline *outline = outline_at(callers->outlines, address);
-	return outline && outline->key == function_at(callers, address) &&
-	       range_at(&outline->frameless, address);
+	const struct function_calls *calls = call_map_at(callers->call_map, address);
+	return calls && calls->key == function_at(callers, address) &&
+	       range_at(&calls->frameless, address);
 }
 
 static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t callee,
@@ -29,7 +27,7 @@ static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t c
 
 static struct error *read_branches(struct callers *callers, const struct conversion *conversion)
 {
-	vec_each(trace, &conversion->traces)
+	vec_each(trace, &conversion->counts.traces)
 		if (function_at(callers, trace->to) == trace->to &&
 		    trace_enters(trace, function_at(callers, trace->from) == trace->to))
 			TRY(add_edge(callers, trace->from, trace->to, trace->count));
@@ -38,10 +36,10 @@ static struct error *read_branches(struct callers *callers, const struct convers
 
 static struct error *read_chains(struct callers *callers, const struct conversion *conversion)
 {
-	const struct call_context *contexts = conversion->contexts.items;
+	const struct call_context *contexts = conversion->counts.contexts.items;
 	SCOPED(vec_deinit) number_vec totals = {0};
-	TRY_ALLOC(vec_reset(&totals, conversion->contexts.count));
-	vec_each(point, &conversion->points) {
+	TRY_ALLOC(vec_reset(&totals, conversion->counts.contexts.count));
+	vec_each(point, &conversion->counts.points) {
 		if (point->context == NO_CALLERS)
 			continue;
 		totals.items[point->context] += point->count;
@@ -61,7 +59,7 @@ static struct error *read_chains(struct callers *callers, const struct conversio
 
 struct error *callers_read(struct callers *callers, const struct conversion *conversion)
 {
-	callers->has_branches = conversion->traces.count > 0;
+	callers->has_branches = conversion->counts.traces.count > 0;
 	TRY(callers->has_branches ? read_branches(callers, conversion)
 				  : read_chains(callers, conversion));
 	TRY_ALLOC(vec_append(&callers->by_call, callers->edges.items, callers->edges.count) &&
@@ -74,7 +72,7 @@ struct error *callers_read(struct callers *callers, const struct conversion *con
 
 static bool is_known_to_call(const struct callers *callers, uint64_t call, uint64_t callee)
 {
-	return outlines_call_target(callers->outlines, call) == callee ||
+	return call_map_target(callers->call_map, call) == callee ||
 	       map_find(&callers->edges, &((struct call_edge_key){call, callee}));
 }
 
@@ -98,10 +96,10 @@ static struct error *find_among_branches(const struct callers *callers, uint64_t
 static struct error *find_in_function(const struct callers *callers, uint64_t function,
 				      uint64_t target, uint64_t weight, likely_caller_vec *found)
 {
-	const struct outline *outline = outline_at(callers->outlines, function);
-	if (!outline)
+	const struct function_calls *calls = call_map_at(callers->call_map, function);
+	if (!calls)
 		return NULL;
-	vec_each(site, &outline->calls)
+	vec_each(site, &calls->sites)
 		if (site->target == target && place_at(callers->places, site->last_byte))
 			TRY_ALLOC(vec_push(found, (struct likely_caller){site->last_byte, weight}));
 	return NULL;
@@ -111,7 +109,7 @@ static struct error *find_in_function(const struct callers *callers, uint64_t fu
 static struct error *find_in_code(const struct callers *callers, uint64_t target, uint64_t outer,
 				  likely_caller_vec *found)
 {
-	uint64_t function = outlines_call_target(callers->outlines, outer);
+	uint64_t function = call_map_target(callers->call_map, outer);
 	if (function)
 		return find_in_function(callers, function, target, 1, found);
 	size_t at = vec_lower_bound(&callers->by_call, key.call, outer);
@@ -139,28 +137,29 @@ struct error *callers_find(const struct callers *callers, uint64_t address, uint
 	}
 	/* After a precise sample, the function may have returned by the time of its chain. */
 	if (call && !lacks_frame(callers, address) &&
-	    outlines_call_misses(callers->outlines, call, address))
+	    call_map_misses(callers->call_map, call, address))
 		return find_in_code(callers, function, call, found);
 	if (!call || !lacks_frame(callers, address))
 		return NULL;
 	TRY(find_in_code(callers, function, call, found));
 	/* A chain that was not made from frame pointers may be whole. */
-	if (found->count || outlines_call_target(callers->outlines, call) == function)
+	if (found->count || call_map_target(callers->call_map, call) == function)
 		return NULL;
 	return find_in_code(callers, 0, call, found);
 }
 
 bool callers_is_later_call(const struct callers *callers, uint64_t address, uint64_t call)
 {
-	const struct outlines *outlines = callers->outlines;
-	if (callers->has_branches || !outlines_call_misses(outlines, call, address) ||
-	    outline_at(outlines, call) != outline_at(outlines, address))
+	const struct call_map *call_map = callers->call_map;
+	if (callers->has_branches || !call_map_misses(call_map, call, address) ||
+	    call_map_at(call_map, call) != call_map_at(call_map, address))
 		return false;
 	/* Unless the chain skips a frame, that of a callee which calls back. */
-	const struct outline *callee = outline_at(outlines, outlines_call_target(outlines, call));
-	vec_each(site, &callee->calls)
+	const struct function_calls *callee =
+		call_map_at(call_map, call_map_target(call_map, call));
+	vec_each(site, &callee->sites)
 		if (lacks_frame(callers, address) &&
-		    (!site->target || site->target == outline_at(outlines, address)->key))
+		    (!site->target || site->target == call_map_at(call_map, address)->key))
 			return false;
 	return true;
 }

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "convert/pprof/outlines.h"
 #include "convert/pprof/places.h"
+#include "flow/call_map.h"
 
 /* A call that was seen: among the branches or, for plain samples, in the chains. */
 struct call_edge {
@@ -24,7 +24,7 @@ typedef VEC(struct likely_caller) likely_caller_vec;
 /* Set the first two fields, and zero the rest. */
 struct callers {
 	const struct places *places;
-	const struct outlines *outlines;
+	const struct call_map *call_map;
 	bool has_branches;
 	MAP(struct call_edge) edges;
 	VEC(struct call_edge) by_call, by_callee;

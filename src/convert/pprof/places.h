@@ -3,6 +3,7 @@
 
 #include "binary/dwarf/debug_info.h"
 #include "convert/conversion.h"
+#include "flow/function.h"
 #include "profile/pprof/profile.h"
 
 struct place {
@@ -13,31 +14,16 @@ struct place {
 	bool is_hidden; /* Go's runtime would leave it out of a stack */
 };
 
-struct described_part {
-	uint64_t end;
-	const struct debug_function *function;
-};
-
+/* Set the first three fields, `strings.section` and `function.image`, and zero the rest. */
 struct places {
-	const struct elf *elf;
-	const struct debug_info *debug;
-	const struct symbols *symbols; /* loaded */
+	const struct image *image;
+	const struct debug_info *debug; /* its names are in the pool of `profile` */
 	struct pprof *profile;
 	struct window strings;
-	VEC(struct described_part) parts; /* in order */
+	struct flow_function function; /* the one in hand */
 	MAP(struct place) known;
-
-	/* The function in hand: at most one of these two. */
-	const struct debug_function *function;
-	const struct symbol *symbol;
-	struct code code;
-	source_location_vec locations; /* for each instruction, if there is a `function` */
 };
 
-/* `places` starts zeroed. The names of `debug` are in the pool of `profile`. */
-MUST_CHECK struct error *places_init(struct places *places, const struct elf *elf,
-				     const struct debug_info *debug, const struct symbols *symbols,
-				     struct pprof *profile);
 /* Takes in hand the function that holds `address`, or none. Ask in order of address. */
 MUST_CHECK struct error *places_turn_to(struct places *places, uint64_t address);
 /* Makes an address known. Likewise in order. */

@@ -3,8 +3,7 @@
  * spent under it, so from traces each instruction that ran counts as a sample.
  */
 #include "convert/pprof/stacks.h"
-#include "convert/run_ons.h"
-#include "convert/source.h"
+#include "convert/range_usage.h"
 
 /* A percentage. */
 static const double sourceless_worth_a_warning = 10;
@@ -20,9 +19,8 @@ struct stretch {
 struct generator {
 	struct conversion *conversion;
 	struct pprof *profile;
-	struct symbols symbols;
 	struct debug_info debug;
-	struct outlines outlines;
+	struct call_map call_map;
 	struct places places;
 	struct callers callers;
 	struct stacks stacks;
@@ -34,20 +32,17 @@ struct generator {
 
 static void generator_deinit(struct generator *generator)
 {
-	symbols_deinit(&generator->symbols);
 	debug_info_deinit(&generator->debug);
-	outlines_deinit(&generator->outlines);
+	call_map_deinit(&generator->call_map);
 	places_deinit(&generator->places);
 	callers_deinit(&generator->callers);
 	stacks_deinit(&generator->stacks);
 	map_deinit(&generator->stretches);
-	if (generator->profile)
-		pprof_kind.destroy(generator->profile);
 }
 
 static bool has_plain_samples(const struct conversion *conversion)
 {
-	return conversion->traces.count == 0;
+	return conversion->counts.traces.count == 0;
 }
 
 static struct error *add_type(struct pprof *profile, const char *name, const char *unit,
@@ -63,13 +58,12 @@ static struct error *add_type(struct pprof *profile, const char *name, const cha
 /* With a clock, the types are those of Go's own profiles, so that the two can be merged. */
 static struct error *start_profile(struct generator *generator)
 {
-	struct pprof *profile = generator->profile = calloc(1, sizeof(*profile));
-	TRY_ALLOC(profile);
+	struct pprof *profile = generator->profile;
 	for (size_t i = 0; i < PPROF_NOTE_COUNT; i++)
 		TRY_ALLOC(profile->notes[i] = intern(&profile->pool, ""));
 	TRY(add_type(profile, "samples", "count", 1));
-	uint64_t period = generator->mean_period = mean_period(generator->conversion);
-	if (period && generator->conversion->period_unit == MEASURE_TIME)
+	uint64_t period = generator->mean_period = mean_period(&generator->conversion->counts);
+	if (period && generator->conversion->counts.period_unit == MEASURE_TIME)
 		TRY(add_type(profile, "cpu", "nanoseconds", MIN(period, PPROF_MAX_VALUE)));
 	if (has_plain_samples(generator->conversion))
 		return NULL;
@@ -80,27 +74,27 @@ static struct error *start_profile(struct generator *generator)
 }
 
 /* Adds the calls that a chain may have skipped, which lie in functions that it calls. */
-static struct error *outline_functions(struct generator *generator, number_vec *addresses)
+static struct error *list_skipped_calls(struct generator *generator, number_vec *addresses)
 {
-	struct outlines *outlines = &generator->outlines;
+	struct call_map *call_map = &generator->call_map;
 	vec_each(address, addresses)
-		TRY(outlines_learn(outlines, *address));
+		TRY(call_map_learn(call_map, *address));
 	if (!has_plain_samples(generator->conversion))
 		return NULL;
-	vec_each(context, &generator->conversion->contexts)
-		TRY(outlines_learn(outlines, outlines_call_target(outlines, context->call)));
+	vec_each(context, &generator->conversion->counts.contexts)
+		TRY(call_map_learn(call_map, call_map_target(call_map, context->call)));
 
 	SCOPED(vec_deinit) number_vec leaves = {0};
-	vec_each(point, &generator->conversion->points) {
-		const struct outline *outline = outline_at(outlines, point->address);
-		uint64_t call = generator->conversion->contexts.items[point->context].call;
-		if (outline && (range_at(&outline->frameless, point->address) ||
-				outlines_call_misses(outlines, call, point->address)))
-			TRY_ALLOC(vec_push(&leaves, outline->key));
+	vec_each(point, &generator->conversion->counts.points) {
+		const struct function_calls *calls = call_map_at(call_map, point->address);
+		uint64_t call = generator->conversion->counts.contexts.items[point->context].call;
+		if (calls && (range_at(&calls->frameless, point->address) ||
+			      call_map_misses(call_map, call, point->address)))
+			TRY_ALLOC(vec_push(&leaves, calls->key));
 	}
 	TRY_ALLOC(numbers_sort_unique(&leaves));
-	vec_each(outline, &outlines->known) {
-		vec_each(site, &outline->calls) {
+	vec_each(calls, &call_map->known) {
+		vec_each(site, &calls->sites) {
 			size_t at = numbers_below(&leaves, site->target);
 			if (at < leaves.count &&
 			    (!site->target || leaves.items[at] == site->target))
@@ -114,32 +108,36 @@ static struct error *outline_functions(struct generator *generator, number_vec *
 static struct error *read_places(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
-	const struct elf *elf = &conversion->binary.elf;
-	TRY(load_functions(conversion, &generator->symbols));
-	TRY(split_run_ons(conversion, &generator->symbols));
-	generator->outlines = (struct outlines){.symbols = &generator->symbols, .code.elf = elf};
+	const struct image *image = conversion->image;
+	generator->call_map =
+		(struct call_map){.symbols = &image->symbols, .code.elf = &image->elf};
 
 	SCOPED(vec_deinit) number_vec addresses = {0};
-	TRY(list_sampled_addresses(conversion, &addresses));
-	if (conversion->contexts.count > 1)
-		TRY(outline_functions(generator, &addresses));
-	if (conversion->dwarf_file)
-		TRY(read_debug_info(conversion, &generator->symbols, &addresses, FILES_OF_LINES,
-				    &generator->profile->pool, &generator->debug));
-	TRY(places_init(&generator->places, elf, &generator->debug, &generator->symbols,
-			generator->profile));
+	TRY(list_sampled_addresses(&conversion->counts, &addresses));
+	if (conversion->counts.contexts.count > 1)
+		TRY(list_skipped_calls(generator, &addresses));
+	if (conversion->image->dwarf_file)
+		TRY(debug_info_read(&generator->debug, image,
+				    (struct debug_request){&addresses, &generator->profile->pool,
+							   FILES_OF_LINES,
+							   .lambdas_start_at_class = true}));
+
+	generator->places =
+		(struct places){image, &generator->debug, generator->profile,
+				.strings.section = &image->symbols.names, .function.image = image};
+	TRY(places_learn(&generator->places, 0));
 	vec_each(address, &addresses)
 		TRY(places_learn(&generator->places, *address));
 	end_phase(conversion, "read debug information");
 	return NULL;
 }
 
-static bool starts_stretch(const struct places *places, size_t instruction)
+static bool starts_stretch(const struct flow_function *function, size_t instruction)
 {
-	const struct source_location *locations = places->locations.items;
-	return is_branch(places->code.instructions.items[instruction - 1].kind) ||
-	       (places->function && memcmp(&locations[instruction], &locations[instruction - 1],
-					   sizeof(*locations)) != 0);
+	const struct source_location *locations = function->locations.items;
+	return is_branch(function->code.instructions.items[instruction - 1].kind) ||
+	       (function->debug && memcmp(&locations[instruction], &locations[instruction - 1],
+					  sizeof(*locations)) != 0);
 }
 
 static struct error *split_range(struct generator *generator, const struct trace *trace)
@@ -147,14 +145,15 @@ static struct error *split_range(struct generator *generator, const struct trace
 	struct places *places = &generator->places;
 	size_t first, last;
 	TRY(places_turn_to(places, trace->to));
-	if (places->code.instructions.count == 0 ||
-	    !use_range(&generator->usage, &places->code, trace, &first, &last))
+	if (places->function.code.instructions.count == 0 ||
+	    !use_range(&generator->usage, &places->function.code, trace, &first, &last))
 		return NULL;
 	struct stretch *stretch = NULL;
 	for (size_t i = first; i <= last; i++) {
-		if (!stretch || starts_stretch(places, i)) {
-			struct stretch_key key = {places->code.instructions.items[i].address,
-						  trace->context};
+		if (!stretch || starts_stretch(&places->function, i)) {
+			struct stretch_key key = {
+				places->function.code.instructions.items[i].address,
+				trace->context};
 			TRY(places_learn_in_hand(places, key.address));
 			TRY_ALLOC(stretch = map_insert(&generator->stretches, &key));
 		}
@@ -177,20 +176,20 @@ static struct error *add_samples(struct generator *generator, uint64_t address, 
 
 static struct error *add_points(struct generator *generator)
 {
-	vec_each(point, &generator->conversion->points)
+	vec_each(point, &generator->conversion->counts.points)
 		TRY(add_samples(generator, point->address, point->context,
 				(struct amount){point->count, point->periods}));
 	return NULL;
 }
 
-static struct error *explain_nameless_code(const struct conversion *conversion, const void *unused,
-					   double share)
+static struct error *explain_nameless_code(const struct generator *generator)
 {
-	(void)unused;
+	const struct conversion *conversion = generator->conversion;
+	double share = range_usage_unplaced(conversion, &generator->usage);
 	return error_fix(error_new(FINDING_NO_SYMBOLS,
 				   "%.1f%% of the code that ran is left out: it is in no function "
 				   "of %s",
-				   share, conversion->binary.elf.path),
+				   share, conversion->image->elf.path),
 			 "give the binary from before stripping, or add %s",
 			 debug_option(conversion));
 }
@@ -198,11 +197,11 @@ static struct error *explain_nameless_code(const struct conversion *conversion, 
 static struct error *add_traces(struct generator *generator)
 {
 	struct conversion *conversion = generator->conversion;
-	vec_each(trace, &conversion->traces)
+	vec_each(trace, &conversion->counts.traces)
 		if (trace_has_range(trace))
 			TRY(split_range(generator, trace));
-	TRY(check_range_usage(conversion, &generator->usage,
-			      (struct gaps){.explain = explain_nameless_code}));
+	TRY(check_range_usage(conversion, &generator->usage, explain_nameless_code(generator),
+			      false));
 	vec_each(stretch, &generator->stretches)
 		TRY(add_samples(generator, stretch->key.address, (uint32_t)stretch->key.context,
 				(struct amount){.samples = stretch->count}));
@@ -240,26 +239,28 @@ static struct error *warn_of_sourceless_code(struct generator *generator)
 	double share = percent(generator->sourceless.part, generator->sourceless.whole);
 	if (share < sourceless_worth_a_warning && !fault)
 		return NULL;
-	return warn(&conversion->report->warnings,
-		    error_fix(error_new(FINDING_SYMBOLS_ONLY,
-					"%s has no usable debug information for %.1f%% of the "
-					"samples, which get no lines: pprof shows them, but Go's "
-					"compiler cannot use them%s%s",
-					conversion->binary.elf.path, share, fault ? "; " : "",
-					fault ? fault->message : ""),
-			      "build with -g (for Go: without -ldflags=-w or -s), or add %s",
-			      debug_option(conversion)));
+	return conversion_warn(
+		conversion,
+		error_fix(error_new(FINDING_SYMBOLS_ONLY,
+				    "%s has no usable debug information for %.1f%% of the "
+				    "samples, which get no lines: pprof shows them, but Go's "
+				    "compiler cannot use them%s%s",
+				    conversion->image->elf.path, share, fault ? "; " : "",
+				    fault ? fault->message : ""),
+			  "build with -g (for Go: without -ldflags=-w or -s), or add %s",
+			  debug_option(conversion)));
 }
 
 static struct error *note_lack_of_calls(struct conversion *conversion)
 {
-	if (!has_plain_samples(conversion) || conversion->contexts.count > 1)
+	if (!has_plain_samples(conversion) || conversion->counts.contexts.count > 1)
 		return NULL;
-	return warn(&conversion->report->warnings,
-		    error_fix(error_new(FINDING_NO_CALL_CHAINS,
-					"the samples have no callers, so Go's compiler would learn "
-					"only of calls that are inlined already"),
-			      "record call chains (-g) or branch stacks"));
+	return conversion_warn(
+		conversion,
+		error_fix(error_new(FINDING_NO_CALL_CHAINS,
+				    "the samples have no callers, so Go's compiler would learn "
+				    "only of calls that are inlined already"),
+			  "record call chains (-g) or branch stacks"));
 }
 
 static struct error *generate(struct generator *generator)
@@ -268,7 +269,7 @@ static struct error *generate(struct generator *generator)
 	TRY(start_profile(generator));
 	TRY(read_places(generator));
 	generator->callers =
-		(struct callers){.places = &generator->places, .outlines = &generator->outlines};
+		(struct callers){.places = &generator->places, .call_map = &generator->call_map};
 	TRY(callers_read(&generator->callers, conversion));
 	generator->stacks = (struct stacks){.conversion = conversion,
 					    .callers = &generator->callers,
@@ -277,16 +278,20 @@ static struct error *generate(struct generator *generator)
 	TRY(has_plain_samples(conversion) ? add_points(generator) : add_traces(generator));
 	TRY(drop_unused_places(generator->profile));
 	conversion->report->functions = generator->profile->functions.count;
-	end_phase(conversion, "build profile");
 	TRY(warn_of_sourceless_code(generator));
 	return note_lack_of_calls(conversion);
 }
 
-struct error *convert_to_pprof(struct conversion *conversion, struct writer *out)
+static struct error *make_pprof(struct conversion *conversion, struct converted *result)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
-	TRY(generate(&generator));
-	/* The writer would warn of missing start lines, whose cause has been told. */
-	SCOPED(warnings_deinit) struct warnings told = {0};
-	return pprof_write(generator.profile, &(struct write_options){0}, out, &told);
+	TRY_ALLOC(generator.profile = profile_create(&result->profile, &pprof_kind,
+						     sizeof(*generator.profile)));
+	return generate(&generator);
 }
+
+const struct format pprof_formats[] = {
+	{"pprof", ".pprof", "ignore-call-chains chain-depth", WITH_SYMBOLS | WITH_DWARF, make_pprof,
+	 .symbols_will_do = true, .unwinds = true, .takes_points = true, .wants_stacks = true},
+	{0},
+};

@@ -22,7 +22,7 @@ static struct error *finish_stack(struct stacks *stacks, const struct leaf *leaf
 				  struct amount amount)
 {
 	struct pprof *profile = stacks->profile;
-	const struct call_context *contexts = stacks->conversion->contexts.items;
+	const struct call_context *contexts = stacks->conversion->counts.contexts.items;
 	for (uint32_t at = leaf->context; at != NO_CALLERS; at = contexts[at].parent)
 		TRY(push_frame(stacks, place_at(stacks->callers->places, contexts[at].call)));
 	if (stacks->frames.count == 0)
@@ -52,7 +52,8 @@ static struct error *add_with_callers(struct stacks *stacks, const struct leaf *
 {
 	SCOPED(vec_deinit) likely_caller_vec likely = {0};
 	TRY(push_frame(stacks, place));
-	uint64_t call = leaf->context ? stacks->conversion->contexts.items[leaf->context].call : 0;
+	uint64_t call =
+		leaf->context ? stacks->conversion->counts.contexts.items[leaf->context].call : 0;
 	bool wants_caller = inferred == 0 ||
 			    (!leaf->context && place->is_hidden && inferred < MAX_INFERRED_CALLERS);
 	if (wants_caller && (call || !leaf->context))
@@ -86,7 +87,7 @@ static struct error *add_with_callers(struct stacks *stacks, const struct leaf *
 struct error *stacks_add(struct stacks *stacks, uint64_t address, uint32_t context,
 			 struct amount amount)
 {
-	const struct call_context *contexts = stacks->conversion->contexts.items;
+	const struct call_context *contexts = stacks->conversion->counts.contexts.items;
 	if (context != NO_CALLERS &&
 	    callers_is_later_call(stacks->callers, address, contexts[context].call))
 		context = contexts[context].parent;

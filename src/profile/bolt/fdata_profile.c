@@ -215,6 +215,23 @@ static struct error *finish(void *model, struct merging *merging)
 	return NULL;
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	(void)model;
+	put_text(&readers->text, "llvm-bolt; the format has no versions");
+}
+
+static struct error *check(const void *model, struct warnings *findings, size_t *unchecked)
+{
+	*unchecked = 0;
+	if (!((const struct fdata_profile *)model)->has_huge_counts)
+		return NULL;
+	struct error *finding = error_new(FINDING_HUGE_COUNTS,
+					  "some counts are 2^63 or more, which llvm-bolt refuses");
+	return warn(findings, with_severity(SEVERITY_ERROR,
+					    error_fix(finding, "check how the profile was made")));
+}
+
 static const struct profile_format formats[] = {{.name = "bolt", .write = fdata_write}, {0}};
 
 const struct profile_kind bolt_fdata_kind = {
@@ -227,5 +244,7 @@ const struct profile_kind bolt_fdata_kind = {
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,
+	.name_readers = name_readers,
+	.check = check,
 	.formats = formats,
 };

@@ -1,8 +1,10 @@
-/* A whole fdata file: the model of bolt_fdata_kind. */
+/* BOLT's fdata: how often control passed from one place in a function to another. */
 #pragma once
 
-#include "profile/bolt/fdata.h"
 #include "profile/kind.h"
+
+/* The digit before a name. A memory record adds FDATA_MEMORY to both of its own. */
+enum { FDATA_OUTSIDE, FDATA_GLOBAL, FDATA_LOCAL, FDATA_MEMORY, FDATA_FLAG_COUNT = 6 };
 
 struct fdata_name {
 	uint64_t key;	  /* the hash, or the next free number after a collision */
@@ -33,9 +35,8 @@ struct fdata_profile {
 	/* Most inputs are only added to a sum, so they stay a list in which a key may repeat. */
 	MAP(struct fdata_record) records;
 	bool is_indexed;
+	bool is_in_order; /* by address, as a converter gives them; others are written by name */
 };
-
-extern const struct profile_kind bolt_fdata_kind;
 
 static inline bool fdata_is_load(const struct fdata_profile *profile,
 				 const struct fdata_record *record)
@@ -48,17 +49,6 @@ static inline const char *fdata_function(const struct fdata_profile *profile, ui
 {
 	const struct fdata_name *name = &profile->names.items[index];
 	return name->flag % FDATA_MEMORY == FDATA_OUTSIDE ? NULL : name->text;
-}
-
-static inline struct bolt_edge fdata_edge(const struct fdata_profile *profile,
-					  const struct fdata_record *record)
-{
-	return (struct bolt_edge){
-		.from = {fdata_function(profile, record->key.from), record->key.from_offset},
-		.to = {fdata_function(profile, record->key.to), record->key.to_offset},
-		.mispredicted = record->mispredicted,
-		.count = record->count,
-	};
 }
 
 MUST_CHECK struct error *fdata_add_name(struct fdata_profile *profile, const char *text,

@@ -26,24 +26,53 @@ static int compare_records(const void *left, const void *right)
 	return a->to != b->to ? COMPARE(a->to, b->to) : COMPARE(a->to_offset, b->to_offset);
 }
 
-/* The sorted records refer to the sorted names. */
-static struct error *sort(const struct fdata_profile *profile, ranked_name_vec *names,
-			  fdata_record_vec *records)
+static struct error *sort(const struct fdata_profile *profile, fdata_record_vec *records)
 {
+	SCOPED(vec_deinit) ranked_name_vec names = {0};
 	SCOPED(vec_deinit) VEC(uint32_t) ranks = {0};
-	TRY_ALLOC(vec_reset(names, profile->names.count) && vec_reset(&ranks, names->count) &&
+	TRY_ALLOC(vec_reset(&names, profile->names.count) && vec_reset(&ranks, names.count) &&
 		  vec_append(records, profile->records.items, profile->records.count));
-	for (uint32_t i = 0; i < names->count; i++)
-		names->items[i] = (struct ranked_name){profile->names.items[i], i};
-	vec_sort(names, compare_names);
-	for (uint32_t i = 0; i < names->count; i++)
-		ranks.items[names->items[i].index] = i;
+	for (uint32_t i = 0; i < names.count; i++)
+		names.items[i] = (struct ranked_name){profile->names.items[i], i};
+	vec_sort(&names, compare_names);
+	for (uint32_t i = 0; i < names.count; i++)
+		ranks.items[names.items[i].index] = i;
 	vec_each(record, records) {
 		record->key.from = ranks.items[record->key.from];
 		record->key.to = ranks.items[record->key.to];
 	}
 	vec_sort(records, compare_records);
+	vec_each(record, records) {
+		record->key.from = names.items[record->key.from].index;
+		record->key.to = names.items[record->key.to].index;
+	}
 	return NULL;
+}
+
+/* Escapes the characters that would end it. */
+static void put_name(struct writer *out, const char *name)
+{
+	if (*name == '\t')
+		put_char(out, '\\');
+	for (;;) {
+		size_t plain = strcspn(name, " \\\n");
+		put_bytes(out, name, plain);
+		if (!name[plain])
+			return;
+		put_char(out, '\\');
+		put_char(out, name[plain]);
+		name += plain + 1;
+	}
+}
+
+static void put_place(struct writer *out, const struct fdata_name *name, uint64_t offset)
+{
+	put_char(out, (char)('0' + name->flag));
+	put_char(out, ' ');
+	put_name(out, name->text);
+	put_char(out, ' ');
+	put_hex(out, offset);
+	put_char(out, ' ');
 }
 
 void fdata_put_no_lbr(struct writer *out, const struct fdata_profile *profile)
@@ -58,9 +87,11 @@ struct error *fdata_write(void *model, const struct write_options *options, stru
 {
 	(void)options;
 	const struct fdata_profile *profile = model;
-	SCOPED(vec_deinit) ranked_name_vec names = {0};
-	SCOPED(vec_deinit) fdata_record_vec records = {0};
-	TRY(sort(profile, &names, &records));
+	SCOPED(vec_deinit) fdata_record_vec sorted = {0};
+	if (!profile->is_in_order)
+		TRY(sort(profile, &sorted));
+	const fdata_record_vec records = {.raw = profile->is_in_order ? profile->records.raw
+								      : sorted.raw};
 
 	/* The one order of these two lines that llvm-bolt reads. */
 	if (profile->is_no_lbr) {
@@ -70,12 +101,12 @@ struct error *fdata_write(void *model, const struct write_options *options, stru
 	if (profile->is_bolted)
 		put_text(out, "boltedcollection\n");
 	vec_each(record, &records) {
-		const struct fdata_name *from = &names.items[record->key.from].name;
-		const struct fdata_name *to = &names.items[record->key.to].name;
+		const struct fdata_name *from = &profile->names.items[record->key.from];
+		const struct fdata_name *to = &profile->names.items[record->key.to];
 		bool is_load = from->flag >= FDATA_MEMORY;
-		bolt_put_place(out, from->flag, from->text, record->key.from_offset);
+		put_place(out, from, record->key.from_offset);
 		if (is_load || !profile->is_no_lbr)
-			bolt_put_place(out, to->flag, to->text, record->key.to_offset);
+			put_place(out, to, record->key.to_offset);
 		if (!is_load && !profile->is_no_lbr) {
 			put_decimal(out, record->mispredicted);
 			put_char(out, ' ');

@@ -1,4 +1,4 @@
-#include "profile/counts/kind.h"
+#include "profile/kind.h"
 
 #include "counts/file.h"
 

@@ -2,11 +2,13 @@
 #include "profile/llvm_sample/view.h"
 #include "profile/sample_kinds.h"
 
-static const char *const version_titles[] = {
-	[AFDO_704] = "version *704, for Google's GCC 4",
-	[AFDO_1] = "version 1, for GCC 5 to 11",
-	[AFDO_2] = "version 2, for GCC 12 to 15",
-	[AFDO_3] = "version 3, for GCC 16",
+static const struct {
+	const char *name, *readers;
+} versions[] = {
+	[AFDO_704] = {"*704", "Google's GCC 4"},
+	[AFDO_1] = {"1", "GCC 5 to 11"},
+	[AFDO_2] = {"2", "GCC 12 to 15"},
+	[AFDO_3] = {"3", "GCC 16"},
 };
 
 static enum afdo_version oldest_version(const struct afdo_profile *profile)
@@ -37,9 +39,12 @@ static void describe(const void *model, struct profile_facts *facts)
 {
 	facts->format = "gcc";
 	facts->unit = "samples";
-	put_text(&facts->details, has_several_versions(model)
-					  ? "several versions"
-					  : version_titles[oldest_version(model)]);
+	if (has_several_versions(model))
+		put_text(&facts->details, "several versions");
+	else
+		put_format(&facts->details, "version %s, for %s",
+			   versions[oldest_version(model)].name,
+			   versions[oldest_version(model)].readers);
 }
 
 static struct error *scale(void *model, struct merging *merging, struct weight weight)
@@ -94,6 +99,12 @@ static struct error *write_model(void *model, const struct write_options *option
 	return afdo_write(model, version, out);
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	put_format(&readers->text, "only %s", versions[oldest_version(model)].readers);
+	readers->rewrite = (struct rewrite){"for another GCC, N", "--gcc-version N", ".new"};
+}
+
 static const struct profile_format formats[] = {
 	{.name = "gcc", .write = write_model},
 	{0},
@@ -111,6 +122,7 @@ const struct profile_kind gcc_afdo_kind = {
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,
+	.name_readers = name_readers,
 	.formats = formats,
 	.takes_gcc_version = true,
 };

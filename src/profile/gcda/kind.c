@@ -1,6 +1,7 @@
-#include "profile/gcda/kind.h"
+#include "profile/kind.h"
 
 #include "profile/gcda/cover.h"
+#include "profile/gcda/races.h"
 
 static bool recognise(const uint8_t *head, size_t size)
 {
@@ -11,6 +12,26 @@ static bool recognise(const uint8_t *head, size_t size)
 	/* Text may start with these letters too. */
 	return magic == __builtin_bswap32(GCDA_MAGIC) && size >= 8 &&
 	       gcov_release(__builtin_bswap32((uint32_t)load_number(head + 4, 4))).major > 0;
+}
+
+static void name_readers(const void *model, struct readers *readers)
+{
+	const struct gcda_profile *profile = model;
+	if (profile->version & GCOV_BY_CLANG)
+		put_text(&readers->text, "llvm-cov gcov; clang optimises by no .gcda file");
+	else
+		put_format(&readers->text, "only %s, which made it",
+			   gcov_release(profile->version).text);
+}
+
+static struct error *check(const void *model, struct warnings *findings, size_t *unchecked)
+{
+	SCOPED(gcda_races_deinit) struct gcda_races races = {0};
+	TRY(gcda_find_races(&races, model));
+	*unchecked = races.unchecked_files;
+	struct error *finding = gcda_race_finding(&races);
+	enum severity severity = races.stops_gcc ? SEVERITY_ERROR : SEVERITY_WARNING;
+	return finding ? warn(findings, with_severity(severity, finding)) : NULL;
 }
 
 static const struct profile_format formats[] = {
@@ -36,6 +57,8 @@ const struct profile_kind gcda_kind = {
 	.scale = gcda_scale,
 	.merge = gcda_merge,
 	.finish = gcda_finish,
+	.name_readers = name_readers,
+	.check = check,
 	.formats = formats,
 	.takes_gcc_version = true,
 	.default_format = default_format,

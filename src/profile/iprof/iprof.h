@@ -4,8 +4,6 @@
 #include "profile/iprof/model.h"
 #include "profile/kind.h"
 
-extern const struct profile_kind iprof_kind;
-
 bool iprof_recognise(const uint8_t *head, size_t size);
 MUST_CHECK struct error *iprof_read(struct stream *in, struct iprof *profile,
 				    struct warnings *warnings);

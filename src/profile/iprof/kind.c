@@ -15,6 +15,14 @@ static void destroy(void *model)
 	free(model);
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	const struct iprof *profile = model;
+	put_format(&readers->text, "a GraalVM that writes version %" PRIu32 ".%" PRIu32 "%s",
+		   profile->version.major, profile->version.minor,
+		   profile->version.major ? ", or another of that major version" : "");
+}
+
 static const struct profile_format formats[] = {{.name = "iprof", .write = iprof_write}, {0}};
 
 const struct profile_kind iprof_kind = {
@@ -30,6 +38,7 @@ const struct profile_kind iprof_kind = {
 	.scale = iprof_scale,
 	.merge = iprof_merge,
 	.finish = iprof_finish,
+	.name_readers = name_readers,
 	.formats = formats,
 	.cover = iprof_cover,
 };

@@ -1,7 +1,24 @@
 #include "profile/llvm_instr/merge.h"
 #include "profile/llvm_instr/read.h"
+#include "profile/llvm_instr/release.h"
 #include "profile/llvm_instr/view.h"
 #include "profile/llvm_instr/write.h"
+
+static void name_readers(const void *model, struct readers *readers)
+{
+	const struct instr_profile *profile = model;
+	if (profile->storage != STORED_INDEXED) {
+		put_format(&readers->text, "none: compilers read no %s profile",
+			   profile->storage == STORED_RAW ? "raw" : "text");
+		readers->rewrite = (struct rewrite){"to index it", "-f llvm-instr", ".profdata"};
+		return;
+	}
+	uint32_t oldest = instr_oldest_reader(profile->indexed_version);
+	put_format(&readers->text, "clang and rustc with LLVM %" PRIu32 " or later", oldest);
+	if (oldest > instr_oldest_reader(0))
+		readers->rewrite =
+			(struct rewrite){"for an older LLVM, N", "--llvm-version N", ".new"};
+}
 
 static const struct profile_format formats[] = {
 	{.name = "llvm-instr", .alias = "binary", .write = instr_write_indexed},
@@ -81,6 +98,7 @@ const struct profile_kind llvm_instr_kind = {
 	.merge = instr_merge,
 	.finish = instr_finish,
 	.make_sparse = instr_make_sparse,
+	.name_readers = name_readers,
 	.formats = formats,
 	.takes_llvm_version = true,
 	.default_format = default_format,

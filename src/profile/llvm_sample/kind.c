@@ -7,11 +7,6 @@
 
 enum { OLDEST_LLVM = 14, FIRST_LLVM_WITH_VTABLES = 22 };
 
-struct llvm_sample_model {
-	struct sample_profile profile;
-	uint64_t magic; /* 0 if every input was text */
-};
-
 static bool recognise(const uint8_t *head, size_t size)
 {
 	return sample_binary_magic(head, size) || is_sample_text(head, size);
@@ -151,7 +146,7 @@ static struct error *write_extbinary(void *model, const struct write_options *op
 				     struct writer *out, struct warnings *warnings)
 {
 	TRY(suit_release(model, options->llvm_version, warnings));
-	return sample_profile_write_extbinary(model, false, out);
+	return sample_profile_write_extbinary(model, options->hashes_names, out);
 }
 
 static struct error *warn_of_loss(struct warnings *warnings, bool is_lost, enum finding_id id,
@@ -175,15 +170,26 @@ static struct error *write_text(void *model, const struct write_options *options
 	TRY(suit_release(profile, options->llvm_version, warnings));
 	TRY(warn_of_loss(warnings, profile->symbol_list.count > 0, FINDING_SYMBOL_LIST_DROPPED,
 			 "the symbol list"));
-	TRY(warn_of_loss(warnings, profile->is_flow_sensitive, FINDING_FLOW_SENSITIVE_TEXT,
+	TRY(warn_of_loss(warnings, profile->is_flow_sensitive && !options->is_converted,
+			 FINDING_FLOW_SENSITIVE_TEXT,
 			 "the flag for flow-sensitive discriminators"));
 	TRY(warn_of_loss(warnings, profile->is_partial, FINDING_PARTIAL_FLAG_DROPPED,
 			 "the flag of a partial profile"));
 	return sample_profile_write_text(profile, out);
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	const struct sample_profile *profile = model;
+	put_text(&readers->text, profile->has_vtables ? "clang 22 or later, for its vtable counts"
+						      : "clang 14 or later");
+	if (profile->has_vtables)
+		readers->rewrite =
+			(struct rewrite){"for an older LLVM, N", "--llvm-version N", ".new"};
+}
+
 static const struct profile_format formats[] = {
-	{.name = "llvm", .alias = "binary", .write = write_extbinary},
+	{.name = "llvm", .alias = "binary", .write = write_extbinary, .holds_any_profile = true},
 	{.name = "llvm-text", .alias = "text", .write = write_text},
 	{0},
 };
@@ -207,6 +213,7 @@ const struct profile_kind llvm_sample_kind = {
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,
+	.name_readers = name_readers,
 	.formats = formats,
 	.takes_llvm_version = true,
 	.default_format = default_format,

@@ -183,6 +183,22 @@ static struct error *finish(void *model, struct merging *merging)
 	return NULL;
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	static const char *const releases[] = {"clang 19", "clang 19", "clang 19 to 22",
+					       "clang 19 to 22", "clang 21 or later"};
+	const struct memprof *profile = model;
+	bool is_indexed = profile->storage == MEMPROF_INDEXED;
+	put_text(&readers->text,
+		 is_indexed ? releases[profile->version] : "none until it is indexed");
+	readers->rewrite =
+		is_indexed ? (struct rewrite){"for another LLVM, N", "--llvm-version N", ".new"}
+			   : (struct rewrite){"to index it",
+					      profile->storage == MEMPROF_RAW ? "-b BINARY"
+									      : "-f memprof",
+					      ".memprofdata"};
+}
+
 static const struct profile_format formats[] = {
 	{.name = "memprof", .alias = "binary", .write = memprof_write}, {0}};
 
@@ -197,6 +213,7 @@ const struct profile_kind memprof_kind = {
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,
+	.name_readers = name_readers,
 	.formats = formats,
 	.takes_llvm_version = true,
 };

@@ -1,4 +1,5 @@
 #include "profile/pprof/profile.h"
+#include "profile/pprof/go.h"
 
 struct error *pprof_intern(struct pprof *profile, pprof_table *table, const void *object,
 			   size_t size, void *interned)
@@ -91,6 +92,12 @@ static void destroy(void *model)
 	free(profile);
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	put_text(&readers->text,
+		 is_cpu_profile(model) ? "Go 1.20 or later" : "none: Go reads only CPU profiles");
+}
+
 static const struct profile_format formats[] = {{.name = "pprof", .write = pprof_write}, {0}};
 
 const struct profile_kind pprof_kind = {
@@ -104,6 +111,8 @@ const struct profile_kind pprof_kind = {
 	.scale = pprof_scale,
 	.merge = pprof_merge,
 	.finish = pprof_finish,
+	.name_readers = name_readers,
+	.check = check_for_go,
 	.formats = formats,
 	.cover = pprof_cover,
 };

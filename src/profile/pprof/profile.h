@@ -101,8 +101,6 @@ struct pprof {
 	struct writer draft; /* of a location or a stack */
 };
 
-extern const struct profile_kind pprof_kind;
-
 /* Sets `*interned`, a pointer to a pointer, to the profile's copy, and lists it in `table`. */
 MUST_CHECK struct error *pprof_intern(struct pprof *profile, pprof_table *table, const void *object,
 				      size_t size, void *interned);

@@ -306,7 +306,6 @@ static struct error *warn_of_types_left_out(const struct pprof *profile, struct 
 struct error *pprof_write(void *model, const struct write_options *options, struct writer *out,
 			  struct warnings *warnings)
 {
-	(void)options;
 	struct pprof *profile = model;
 	SCOPED(encoder_deinit) struct encoder encoder = {.profile = profile};
 	const void *empty = intern(&profile->pool, "");
@@ -321,5 +320,5 @@ struct error *pprof_write(void *model, const struct write_options *options, stru
 	TRY(writer_error(&encoder.file));
 	TRY(put_gzip(out, encoder.file.buffer.items, encoder.file.buffer.count));
 	TRY(warn_of_types_left_out(profile, warnings));
-	return check_start_lines(profile, warnings);
+	return options->is_converted ? NULL : check_start_lines(profile, warnings);
 }

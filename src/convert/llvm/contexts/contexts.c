@@ -4,14 +4,15 @@
 
 struct error *list_context_items(const struct conversion *conversion, context_item_vec *items)
 {
-	vec_each(trace, &conversion->traces) {
+	vec_each(trace, &conversion->counts.traces) {
 		if (trace_has_range(trace))
 			TRY_ALLOC(vec_push(items,
 					   (struct context_item){trace->context, trace, false}));
 		if (!trace->to || !trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)
 			continue;
 
-		const struct call_context *context = &conversion->contexts.items[trace->context];
+		const struct call_context *context =
+			&conversion->counts.contexts.items[trace->context];
 		uint64_t of_branch =
 			context->call == trace->from ? context->parent : trace->context;
 		TRY_ALLOC(
@@ -25,7 +26,7 @@ struct error *list_context_items(const struct conversion *conversion, context_it
 struct error *list_calls_of(const struct conversion *conversion, uint64_t context,
 			    number_vec *calls)
 {
-	const struct call_context *all = conversion->contexts.items;
+	const struct call_context *all = conversion->counts.contexts.items;
 	size_t depth = 0;
 	for (uint64_t at = context; at != NO_CALLERS && depth < MAX_CONTEXT_DEPTH;
 	     at = all[at].parent)
@@ -109,9 +110,24 @@ static struct error *keep_children_apart(struct sample_profile *profile, struct 
 	return NULL;
 }
 
+static struct error *keep_function(void *self, struct flow_function *function)
+{
+	struct located_function *kept = &((struct contexts *)self)->located.items[function->index];
+	*kept = (struct located_function){function->debug, .code.elf = function->code.elf};
+	TRY_ALLOC(
+		vec_append(&kept->code.instructions, function->code.instructions.items,
+			   function->code.instructions.count) &&
+		vec_append(&kept->locations, function->locations.items, function->locations.count));
+	return NULL;
+}
+
 static void contexts_deinit(struct contexts *contexts)
 {
-	located_code_deinit(&contexts->located);
+	vec_each(function, &contexts->located) {
+		code_deinit(&function->code);
+		vec_deinit(&function->locations);
+	}
+	vec_deinit(&contexts->located);
 	trie_deinit(&contexts->trie);
 }
 
@@ -119,12 +135,16 @@ struct error *generate_with_contexts(struct generator *generator)
 {
 	const struct conversion *conversion = generator->conversion;
 	const struct context_options *options = &conversion->options->contexts;
-	struct sample_profile *profile = &generator->profile;
+	struct sample_profile *profile = generator->profile;
 	SCOPED(contexts_deinit)
 	struct contexts contexts = {.generator = generator, .options = options};
 	contexts.root = trie_new_root(&contexts.trie);
 	TRY_ALLOC(contexts.root);
-	TRY(located_code_build(&contexts.located, conversion, &generator->debug.functions));
+	TRY_ALLOC(vec_reset(&contexts.located, generator->debug.functions.count));
+	TRY(walk_debug_functions(
+		conversion->image, &generator->debug.functions,
+		(struct visitor){&contexts, keep_function,
+				 .usage = profile->is_probe_based ? NULL : &generator->usage}));
 
 	TRY(profile->is_probe_based ? count_probes_in_contexts(&contexts)
 				    : count_lines_in_contexts(&contexts));

@@ -1,21 +1,27 @@
 /* The steps that make a context-sensitive profile. */
 #pragma once
 
-#include "convert/llvm/contexts/located_code.h"
 #include "convert/llvm/contexts/trie.h"
 #include "convert/llvm/generator.h"
 #include "profile/llvm_names.h"
 
+/* Contexts come back to a function many times, so its instructions are kept. */
+struct located_function {
+	const struct debug_function *debug;
+	struct code code;
+	source_location_vec locations; /* for each instruction */
+};
+
 struct contexts {
 	struct generator *generator;
 	const struct context_options *options;
-	struct located_code located;
+	VEC(struct located_function) located; /* for each of the generator's debug functions */
 	struct trie trie;
 	struct trie_node *root;
 	struct sample_summary summary; /* of the counts, without their contexts */
 };
 
-/* The line or the branch of a trace, which may have different callers. */
+/* The range or the branch of a trace, which may have different callers. */
 struct context_item {
 	uint64_t context;
 	const struct trace *trace;
@@ -46,6 +52,6 @@ MUST_CHECK struct error *fold_cold_contexts(struct contexts *contexts);
 MUST_CHECK static inline const struct trie_function *context_function(struct contexts *contexts,
 								      const char *name)
 {
-	name = llvm_canonical_name(&contexts->generator->profile.names, name);
+	name = llvm_canonical_name(&contexts->generator->profile->names, name);
 	return name ? trie_function(&contexts->trie, name) : NULL;
 }

@@ -61,12 +61,19 @@ static struct error *add_frames(struct counter *counter, const struct debug_func
 	return NULL;
 }
 
+/* NULL if none holds `address`. */
+static const struct located_function *function_at(const struct contexts *contexts, uint64_t address)
+{
+	const struct debug_info *debug = &contexts->generator->debug;
+	const struct debug_function *function = debug_info_function_at(debug, address);
+	return function ? &contexts->located.items[function - debug->functions.items] : NULL;
+}
+
 /* Gives NULL where the address has no debug information. */
 static const struct located_function *locate(const struct counter *counter, uint64_t address,
 					     struct source_location *place)
 {
-	const struct located_function *function =
-		located_function_at(&counter->contexts->located, address);
+	const struct located_function *function = function_at(counter->contexts, address);
 	size_t index = function ? code_find(&function->code, address) : NO_INSTRUCTION;
 	if (index == NO_INSTRUCTION)
 		return NULL;
@@ -110,11 +117,10 @@ static struct error *find_node(struct counter *counter, const struct debug_funct
 	return NULL;
 }
 
-static struct error *count_line(struct counter *counter, const struct trace *trace)
+static struct error *count_range(struct counter *counter, const struct trace *trace)
 {
 	struct range_usage *usage = &counter->contexts->generator->usage;
-	const struct located_function *function =
-		located_function_at(&counter->contexts->located, trace->to);
+	const struct located_function *function = function_at(counter->contexts, trace->to);
 	size_t first, last;
 	if (!function || !use_range(usage, &function->code, trace, &first, &last))
 		return NULL;
@@ -185,13 +191,13 @@ struct error *count_lines_in_contexts(struct contexts *contexts)
 	struct generator *generator = contexts->generator;
 	SCOPED(counter_deinit)
 	struct counter counter = {.contexts = contexts,
-				  .is_flow_sensitive = generator->profile.is_flow_sensitive};
+				  .is_flow_sensitive = generator->profile->is_flow_sensitive};
 	SCOPED(vec_deinit) context_item_vec items = {0};
 	TRY(list_context_items(generator->conversion, &items));
 	vec_each(item, &items) {
 		if (item == items.items || item->context != item[-1].context)
 			TRY(start_context(&counter, item->context));
-		TRY((item->is_branch ? count_branch : count_line)(&counter, item->trace));
+		TRY((item->is_branch ? count_branch : count_range)(&counter, item->trace));
 	}
 	TRY(add_instructions(&counter));
 	TRY(infer_calls(contexts->root));
@@ -199,7 +205,5 @@ struct error *count_lines_in_contexts(struct contexts *contexts)
 	vec_each(node, &contexts->trie.nodes)
 		if ((*node)->samples)
 			samples_raise_lines_to_calls((*node)->samples);
-	vec_each(function, &contexts->located.functions)
-		generator->usage.undecodable_functions += function->code.has_invalid;
 	return NULL;
 }

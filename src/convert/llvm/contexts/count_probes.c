@@ -181,7 +181,8 @@ struct error *count_probes_in_contexts(struct contexts *contexts)
 	TRY(name_nodes(&counter));
 	TRY(list_context_items(conversion, &items));
 	if (!contexts->options->no_tail_calls)
-		TRY(tail_calls_init(&counter.tail_calls, counter.index, &conversion->traces));
+		TRY(tail_calls_init(&counter.tail_calls, counter.index,
+				    &conversion->counts.traces));
 
 	vec_each(item, &items) {
 		if (item == items.items || item->context != item[-1].context)

@@ -22,7 +22,7 @@ static struct error *measure_scope(struct contexts *contexts, struct trie_node *
 				   const struct scope *scopes, const struct scope *scope,
 				   uint32_t size)
 {
-	const struct sample_profile *profile = &contexts->generator->profile;
+	const struct sample_profile *profile = contexts->generator->profile;
 	struct trie_node *node = step_outwards(contexts, sizes, 0, scope->function->name);
 	for (; scope != scopes; scope = &scopes[scope->parent]) {
 		const struct source_function *caller = scopes[scope->parent].function;
@@ -60,7 +60,7 @@ static struct error *measure_probe_nodes(struct contexts *contexts, struct trie_
 struct error *measure_sizes(struct contexts *contexts, struct trie_node *sizes)
 {
 	SCOPED(vec_deinit) VEC(uint32_t) bytes = {0};
-	vec_each(function, &contexts->located.functions) {
+	vec_each(function, &contexts->located) {
 		const struct scope *scopes = function->debug->scopes.items;
 		TRY_ALLOC(vec_reset(&bytes, function->debug->scopes.count));
 		for (size_t i = 0; i < function->locations.count; i++)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "convert/llvm/probe_index.h"
+#include "flow/probe_index.h"
 
 /* Functions are known by the address of their interned name. */
 struct tail_call_edge {

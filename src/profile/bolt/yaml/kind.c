@@ -134,6 +134,15 @@ static struct error *visit_profile(const void *model, const struct site_visitor 
 	return NULL;
 }
 
+static void name_readers(const void *model, struct readers *readers)
+{
+	bool has_extern = false;
+	vec_each(function, &((const struct bolt_yaml *)model)->functions)
+		has_extern |= function->external_entries > 0;
+	put_text(&readers->text,
+		 has_extern ? "llvm-bolt 22; 19 refuses its `extern` counts" : "llvm-bolt");
+}
+
 static const struct profile_format formats[] = {{.name = "bolt-yaml", .write = bolt_yaml_write},
 						{0}};
 
@@ -147,5 +156,6 @@ const struct profile_kind bolt_yaml_kind = {
 	.scale = bolt_yaml_scale,
 	.merge = bolt_yaml_merge,
 	.finish = bolt_yaml_finish,
+	.name_readers = name_readers,
 	.formats = formats,
 };

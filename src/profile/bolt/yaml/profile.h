@@ -13,6 +13,15 @@ struct bolt_block {
 	const char *probes; /* as YAML, since nothing in them adds up; or NULL */
 };
 
+/* The low bits of a hash are its block's offset. BOLT's own blocks, as for a tail call, have none.
+ */
+enum { BOLT_NO_OFFSET = 0xffff };
+
+static inline uint64_t bolt_block_offset(const struct bolt_block *block)
+{
+	return block->hash & BOLT_NO_OFFSET;
+}
+
 struct bolt_successor {
 	uint32_t block, target;
 	uint64_t count, mispredicted;
@@ -54,6 +63,15 @@ struct bolt_function {
 	VEC(struct bolt_inline_node) inline_tree;
 };
 
+/* Whether the hashes tell where the blocks lie in a function of `size` bytes. */
+static inline bool bolt_has_offsets(const struct bolt_function *function, uint64_t size)
+{
+	vec_each(block, &function->blocks)
+		if (block->hash == 0)
+			return false;
+	return size <= BOLT_NO_OFFSET;
+}
+
 /* Ids are places in one binary's list of functions. */
 struct bolt_function_id {
 	uint64_t key;
@@ -77,8 +95,6 @@ struct bolt_yaml {
 	MAP(struct bolt_function_id) ids;
 	MAP(struct bolt_probed_function) probed;
 };
-
-extern const struct profile_kind bolt_yaml_kind;
 
 void bolt_function_deinit(struct bolt_function *function);
 /* Sorts the blocks, successors and calls, and adds up those that repeat. */

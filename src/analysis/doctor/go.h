@@ -1,8 +1,0 @@
-/* What Go's compiler asks of a pprof profile. */
-#pragma once
-
-#include "profile/pprof/profile.h"
-
-/* Whether it has a sample type that the compiler takes. */
-bool is_cpu_profile(const struct pprof *profile);
-MUST_CHECK struct error *check_for_go(const struct pprof *profile, struct warnings *findings);

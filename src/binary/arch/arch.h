@@ -1,0 +1,55 @@
+/*
+ * All that reading a binary needs to know of an instruction set. To add one, fill in a table in a
+ * file of this folder, and list it in elf.c.
+ */
+#pragma once
+
+#include "binary/code.h"
+
+/* Whether the function has a frame of its own. Where not, a call chain skips its caller. */
+enum frame_state { FRAME_UNKNOWN, FRAME_ABSENT, FRAME_PRESENT };
+
+struct frames {
+	VEC(enum frame_state) states; /* for each instruction */
+	bool has_prologue;
+};
+
+static inline void frames_deinit(struct frames *frames)
+{
+	vec_deinit(&frames->states);
+}
+
+/* A relocation sets `bits` bits of a word of `size` bytes, from bit `shift` up. */
+struct relocation_field {
+	uint32_t type;
+	uint8_t size, bits, shift;
+	bool is_relative, counts_instructions;
+};
+
+struct architecture {
+	Elf64_Half machine;
+	/* Decodes the instruction at the start of `code`, which is loaded at `address`. */
+	struct instruction (*decode)(struct cursor code, uint64_t address);
+	/* `code` holds one function. */
+	struct error *(*find_frames)(const struct code *code, struct frames *frames);
+	/* Moves `*address` back to the start of its stub in `plt`, and gives that stub's GOT slot.
+	 */
+	struct error *(*find_plt_stub)(struct code *code, const Elf64_Shdr *plt, uint64_t *address,
+				       uint64_t *slot);
+	/* Where the linker's veneer in `code` leads, or 0. Only with `has_mapping_symbols`. */
+	uint64_t (*follow_veneer)(struct cursor code, uint64_t address);
+
+	/* Those that bear on control flow or on DWARF. Ends with a zeroed entry. */
+	const struct relocation_field *relocation_fields;
+	uint32_t relative_relocation, ifunc_relocation;
+
+	bool has_mapping_symbols; /* see binary/mapping_symbols.h */
+	/* A call leaves its return address in a register, so frames are found on every path. */
+	bool has_link_register;
+	bool has_jump_tables;	 /* that BOLT reads */
+	bool records_exceptions; /* its hardware does, as branches from any instruction */
+};
+
+extern const struct architecture x86_64_architecture, aarch64_architecture;
+
+MUST_CHECK struct error *aarch64_find_frames(const struct code *code, struct frames *frames);

@@ -1,0 +1,127 @@
+#include "binary/arch/arch.h"
+
+#include <Zydis/Zydis.h>
+
+enum { MOD_MEMORY = 0, RM_SIB = 4, RM_RIP_RELATIVE = 5, SIB_NO_BASE = 5, LOCK_PREFIX = 0xf0 };
+
+static const uint8_t mov_rsp_to_rbp[] = {0x48, 0x89, 0xe5};
+
+/* The address of a memory operand that has no base register, or 0. */
+static uint64_t fixed_operand(const ZydisDecodedInstruction *decoded, uint64_t next)
+{
+	if (decoded->raw.modrm.mod != MOD_MEMORY)
+		return 0;
+	if (decoded->raw.modrm.rm == RM_RIP_RELATIVE)
+		return next + (uint64_t)decoded->raw.disp.value;
+	if (decoded->raw.modrm.rm == RM_SIB && decoded->raw.sib.base == SIB_NO_BASE)
+		return (uint64_t)decoded->raw.disp.value;
+	return 0;
+}
+
+static enum instruction_kind classify(const ZydisDecodedInstruction *decoded)
+{
+	bool is_direct = decoded->raw.imm[0].is_relative;
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return INSTRUCTION_NOP;
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return INSTRUCTION_TRAP;
+	case ZYDIS_MNEMONIC_CMP:
+		return decoded->raw.imm[0].size ? INSTRUCTION_COMPARE : INSTRUCTION_PLAIN;
+	case ZYDIS_MNEMONIC_LEA:
+		return decoded->raw.modrm.mod == MOD_MEMORY &&
+				       decoded->raw.modrm.rm == RM_RIP_RELATIVE
+			       ? INSTRUCTION_LOAD_ADDRESS
+			       : INSTRUCTION_PLAIN;
+	case ZYDIS_MNEMONIC_JMP:
+		return is_direct ? INSTRUCTION_JUMP : INSTRUCTION_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_CALL:
+		return is_direct ? INSTRUCTION_CALL : INSTRUCTION_INDIRECT_CALL;
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_SYSRET:
+	case ZYDIS_MNEMONIC_SYSEXIT:
+		return INSTRUCTION_RETURN;
+	default:
+		return is_direct ? INSTRUCTION_CONDITIONAL_JUMP : INSTRUCTION_PLAIN;
+	}
+}
+
+static struct instruction decode(struct cursor code, uint64_t address)
+{
+	ZydisDecoder decoder;
+	ZydisDecodedInstruction decoded;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at, cursor_left(&code),
+						      &decoded)))
+		return (struct instruction){address, 0, INSTRUCTION_INVALID, 1};
+
+	struct instruction instruction = {address, 0, classify(&decoded), decoded.length};
+	if (*code.at == LOCK_PREFIX)
+		instruction.kind = INSTRUCTION_LOCKED;
+	if (decoded.length == sizeof(mov_rsp_to_rbp) &&
+	    memcmp(code.at, mov_rsp_to_rbp, sizeof(mov_rsp_to_rbp)) == 0)
+		instruction.kind = INSTRUCTION_ENTER_FRAME;
+	uint64_t next = address + decoded.length;
+	if (decoded.raw.imm[0].is_relative)
+		instruction.target = next + (uint64_t)decoded.raw.imm[0].value.s;
+	else if (instruction.kind == INSTRUCTION_COMPARE)
+		instruction.target = decoded.raw.imm[0].value.u;
+	else if (instruction.kind >= INSTRUCTION_LOAD_ADDRESS &&
+		 instruction.kind != INSTRUCTION_RETURN)
+		instruction.target = fixed_operand(&decoded, next);
+	return instruction;
+}
+
+/* There is none up to `mov %rsp,%rbp`, which in Go follows a check of the stack, or at a return. */
+static struct error *find_frames(const struct code *code, struct frames *frames)
+{
+	frames->states.count = 0;
+	frames->has_prologue = false;
+	vec_each(instruction, &code->instructions) {
+		bool has_frame = frames->has_prologue && instruction->kind != INSTRUCTION_RETURN;
+		TRY_ALLOC(vec_push(&frames->states, has_frame ? FRAME_PRESENT : FRAME_ABSENT));
+		frames->has_prologue |= instruction->kind == INSTRUCTION_ENTER_FRAME;
+	}
+	return NULL;
+}
+
+/* A stub is a bare jump of 8 bytes, or has 16 with the code for lazy binding or an endbr64. */
+static struct error *find_plt_stub(struct code *code, const Elf64_Shdr *plt, uint64_t *address,
+				   uint64_t *slot)
+{
+	struct instruction first, next;
+	TRY(code_peek(code, plt->sh_addr, &first));
+	TRY(code_peek(code, first.address + first.size, &next));
+	uint64_t size =
+		first.kind == INSTRUCTION_INDIRECT_JUMP && next.kind == INSTRUCTION_NOP ? 8 : 16;
+	*address -= (*address - plt->sh_addr) % size;
+	*slot = 0;
+	for (uint64_t within = 0; within < size && !*slot; within += next.size) {
+		TRY(code_peek(code, *address + within, &next));
+		*slot = next.kind == INSTRUCTION_INDIRECT_JUMP ? next.target : 0;
+	}
+	return NULL;
+}
+
+static const struct relocation_field relocation_fields[] = {
+	{R_X86_64_32, 4, 32, 0, false, false},	 {R_X86_64_64, 8, 64, 0, false, false},
+	{R_X86_64_32S, 4, 32, 0, false, false},	 {R_X86_64_PC32, 4, 32, 0, true, false},
+	{R_X86_64_PLT32, 4, 32, 0, true, false}, {0},
+};
+
+const struct architecture x86_64_architecture = {
+	.machine = EM_X86_64,
+	.decode = decode,
+	.find_frames = find_frames,
+	.find_plt_stub = find_plt_stub,
+	.relocation_fields = relocation_fields,
+	.relative_relocation = R_X86_64_RELATIVE,
+	.ifunc_relocation = R_X86_64_IRELATIVE,
+	.has_jump_tables = true,
+};

@@ -1,0 +1,5 @@
+library_sources += files(
+  'bolt.c',
+  'fdata.c',
+  'preaggregated.c',
+)

@@ -1,0 +1,4 @@
+library_sources += files(
+  'reduce.c',
+  'store.c',
+)

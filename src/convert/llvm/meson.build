@@ -1,0 +1,18 @@
+library_sources += files(
+  'contexts/call_order.c',
+  'contexts/cold.c',
+  'contexts/contexts.c',
+  'contexts/count_lines.c',
+  'contexts/count_probes.c',
+  'contexts/preinliner.c',
+  'contexts/recursion.c',
+  'contexts/sizes.c',
+  'contexts/tail_calls.c',
+  'contexts/trie.c',
+  'entries.c',
+  'lines.c',
+  'llvm.c',
+  'probes.c',
+  'quality.c',
+  'unsymbolized.c',
+)

@@ -1,0 +1,6 @@
+library_sources += files(
+  'callers.c',
+  'places.c',
+  'pprof.c',
+  'stacks.c',
+)

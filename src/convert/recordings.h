@@ -1,0 +1,32 @@
+/* The recordings of one run, read once for all of its binaries. */
+#pragma once
+
+#include "convert/conversion.h"
+#include "flow/targets.h"
+#include "recording/reading.h"
+
+struct recordings {
+	const struct convert_options *options;
+	const struct format *format;
+	struct convert_report *report;
+	bool follows_every_file; /* see recording_options */
+
+	struct sampled_binaries binaries;
+	struct recording_info info; /* of the last; the report gets it in the end */
+	text_vec event_names;
+	struct string_pool texts;
+};
+
+/* Starts with no binaries. Call recordings_deinit even after a failure. */
+MUST_CHECK struct error *recordings_init(struct recordings *run,
+					 const struct convert_options *options, const char *format,
+					 struct convert_report *report);
+MUST_CHECK struct error *recordings_read(struct recordings *run);
+void recordings_deinit(struct recordings *run);
+
+/*
+ * Reads one, tells of its mistakes, and adds it to `totals` and to the targets. One that it has
+ * nothing for is told why.
+ */
+MUST_CHECK struct error *recording_count(struct reading *reading, const char *path,
+					 struct recording_totals *totals);

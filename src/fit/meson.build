@@ -1,0 +1,17 @@
+library_sources += files(
+  'coverage/bolt.c',
+  'coverage/counters.c',
+  'coverage/covering.c',
+  'coverage/edges.c',
+  'coverage/line_maxima.c',
+  'coverage/probe_lines.c',
+  'coverage/sampled.c',
+  'coverage/samples.c',
+  'coverage/stacks.c',
+  'kinds.c',
+  'stale/bolt.c',
+  'stale/counters.c',
+  'stale/function_index.c',
+  'stale/samples.c',
+  'stale/stale.c',
+)

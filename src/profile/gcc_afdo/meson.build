@@ -1,0 +1,6 @@
+library_sources += files(
+  'afdo.c',
+  'kind.c',
+  'read.c',
+  'write.c',
+)

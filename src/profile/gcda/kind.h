@@ -1,5 +1,0 @@
-#pragma once
-
-#include "profile/kind.h"
-
-extern const struct profile_kind gcda_kind;

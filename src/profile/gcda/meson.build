@@ -1,0 +1,17 @@
+library_sources += files(
+  'cover.c',
+  'flow.c',
+  'format.c',
+  'kind.c',
+  'merge.c',
+  'model.c',
+  'notes.c',
+  'pairing.c',
+  'programs.c',
+  'races.c',
+  'read.c',
+  'runs.c',
+  'tree.c',
+  'view.c',
+  'write.c',
+)

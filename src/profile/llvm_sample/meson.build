@@ -1,0 +1,15 @@
+library_sources += files(
+  'kind.c',
+  'listing.c',
+  'name_table.c',
+  'profile.c',
+  'read.c',
+  'read_binary.c',
+  'read_text.c',
+  'records.c',
+  'settle.c',
+  'sum.c',
+  'view.c',
+  'write_extbinary.c',
+  'write_text.c',
+)

@@ -1,0 +1,52 @@
+/* From a sample's run-time addresses to its targets' file offsets, and into counts. */
+#pragma once
+
+#include "recording/events.h"
+#include "recording/spaces.h"
+
+struct target_counts {
+	struct counts counts;
+	uint64_t samples;
+	/* A stand-in's samples that need the binary. `samples` then counts only the others. */
+	struct item_table kept;
+	uint64_t own_samples;
+	enum measure stored_period_unit; /* only from a counts file */
+};
+
+typedef VEC(struct target_counts) target_counts_vec; /* by the target's index */
+
+struct event_counts {
+	target_counts_vec of_branches, of_points;
+};
+
+/* One thread's results. Set `options` and `worker`, and zero the rest. */
+struct sample_counter {
+	const struct recording_options *options;
+	size_t worker;
+	VEC(struct event_counts) events; /* by index, until some are chosen */
+	target_counts_vec targets;	 /* of those that were */
+	/* Scratch. */
+	target_vec touched;
+	VEC(struct branch) branches;
+	VEC(uint32_t) chain;
+	struct writer key;
+};
+
+/* Each is NULL without memory. */
+MUST_CHECK struct target_counts *counts_of_target(struct sample_counter *counter,
+						  const struct recording_target *target);
+MUST_CHECK struct target_counts *counts_of_event(struct sample_counter *counter, size_t event,
+						 bool of_points,
+						 const struct recording_target *target);
+/* Adds up the counts of the events that are used, or that are not among `events`. */
+MUST_CHECK struct error *counter_keep_chosen(struct sample_counter *counter,
+					     const struct perf_events *events);
+/* Whether a target that the user named has no samples. */
+bool counter_lacks_a_target(const struct sample_counter *counter);
+/* Counts `sample`, whose address spaces are set. */
+MUST_CHECK struct error *counter_sample(struct sample_counter *counter,
+					const struct perf_sample *sample, uint64_t weight);
+/* Adds the events of `more` to those of `counter`, and empties it. */
+MUST_CHECK struct error *counter_absorb(struct sample_counter *counter,
+					struct sample_counter *more);
+void counter_deinit(struct sample_counter *counter);
