@@ -31,7 +31,7 @@ libraries = [
 
 library_sources = []
 foreach folder : ['base', 'counts', 'binary', 'profile', 'recording', 'flow', 'advice', 'record',
-                  'convert', 'fit', 'analysis', 'doctor']
+                  'convert', 'fit', 'analysis', 'doctor', 'report']
   subdir('src' / folder)
 endforeach
 

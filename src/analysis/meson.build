@@ -15,4 +15,3 @@ library_sources += files(
   'overview.c',
   'weights.c',
 )
-subdir('report')

@@ -1,4 +1,4 @@
-#include "analysis/report/report.h"
+#include "report/report.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/terminal.h"

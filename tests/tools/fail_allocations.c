@@ -11,8 +11,8 @@
  */
 #include "analysis/loss.h"
 #include "analysis/merge.h"
-#include "analysis/report/report.h"
 #include "convert/convert.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>

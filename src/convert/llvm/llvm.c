@@ -161,6 +161,7 @@ static struct error *generate(struct conversion *conversion, struct converted *r
 	profile->is_for_llvm_13 = compilers.clang == 13;
 
 	TRY(read_sampled_code(&generator));
+	symbols_deinit(&conversion->image->symbols); /* the peak of memory is still to come */
 	if (has_contexts(conversion))
 		TRY(generate_with_contexts(&generator));
 	else

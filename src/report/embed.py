@@ -28,7 +28,7 @@ def main() -> None:
     page, output, depfile = map(Path, sys.argv[1:])
     html, parts = inline(page)
     before, after = html.split("@DATA@")
-    output.write_text('#include "analysis/report/page.h"\n' + array("page_before_data", before)
+    output.write_text('#include "report/page.h"\n' + array("page_before_data", before)
                       + array("page_after_data", after))
     names = (str(part).replace(" ", "\\ ") for part in parts)
     depfile.write_text(f"{output}: {' '.join(names)}\n", "utf-8")

@@ -1,8 +1,8 @@
-#include "analysis/report/report.h"
+#include "report/report.h"
 
-#include "analysis/report/data.h"
-#include "analysis/report/page.h"
 #include "base/folder.h"
+#include "report/data.h"
+#include "report/page.h"
 
 static struct error *check_paths(const struct report_options *options)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/loss.h"
-#include "analysis/report/icicle.h"
 #include "doctor/profile.h"
+#include "report/icicle.h"
 
 enum { MAX_REPORTED_PROFILES = 2 };
 

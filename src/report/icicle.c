@@ -1,4 +1,4 @@
-#include "analysis/report/icicle.h"
+#include "report/icicle.h"
 
 struct ranked_node {
 	uint64_t lightness; /* the complement of its total, so that the heaviest sorts first */

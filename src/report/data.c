@@ -1,4 +1,4 @@
-#include "analysis/report/data.h"
+#include "report/data.h"
 
 #include "base/demangle.h"
 #include "base/json.h"
