@@ -6,7 +6,7 @@ struct error *flow_load(struct flow_function *function, const struct symbol *sym
 	function->symbol = symbol;
 	function->debug = debug;
 	function->entry = symbol ? symbol->address : debug ? debug->entry : 0;
-	function->parts.count = function->cases.count = function->blocks.count =
+	function->parts.count = function->jumps.count = function->blocks.count =
 		function->edges.count = 0;
 	if (symbol)
 		TRY_ALLOC(vec_push(&function->parts,
@@ -33,7 +33,7 @@ void flow_function_deinit(struct flow_function *function)
 	code_deinit(&function->code);
 	vec_deinit(&function->locations);
 	vec_deinit(&function->starts);
-	vec_deinit(&function->cases);
+	vec_deinit(&function->jumps);
 	vec_deinit(&function->blocks);
 	vec_deinit(&function->edges);
 	vec_deinit(&function->block_of);

@@ -41,7 +41,7 @@ struct flow_function {
 
 	/* See graph.h. */
 	VEC(uint8_t) starts; /* for each instruction: why a block may start there */
-	number_vec cases;    /* an indirect jump's instruction, above that of one of its targets */
+	number_vec jumps;    /* the instruction of each, above that of its target or NO_BLOCK */
 	VEC(struct flow_block) blocks;
 	VEC(struct flow_edge) edges;
 	VEC(uint32_t) block_of; /* for each instruction */

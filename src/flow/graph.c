@@ -4,12 +4,16 @@
 #include "binary/arch/arch.h"
 #include "flow/jump_tables.h"
 
-static void note_start(struct flow_function *function, uint64_t address, enum block_start reason)
+/* Gives the instruction at `address`, or NO_BLOCK. */
+static uint32_t note_start(struct flow_function *function, uint64_t address,
+			   enum block_start reason)
 {
 	size_t index = flow_holds(function, address) ? code_find(&function->code, address)
 						     : NO_INSTRUCTION;
-	if (index != NO_INSTRUCTION)
-		function->starts.items[index] |= (uint8_t)reason;
+	if (index == NO_INSTRUCTION)
+		return NO_BLOCK;
+	function->starts.items[index] |= (uint8_t)reason;
+	return (uint32_t)index;
 }
 
 /* An indirect jump from another function may be a longjmp, which BOLT knows nothing of. */
@@ -27,7 +31,7 @@ struct error *graph_note_traces(struct flow_function *function, const trace_vec 
 			size_t jump = code_find(code, trace->from),
 			       target = code_find(code, trace->to);
 			if (jump != NO_INSTRUCTION && target != NO_INSTRUCTION)
-				TRY_ALLOC(vec_push(&function->cases, jump << 32 | target));
+				TRY_ALLOC(vec_push(&function->jumps, jump << 32 | target));
 		}
 	return NULL;
 }
@@ -46,7 +50,7 @@ static unsigned start_after(const struct flow_function *function, const struct i
 		       : START_AFTER_BRANCH;
 }
 
-static void find_direct_starts(struct flow_function *function)
+static struct error *find_direct_starts(struct flow_function *function)
 {
 	for (size_t i = 0; i < function->starts.count; i++) {
 		const struct instruction *instruction = &function->code.instructions.items[i];
@@ -56,8 +60,11 @@ static void find_direct_starts(struct flow_function *function)
 		if (i > 0)
 			function->starts.items[i] |= (uint8_t)start_after(function, instruction);
 		if (is_direct_jump(instruction->kind))
-			note_start(function, instruction->target, START_JUMP_TARGET);
+			TRY_ALLOC(vec_push(&function->jumps,
+					   i << 32 | note_start(function, instruction->target,
+								START_JUMP_TARGET)));
 	}
+	return NULL;
 }
 
 /* The other symbols of a function that was split into hot and cold, which jump back into it. */
@@ -118,9 +125,6 @@ static struct error *find_indirect_starts(struct flow_function *function)
 			 image->elf.architecture->has_jump_tables)
 			TRY(find_cases(function, i));
 	}
-	TRY_ALLOC(numbers_sort_unique(&function->cases));
-	vec_each(each, &function->cases)
-		function->starts.items[(uint32_t)*each] |= START_INDIRECT_TARGET;
 
 	const number_vec *entries = &image->symbols.inner_entries;
 	vec_each(part, &function->parts)
@@ -130,47 +134,42 @@ static struct error *find_indirect_starts(struct flow_function *function)
 	return NULL;
 }
 
-static struct error *add_jump(struct flow_function *function, uint32_t source)
+/* `*jump` moves past those of the block. */
+static struct error *add_edges(struct flow_function *function, const struct flow_block *block,
+			       size_t *jump)
 {
-	size_t target =
-		code_find(&function->code, function->code.instructions.items[source].target);
-	uint32_t to = target == NO_INSTRUCTION ? NO_BLOCK : function->block_of.items[target];
-	TRY_ALLOC(vec_push(&function->edges, (struct flow_edge){EDGE_JUMP, source, to, 0}));
-	return NULL;
-}
-
-static struct error *add_edges(struct flow_function *function, const struct flow_block *block)
-{
-	uint32_t source = block->end - 1;
-	const struct instruction *last = &function->code.instructions.items[source];
-	if (source > block->first && (function->starts.items[source] & START_ELSE_JUMP))
-		TRY(add_jump(function, source - 1));
-	if (is_direct_jump(last->kind))
-		TRY(add_jump(function, source));
-
-	const number_vec *cases = &function->cases;
-	for (size_t at = numbers_below(cases, (uint64_t)source << 32);
-	     at < cases->count && cases->items[at] >> 32 == source; at++)
-		TRY_ALLOC(vec_push(
-			&function->edges,
-			(struct flow_edge){EDGE_CASE, source,
-					   function->block_of.items[(uint32_t)cases->items[at]],
-					   0}));
+	const struct instruction *all = function->code.instructions.items,
+				 *last = &all[block->end - 1];
+	for (; *jump < function->jumps.count && function->jumps.items[*jump] >> 32 < block->end;
+	     ++*jump) {
+		uint32_t source = (uint32_t)(function->jumps.items[*jump] >> 32),
+			 target = (uint32_t)function->jumps.items[*jump];
+		struct flow_edge edge = {
+			is_direct_jump(all[source].kind) ? EDGE_JUMP : EDGE_CASE, source,
+			target == NO_BLOCK ? NO_BLOCK : function->block_of.items[target], 0};
+		bool is_nop = &all[source] != last &&
+			      (function->starts.items[source + 1] & START_AFTER_UNREACHABLE);
+		TRY_ALLOC(is_nop || vec_push(&function->edges, edge));
+	}
 
 	uint32_t next = block->end < function->starts.count ? function->block_of.items[block->end]
 							    : NO_BLOCK;
 	if (falls_through(last->kind) || is_call(last->kind) ||
 	    patch_at(function->code.elf, last->address) == PATCH_ANYTHING)
 		TRY_ALLOC(vec_push(&function->edges,
-				   (struct flow_edge){EDGE_FALL_THROUGH, source, next, 0}));
+				   (struct flow_edge){EDGE_FALL_THROUGH, block->end - 1, next, 0}));
 	return NULL;
 }
 
 struct error *graph_build(struct flow_function *function, unsigned reasons)
 {
-	find_direct_starts(function);
 	if (reasons & START_INDIRECT_TARGET)
 		TRY(find_indirect_starts(function));
+	vec_each(each, &function->jumps)
+		function->starts.items[(uint32_t)*each] |= START_INDIRECT_TARGET;
+	bool has_cases = function->jumps.count > 0;
+	TRY(find_direct_starts(function));
+	TRY_ALLOC(!has_cases || numbers_sort_unique(&function->jumps));
 
 	TRY_ALLOC(vec_reset(&function->block_of, function->starts.count));
 	for (uint32_t i = 0; i < function->starts.count; i++) {
@@ -179,9 +178,10 @@ struct error *graph_build(struct flow_function *function, unsigned reasons)
 		vec_last(&function->blocks).end = i + 1;
 		function->block_of.items[i] = (uint32_t)function->blocks.count - 1;
 	}
+	size_t jump = 0;
 	vec_each(block, &function->blocks) {
 		block->first_edge = (uint32_t)function->edges.count;
-		TRY(add_edges(function, block));
+		TRY(add_edges(function, block, &jump));
 		block->end_edge = (uint32_t)function->edges.count;
 	}
 	return NULL;

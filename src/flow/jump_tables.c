@@ -82,7 +82,7 @@ struct error *find_cases(struct flow_function *function, size_t jump)
 	struct cursor entries;
 	TRY(code_read(&function->code, table.address, table.size * (table.is_relative ? 4 : 8),
 		      &entries));
-	size_t before = function->cases.count;
+	size_t before = function->jumps.count;
 	for (uint64_t i = 0; i < table.size; i++) {
 		uint64_t address = next_case(&table, &entries);
 		size_t target = code_find(&function->code, address);
@@ -92,11 +92,11 @@ struct error *find_cases(struct flow_function *function, size_t jump)
 				: is_unreachable(function, address) ||
 					  symbols_function_at(&function->image->symbols, address);
 		if (!is_code || entries.failed) {
-			function->cases.count = before;
+			function->jumps.count = before;
 			break;
 		}
 		TRY_ALLOC(target == NO_INSTRUCTION ||
-			  vec_push(&function->cases, jump << 32 | target));
+			  vec_push(&function->jumps, jump << 32 | target));
 	}
 	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "flow/function.h"
 
-/* Adds to `function->cases` those of the indirect jump at instruction `jump`, if it has a table. */
+/* Adds to `function->jumps` those of the indirect jump at instruction `jump`, if it has a table. */
 MUST_CHECK struct error *find_cases(struct flow_function *function, size_t jump);
 
 /* A jump just past the end comes from __builtin_unreachable, and BOLT takes it for a nop. */

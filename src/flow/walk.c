@@ -33,6 +33,8 @@ static struct error *visit(void *shared, size_t worker, size_t index)
 
 static struct error *run(struct function_walk *walk, const struct image *image, size_t count)
 {
+	/* Gathering is brief, so a thread should spin for its turn before it sleeps. */
+	walk->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	TRY_ALLOC(vec_reset(&walk->functions, workers_available()));
 	vec_each(function, &walk->functions)
 		function->image = image;

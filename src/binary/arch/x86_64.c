@@ -2,7 +2,9 @@
 
 #include <Zydis/Zydis.h>
 
-enum { MOD_MEMORY = 0, RM_SIB = 4, RM_RIP_RELATIVE = 5, SIB_NO_BASE = 5, LOCK_PREFIX = 0xf0 };
+enum { MOD_MEMORY, MOD_DISPLACED_8, MOD_DISPLACED_32, MOD_REGISTER };
+enum { RM_SIB = 4, RM_RIP_RELATIVE = 5, SIB_NO_BASE = 5 };
+enum { REX_PREFIX = 0x40, MOV_TO_RM = 0x89, MOV_FROM_RM = 0x8b, LOCK_PREFIX = 0xf0 };
 
 static const uint8_t mov_rsp_to_rbp[] = {0x48, 0x89, 0xe5};
 
@@ -51,8 +53,32 @@ static enum instruction_kind classify(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+/* A third of compiled code is `mov` to or from a register, whose size is quick to tell. Else 0. */
+static uint32_t size_of_move(struct cursor code)
+{
+	uint32_t rex = cursor_left(&code) > 0 && *code.at >> 4 == REX_PREFIX >> 4;
+	if (cursor_left(&code) < rex + 2 ||
+	    (code.at[rex] != MOV_TO_RM && code.at[rex] != MOV_FROM_RM))
+		return 0;
+	uint32_t mod = code.at[rex + 1] >> 6, rm = code.at[rex + 1] & 7;
+	uint32_t size = rex + 2 + (mod != MOD_REGISTER && rm == RM_SIB);
+	if (size > cursor_left(&code))
+		return 0;
+	bool lacks_base = mod == MOD_MEMORY && (code.at[size - 1] & 7) == SIB_NO_BASE;
+	size += mod == MOD_DISPLACED_8 ? 1 : mod == MOD_DISPLACED_32 || lacks_base ? 4 : 0;
+	return size <= cursor_left(&code) ? size : 0;
+}
+
 static struct instruction decode(struct cursor code, uint64_t address)
 {
+	uint32_t size = size_of_move(code);
+	if (size) {
+		bool sets_frame =
+			size == sizeof(mov_rsp_to_rbp) && !memcmp(code.at, mov_rsp_to_rbp, size);
+		return (struct instruction){
+			address, 0, sets_frame ? INSTRUCTION_ENTER_FRAME : INSTRUCTION_PLAIN, size};
+	}
+
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction decoded;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -64,9 +90,6 @@ static struct instruction decode(struct cursor code, uint64_t address)
 	struct instruction instruction = {address, 0, classify(&decoded), decoded.length};
 	if (*code.at == LOCK_PREFIX)
 		instruction.kind = INSTRUCTION_LOCKED;
-	if (decoded.length == sizeof(mov_rsp_to_rbp) &&
-	    memcmp(code.at, mov_rsp_to_rbp, sizeof(mov_rsp_to_rbp)) == 0)
-		instruction.kind = INSTRUCTION_ENTER_FRAME;
 	uint64_t next = address + decoded.length;
 	if (decoded.raw.imm[0].is_relative)
 		instruction.target = next + (uint64_t)decoded.raw.imm[0].value.s;

@@ -43,6 +43,29 @@ struct error *debug_function_locate(const struct debug_function *function, const
 	return NULL;
 }
 
+static bool add_address(const struct debug_function *function, uint64_t address, struct code *code)
+{
+	return !debug_function_holds(function, address) ||
+	       vec_push(&code->instructions, (struct instruction){.address = address});
+}
+
+/* The location changes only at a row, or at an end of an inlined call. */
+struct error *debug_function_list_locations(const struct debug_function *function,
+					    source_location_vec *locations)
+{
+	SCOPED(code_deinit) struct code code = {0};
+	vec_each(part, &function->parts) {
+		TRY_ALLOC(add_address(function, part->start, &code));
+		vec_each(row, &part->rows)
+			TRY_ALLOC(add_address(function, row->address, &code));
+	}
+	vec_each(range, &function->scope_ranges)
+		TRY_ALLOC(add_address(function, range->start, &code) &&
+			  add_address(function, range->start + range->size, &code));
+	TRY_ALLOC(vec_sort_by(&code.instructions, address));
+	return debug_function_locate(function, &code, locations);
+}
+
 void debug_function_deinit(struct debug_function *function)
 {
 	vec_each(part, &function->parts)

@@ -91,4 +91,7 @@ static inline struct source_location scope_call(const struct scope *scope)
 MUST_CHECK struct error *debug_function_locate(const struct debug_function *function,
 					       const struct code *code,
 					       source_location_vec *locations);
+/* Gives every location that its code has, in order of address, without decoding it. */
+MUST_CHECK struct error *debug_function_list_locations(const struct debug_function *function,
+						       source_location_vec *locations);
 void debug_function_deinit(struct debug_function *function);

@@ -38,16 +38,20 @@ static struct error *add_scopes(struct function_index *index, const struct debug
 	return NULL;
 }
 
-struct error *function_index_want(struct function_index *index, uint64_t hash,
-				  const char *outlined_name)
+struct error *function_index_want(struct function_index *index, uint64_t hash, const char *name)
 {
 	TRY_ALLOC(map_insert(&index->profiled, &hash));
-	if (!outlined_name || is_mangled(outlined_name))
+	if (is_mangled(name)) {
+		/* DWARF may name a constructor C4, where its symbol has C2. */
+		const char *original = original_name(&index->texts, name);
+		TRY_ALLOC(original);
+		hash = original == name ? hash : llvm_name_hash(original);
+		TRY_ALLOC(map_insert(&index->profiled, &hash));
 		return NULL;
-	const char *name = outlined_name + (*outlined_name == '~');
+	}
 	/* An operator has no identifier, but only one in a lambda or an unnamed namespace is plain.
 	 */
-	name = starts_with(name, "operator") ? "_GLOBAL__N_1" : name;
+	name = starts_with(name, "operator") ? "_GLOBAL__N_1" : name + (*name == '~');
 	TRY_ALLOC(intern_bytes(&index->plain_profiled, name, strcspn(name, "<")));
 	return NULL;
 }

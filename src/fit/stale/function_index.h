@@ -43,9 +43,9 @@ struct function_index {
 	struct string_pool plain_inlinees;
 };
 
-/* Tell first of the profile's functions. `outlined_name` is NULL for an inlined one. */
+/* Tell first of each function that had code of its own when it was profiled. */
 MUST_CHECK struct error *function_index_want(struct function_index *index, uint64_t hash,
-					     const char *outlined_name);
+					     const char *name);
 /* Reads on to `depth` at least. */
 MUST_CHECK struct error *function_index_read(struct function_index *index, enum index_depth depth);
 /*

@@ -1,8 +1,8 @@
 /* LLVM's and GCC's sample profiles, by their probes' checksums or by their lines. */
+#include "base/workers.h"
 #include "binary/probes.h"
 #include "fit/stale/check.h"
 #include "flow/locations.h"
-#include "flow/walk.h"
 #include "profile/llvm_names.h"
 #include "profile/sample_kinds.h"
 
@@ -23,17 +23,24 @@ struct sampled_name {
 	atomic_bool is_found; /* with lines, or with a checksum */
 };
 
+struct outlined_copy {
+	const struct source_function *key;
+	uint64_t entry;
+};
+
 struct matcher {
 	struct stale_check *check;
 	const struct sample_profile *profile;
 	MAP(struct weighed_part) parts;
 	MAP(struct sampled_name) functions;
+	MAP(struct outlined_copy) outlined;
 };
 
 static void matcher_deinit(struct matcher *matcher)
 {
 	map_deinit(&matcher->parts);
 	map_deinit(&matcher->functions);
+	map_deinit(&matcher->outlined);
 }
 
 static struct error *weigh_function(struct matcher *matcher, const struct function_samples *samples,
@@ -45,7 +52,10 @@ static struct error *weigh_function(struct matcher *matcher, const struct functi
 	TRY_ALLOC(name);
 	uint64_t hash = profile->has_md5_names ? strtoull(name, NULL, 10) : llvm_name_hash(name);
 	TRY_ALLOC(map_insert(&matcher->functions, &hash));
-	TRY(function_index_want(&matcher->check->functions, hash, is_inlined ? NULL : name));
+	/* A calling context is nested as an inlined call is, but may have had code of its own. */
+	if (!is_inlined || profile->is_preinlined || profile->has_full_contexts ||
+	    profile->has_attributes)
+		TRY(function_index_want(&matcher->check->functions, hash, name));
 	for (; samples; samples = samples->next_version) {
 		vec_each(line, &samples->body) {
 			if (line->count == 0)
@@ -91,21 +101,44 @@ static void mark_line(struct matcher *matcher, const struct debug_function *func
 	const struct source_function *source = function->scopes.items[location.scope].function;
 	uint32_t number = location_line(line_location(source, location.line, 0, false));
 	mark_name(matcher, source->name, number);
+	const struct outlined_copy *copy =
+		location.scope ? map_find(&matcher->outlined, &source) : NULL;
+	uint64_t entry = copy ? copy->entry : function->entry;
 	const struct named_symbol *symbol = NULL;
-	while (location.scope == 0 && (symbol = next_symbol_at(&matcher->check->functions.symbols,
-							       function->entry, symbol)))
+	while ((copy || location.scope == 0) &&
+	       (symbol = next_symbol_at(&matcher->check->functions.symbols, entry, symbol)))
 		mark_name(matcher, symbol->name, number);
 }
 
-static struct error *mark_function(void *matcher, struct flow_function *function)
+static struct error *list_outlined_copies(struct matcher *matcher,
+					  const debug_function_vec *functions)
 {
-	const struct debug_function *debug = function->debug;
-	vec_each(location, &function->locations)
-		if (location == function->locations.items || location->line != location[-1].line ||
+	map_clear(&matcher->outlined);
+	vec_each(function, functions) {
+		if (is_mangled(debug_function_name(function)))
+			continue;
+		struct outlined_copy *copy =
+			map_insert(&matcher->outlined, &function->scopes.items[0].function);
+		TRY_ALLOC(copy);
+		copy->entry = function->entry;
+	}
+	return NULL;
+}
+
+static struct error *mark_function(void *self, size_t worker, size_t index)
+{
+	(void)worker;
+	struct matcher *matcher = self;
+	const struct debug_function *function =
+		&matcher->check->functions.debug.functions.items[index];
+	SCOPED(vec_deinit) source_location_vec locations = {0};
+	TRY(debug_function_list_locations(function, &locations));
+	vec_each(location, &locations)
+		if (location == locations.items || location->line != location[-1].line ||
 		    location->scope != location[-1].scope)
-			mark_line(matcher, debug, *location);
-	for (size_t i = 1; i < debug->scopes.count; i++)
-		mark_line(matcher, debug, scope_call(&debug->scopes.items[i]));
+			mark_line(matcher, function, *location);
+	for (size_t i = 1; i < function->scopes.count; i++)
+		mark_line(matcher, function, scope_call(&function->scopes.items[i]));
 	return NULL;
 }
 
@@ -117,8 +150,9 @@ static struct error *mark_lines(struct matcher *matcher)
 	for (enum index_depth depth = INDEX_OF_PROFILED_CODE;
 	     depth <= INDEX_OF_ALL_CODE && lacks_parts; depth++) {
 		TRY(function_index_read(index, depth));
-		TRY(walk_debug_functions(index->image, &index->debug.functions,
-					 (struct visitor){matcher, .visit = mark_function}));
+		TRY(list_outlined_copies(matcher, &index->debug.functions));
+		TRY(workers_for(workers_available(), index->debug.functions.count, mark_function,
+				matcher));
 		lacks_parts = false;
 		vec_each(part, &matcher->parts)
 			lacks_parts |= !part->is_found;

@@ -141,10 +141,10 @@ struct error *check_pprof(struct stale_check *check)
 	check->staleness->unchecked[FIT_CHECKSUM_CHANGED] = "pprof profiles have none";
 	check->staleness->unchecked[FIT_OFFSETS_CHANGED] =
 		"the lines of Go's calls are not compared";
-	vec_each(entry, &((const struct pprof *)check->profile->model)->functions)
-		TRY(function_index_want(
-			&check->functions,
-			llvm_name_hash(((const struct pprof_function *)entry->key)->name), NULL));
+	vec_each(entry, &((const struct pprof *)check->profile->model)->functions) {
+		const char *name = ((const struct pprof_function *)entry->key)->name;
+		TRY(function_index_want(&check->functions, llvm_name_hash(name), name));
+	}
 	return stale_add_functions(check, judge_go, NULL);
 }
 
