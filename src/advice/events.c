@@ -34,12 +34,10 @@ struct error *warn_of_events(const struct recording_info *info, const char *want
 	if (!list_events(&used, info, true) || !list_events(&unused, info, false))
 		return NULL;
 	return warn(warnings,
-		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new(FINDING_UNLIKE_EVENTS,
-						      "%s has unlike events, whose samples do not "
-						      "add up. Used: %s. Left out: %s",
-						      info->name, writer_text(&used),
-						      writer_text(&unused))),
+		    error_fix(note_new(FINDING_UNLIKE_EVENTS,
+				       "%s has unlike events, whose samples do not "
+				       "add up. Used: %s. Left out: %s",
+				       info->name, writer_text(&used), writer_text(&unused)),
 			      "to use another, name it with --event"));
 }
 

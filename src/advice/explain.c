@@ -145,7 +145,7 @@ struct error *warn_of_other_builds(struct reading *reading, const struct recordi
 		const struct mapped_file *file = reading->files.entries.items[i].file;
 		if (file->other_build != target || file->samples == 0)
 			continue;
-		others = saturating_add(others, file->samples);
+		add_to(&others, file->samples);
 		busiest = busiest && busiest->samples >= file->samples ? busiest : file;
 	}
 	if (!busiest)

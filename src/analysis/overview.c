@@ -26,7 +26,7 @@ static struct error *start_function(void *self, const struct function_view *view
 	TRY_ALLOC(function->label);
 	if (view->has_entry_count) {
 		function->has_entry_count = true;
-		function->entry_count = saturating_add(function->entry_count, view->entry_count);
+		add_to(&function->entry_count, view->entry_count);
 	}
 	walk->function = function;
 	return NULL;
@@ -37,7 +37,7 @@ static struct error *add_site(void *self, const struct site *site)
 	struct walk *walk = self;
 	if (site->kind != SITE_COUNT)
 		return NULL;
-	walk->function->count = saturating_add(walk->function->count, site->count);
+	add_to(&walk->function->count, site->count);
 	return walk->wants_histogram ? histogram_add(&walk->counts, site->count) : NULL;
 }
 
@@ -65,7 +65,7 @@ struct error *overview_make(struct overview *overview, const struct profile *pro
 	TRY(kind->visit(profile->model, &(struct site_visitor){&walk, start_function, add_site}));
 	vec_sort(&overview->functions, compare_heat);
 	vec_each(function, &overview->functions) {
-		overview->total = saturating_add(overview->total, function->count);
+		add_to(&overview->total, function->count);
 		overview->functions_run += function->count > 0;
 	}
 	return kind->summarise ? kind->summarise(profile->model, &overview->summary)

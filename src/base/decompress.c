@@ -74,13 +74,13 @@ static struct error *zstd_step(struct decompressor *self, struct transfer *trans
 
 struct decompressor *decompressor_create(enum compression compression)
 {
-	struct decompressor *self = calloc(1, sizeof(*self));
+	struct decompressor *self = malloc(sizeof(*self));
 	if (!self)
 		return NULL;
 	self->compression = compression;
-	if (compression == COMPRESSION_ZSTD)
-		self->zstd = ZSTD_createDStream();
-	else
+	self->finished = false;
+	self->zstd = compression == COMPRESSION_ZSTD ? ZSTD_createDStream() : NULL;
+	if (compression != COMPRESSION_ZSTD)
 		inflate_start(self);
 	if (compression != COMPRESSION_ZSTD || self->zstd)
 		return self;
@@ -125,4 +125,19 @@ struct error *decompress(struct decompressor *decompressor, struct cursor *in, v
 bool decompressor_is_finished(const struct decompressor *decompressor)
 {
 	return decompressor->finished;
+}
+
+struct error *inflate_exactly(enum compression compression, struct cursor in, void *out,
+			      size_t size)
+{
+	SCOPED(free_pointer) struct decompressor *inflater = decompressor_create(compression);
+	TRY_ALLOC(inflater);
+	uint64_t offset = cursor_offset(&in);
+	size_t written;
+	TRY(decompress(inflater, &in, out, size + 1, &written));
+	return written == size && inflater->finished
+		       ? NULL
+		       : error_damaged(offset,
+				       "compressed data does not give the %zu bytes that it should",
+				       size);
 }

@@ -26,3 +26,10 @@ MUST_CHECK struct error *decompress(struct decompressor *decompressor, struct cu
 
 /* Whether the input so far ends where a stream may end. */
 bool decompressor_is_finished(const struct decompressor *decompressor);
+
+/* Deflate cannot expand its input more. Check a claimed size against it before allocating. */
+enum { MAX_DEFLATE_RATIO = 1032 };
+
+/* For all of `in`, which is not zstd. `out` has a byte to spare, which shows if there is more. */
+MUST_CHECK struct error *inflate_exactly(enum compression compression, struct cursor in, void *out,
+					 size_t size);

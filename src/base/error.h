@@ -45,6 +45,8 @@ RETURNS_ERROR PRINTF_LIKE(2) struct error *error_fix(struct error *error, const 
 
 RETURNS_ERROR struct error *with_severity(enum severity severity, struct error *error);
 
+#define note_new(...) with_severity(SEVERITY_NOTE, error_new(__VA_ARGS__))
+
 RETURNS_ERROR static inline struct error *note_if(bool is_harmless, struct error *error)
 {
 	return with_severity(is_harmless ? SEVERITY_NOTE : SEVERITY_WARNING, error);

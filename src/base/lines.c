@@ -112,3 +112,13 @@ bool scan_decimal(const char **at, uint64_t *number)
 	*number = value;
 	return true;
 }
+
+bool has_word(const char *text, const char *word)
+{
+	for (size_t length; (length = strcspn(text, " \t\r\n")); scan_blanks(&text)) {
+		if (length == strlen(word) && starts_with(text, word))
+			return true;
+		text += length;
+	}
+	return false;
+}

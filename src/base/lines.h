@@ -55,3 +55,6 @@ static inline int hex_digit(char character)
 /* These refuse a number that does not fit 64 bits. "0x" is optional. */
 MUST_CHECK bool scan_hex(const char **at, uint64_t *number);
 MUST_CHECK bool scan_decimal(const char **at, uint64_t *number);
+
+/* Whether the first line of `text` has `word` whole, between blanks. */
+bool has_word(const char *text, const char *word);

@@ -142,6 +142,16 @@ bool vec_sort_by_raw(struct vec *vec, size_t item_size, size_t key_offset)
 	return true;
 }
 
+bool texts_insert(text_vec *texts, const char *text)
+{
+	size_t at = 0;
+	int order = -1;
+	while (text && at < texts->count && (order = strcmp(texts->items[at], text)) < 0)
+		at++;
+	const char **place = text && order != 0 ? vec_insert(texts, at) : NULL;
+	return place ? (*place = text) != NULL : order == 0;
+}
+
 bool numbers_sort_unique(number_vec *numbers)
 {
 	if (!vec_sort_by_raw(&numbers->raw, sizeof(uint64_t), 0))

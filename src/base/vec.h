@@ -49,6 +49,12 @@ struct vec {
 /* The same, at or below `key`. A field of UINT64_MAX is never counted. */
 #define vec_upper_bound(v, field, key) vec_lower_bound(v, field, saturating_add((key), 1))
 
+/* In such an array: loops over the items whose field is from `start` up to `end`, or is `key`. */
+#define vec_each_within(item, v, field, start, end)                                         \
+	for (__typeof__(*(v)->items) *item = (v)->items + vec_lower_bound(v, field, start); \
+	     item != (v)->items + (v)->count && item->field < (end); item++)
+#define vec_each_with(item, v, field, key) vec_each_within(item, v, field, key, (uint64_t)(key) + 1)
+
 /* Frees any VEC and leaves it empty. Suits SCOPED. */
 void vec_deinit(void *vec);
 
@@ -92,6 +98,9 @@ typedef VEC(const char *) text_vec;
 
 /* For vec_sort, where each item is a pointer to a string, or starts with one. */
 int compare_text_pointers(const void *left, const void *right);
+
+/* Adds to a list in that order, unless it has the text. False without memory, or for NULL. */
+MUST_CHECK bool texts_insert(text_vec *texts, const char *text);
 
 /* A set of numbers, such as addresses. */
 typedef VEC(uint64_t) number_vec;

@@ -50,12 +50,10 @@ static struct error *search_relocations(const struct elf *elf, const struct elf_
 		uint64_t slot = cursor_u64(&in), info = cursor_u64(&in), addend = cursor_u64(&in);
 		if (ELF64_R_TYPE(info) == elf->architecture->relative_relocation)
 			continue;
-		size_t at = vec_lower_bound(stubs, slot, slot);
-		for (; at < stubs->count && stubs->items[at].slot == slot; at++) {
+		vec_each_with(stub, stubs, slot, slot) {
 			if (ELF64_R_TYPE(info) == elf->architecture->ifunc_relocation)
-				stubs->items[at].resolver = addend;
-			TRY(read_callee(elf, section, ELF64_R_SYM(info), names,
-					&stubs->items[at].callee));
+				stub->resolver = addend;
+			TRY(read_callee(elf, section, ELF64_R_SYM(info), names, &stub->callee));
 		}
 	}
 	return NULL;

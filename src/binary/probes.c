@@ -104,7 +104,7 @@ static struct error *skim_tree(struct reader *reader, struct node_head head)
 		reader->probes->probes_in_section += head.probe_count;
 		for (uint64_t left = head.probe_count; left > 0; left--)
 			TRY(read_probe(reader, &probe));
-		nodes_left = saturating_add(nodes_left, head.child_count);
+		add_to(&nodes_left, head.child_count);
 		if (nodes_left == 0)
 			return NULL;
 		TRY(read_head(reader, true, &head));

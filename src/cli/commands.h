@@ -20,6 +20,24 @@
 	{'b', "binary", "FILE", "MemProf: the profiled program, for addresses and names", \
 	 OPTION_TEXT, .offset = (at) + offsetof(struct profiled_binary, path)}, \
 	DEBUG_PATH_OPTIONS((at) + offsetof(struct profiled_binary, debug))
+
+/* Those of `convert` that `doctor` takes too, for a struct convert_options at offset `at`. */
+#define TRIAL_OPTIONS(at) \
+	{'j', "jobs", "N", "threads to use (default: one for each processor)", \
+	 OPTION_NUMBER, (at) + offsetof(struct convert_options, workers), 1, UINT32_MAX}, \
+	{0, "pid", "PID", "count only this process, or these: 7,9", \
+	 OPTION_NUMBERS, (at) + offsetof(struct convert_options, pids), 1, INT32_MAX}, \
+	{0, "event", "EVENT", "use this event (default: the one that best tells how often code ran)", \
+	 OPTION_TEXT, .offset = (at) + offsetof(struct convert_options, event)}, \
+	{0, "ignore-build-id", NULL, "match the binary by name though it seems to be another build", \
+	 OPTION_FLAG, .offset = (at) + offsetof(struct convert_options, ignore_build_id)}, \
+	{0, "ip-samples", NULL, "count where the samples fell, for a recording without branches", \
+	 OPTION_FLAG, .offset = (at) + offsetof(struct convert_options, ip_samples)}, \
+	{0, "ignore-probes", NULL, "llvm: count by lines though the binary has pseudo probes", \
+	 OPTION_FLAG, .offset = (at) + offsetof(struct convert_options, ignore_probes)}, \
+	{0, "ignore-call-chains", NULL, "llvm: make a flat profile though there are call chains", \
+	 OPTION_FLAG, .offset = (at) + offsetof(struct convert_options, contexts.ignore_chains)}, \
+	DEBUG_PATH_OPTIONS((at) + offsetof(struct convert_options, debug))
 // clang-format on
 
 extern const struct command record_command, convert_command, doctor_command, show_command,

@@ -1,18 +1,14 @@
 /* What the three forms of `doctor` share: of a recording, of a profile, and of this machine. */
 #pragma once
 
-#include "binary/debug_file.h"
 #include "cli/json.h"
+#include "convert/convert.h"
 
 /* What the user gave. Each text may be NULL. */
 struct doctor_request {
-	const char *path, *binary, *format;
+	const char *path, *binary;
 	bool is_profile; /* what `path` holds */
-	struct debug_paths debug;
-	uint64_t workers;
-	number_vec pids;
-	const char *event;
-	bool ignore_build_id, ip_samples, ignore_probes, ignore_chains;
+	struct convert_options trial;
 	const char *root; /* of /proc and /sys */
 };
 

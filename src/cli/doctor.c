@@ -11,22 +11,8 @@ static const struct option options[] = {
 	{'b', "binary", "FILE", "the program or library that the recording or profile is for",
 	 OPTION_TEXT, .offset = SETTING(binary)},
 	{'f', "format", "FORMAT", "judge a recording for this format of `convert` only",
-	 OPTION_TEXT, .offset = SETTING(format)},
-	{'j', "jobs", "N", "threads to use (default: one for each processor)",
-	 OPTION_NUMBER, SETTING(workers), 1, UINT32_MAX},
-	{0, "pid", "PID", "count only this process, or these: 7,9",
-	 OPTION_NUMBERS, SETTING(pids), 1, INT32_MAX},
-	{0, "event", "EVENT", "use this event (default: the one that best tells how often code ran)",
-	 OPTION_TEXT, .offset = SETTING(event)},
-	{0, "ignore-build-id", NULL, "match the binary by name though it seems to be another build",
-	 OPTION_FLAG, .offset = SETTING(ignore_build_id)},
-	{0, "ip-samples", NULL, "count where the samples fell, for a recording without branches",
-	 OPTION_FLAG, .offset = SETTING(ip_samples)},
-	{0, "ignore-probes", NULL, "llvm: count by lines though the binary has pseudo probes",
-	 OPTION_FLAG, .offset = SETTING(ignore_probes)},
-	{0, "ignore-call-chains", NULL, "llvm: make a flat profile though there are call chains",
-	 OPTION_FLAG, .offset = SETTING(ignore_chains)},
-	DEBUG_PATH_OPTIONS(SETTING(debug)),
+	 OPTION_TEXT, .offset = SETTING(trial.format)},
+	TRIAL_OPTIONS(SETTING(trial)),
 	{0, "root", "DIR", "without a file: read DIR/proc and DIR/sys, such as a copy of them",
 	 OPTION_TEXT, .offset = SETTING(root)},
 	{0, "json", NULL, "report as JSON", .type = OPTION_JSON},
@@ -40,27 +26,25 @@ static struct error *check(const struct call *call)
 	request->path = call->operands.items[0];
 	if (call->operands.count > 1)
 		return usage_error(call, "only one file can be examined");
-	if (!request->path && (request->binary || request->format))
+	if (!request->path && (request->binary || request->trial.format))
 		return usage_error(call, "-b and -f need a recording or a profile");
-	if (request->format)
-		TRY(check_options_suit_format(call, request->format));
+	if (request->trial.format)
+		TRY(check_options_suit_format(call, request->trial.format));
 	if (request->path && request->root)
 		return usage_error(call, "--root is for examining a machine, not a file");
-	static const char *const for_machine[] = {"root", "json", NULL};
-	static const char *const for_profile[] = {"binary", "jobs", "debug-file", "debug-dir",
-						  "dwp",    "json", NULL};
 	if (!request->path)
-		return check_takes_only(call, for_machine, "examining a machine");
+		return check_takes_only(call, "root json", "examining a machine");
 	request->is_profile = looks_like_profile(request->path);
 	return request->is_profile
-		       ? check_takes_only(call, for_profile, "a profile, but for a recording")
+		       ? check_takes_only(call, "binary jobs debug-file debug-dir dwp json",
+					  "a profile, but for a recording")
 		       : NULL;
 }
 
 static struct error *diagnose(const struct doctor_request *request, struct json *json,
 			      struct warnings *findings)
 {
-	SCOPED(workers_restore) size_t former = workers_limit(request->workers);
+	SCOPED(workers_restore) size_t former = workers_limit(request->trial.workers);
 	if (!request->path)
 		return diagnose_machine(request, json, findings);
 	if (request->is_profile)
@@ -83,7 +67,7 @@ const struct command doctor_command = {
 		    "  pgokit doctor perf.data -b server\n"
 		    "  pgokit doctor server.prof -b server    # how much of it is stale\n",
 	.options = options,
-	.settings = &(struct doctor_request){0},
+	.settings = &(struct doctor_request){.trial.contexts = DEFAULT_CONTEXT_OPTIONS},
 	.format_name = convert_format_name,
 	.check = check,
 	.run = run,

@@ -159,10 +159,10 @@ static void put_report(struct json *json, struct profile_report *report)
 struct error *diagnose_profile(const struct doctor_request *request, struct json *json,
 			       struct warnings *findings)
 {
-	TRY(check_debug_paths(&(struct profiled_binary){request->binary, request->debug}));
+	TRY(check_debug_paths(&(struct profiled_binary){request->binary, request->trial.debug}));
 	SCOPED(profile_report_deinit) struct profile_report report = {0};
-	struct error *error =
-		examine_profile(&report, request->path, request->binary, &request->debug, findings);
+	struct error *error = examine_profile(&report, request->path, request->binary,
+					      &request->trial.debug, findings);
 	struct error *failure = NULL;
 	if (json)
 		put_report(json, &report);

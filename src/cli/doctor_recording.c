@@ -232,24 +232,13 @@ struct error *diagnose_recording(const struct doctor_request *request, struct js
 				 struct warnings *findings)
 {
 	struct progress_bar bar = {0};
-	struct convert_options options = {
-		.binaries = &request->binary,
-		.binary_count = request->binary != NULL,
-		.format = request->format,
-		.recordings = &request->path,
-		.recording_count = 1,
-		.debug = request->debug,
-		.workers = request->workers,
-		.pids = request->pids,
-		.event = request->event,
-		.ip_samples = request->ip_samples,
-		.ignore_probes = request->ignore_probes,
-		.ignore_build_id = request->ignore_build_id,
-		.contexts = DEFAULT_CONTEXT_OPTIONS,
-		.progress = progress_bar_update,
-		.observer = &bar,
-	};
-	options.contexts.ignore_chains = request->ignore_chains;
+	struct convert_options options = request->trial;
+	options.binaries = &request->binary;
+	options.binary_count = request->binary != NULL;
+	options.recordings = &request->path;
+	options.recording_count = 1;
+	options.progress = progress_bar_update;
+	options.observer = &bar;
 	struct recording_report report = {0};
 	struct error *error = examine_recording(&options, &report);
 	progress_bar_clear(&bar);

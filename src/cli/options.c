@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/lines.h"
 #include "base/writer.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
@@ -37,14 +38,10 @@ bool was_given(const struct call *call, const char *name)
 	return call->given & bit_of(call, option);
 }
 
-struct error *check_takes_only(const struct call *call, const char *const *names,
-			       const char *subject)
+struct error *check_takes_only(const struct call *call, const char *names, const char *subject)
 {
 	for (const struct option *option = call->command->options; option->name; option++) {
-		const char *const *name = names;
-		while (*name && strcmp(*name, option->name) != 0)
-			name++;
-		if (*name || !(call->given & bit_of(call, option)))
+		if (has_word(names, option->name) || !(call->given & bit_of(call, option)))
 			continue;
 		return error_fix(option->letter
 					 ? error_new(FINDING_USAGE, "-%c (--%s) is not for %s",

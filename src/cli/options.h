@@ -59,8 +59,8 @@ int run_command(const struct command *command, char *const *words);
 RETURNS_ERROR PRINTF_LIKE(2) struct error *usage_error(const struct call *call, const char *format,
 						       ...);
 bool was_given(const struct call *call, const char *name);
-/* Refuses, as not being for `subject`, any option but those in `names`, which ends with NULL. */
-MUST_CHECK struct error *check_takes_only(const struct call *call, const char *const *names,
+/* Refuses, as not being for `subject`, any option but those in `names`, between spaces. */
+MUST_CHECK struct error *check_takes_only(const struct call *call, const char *names,
 					  const char *subject);
 /* For the value of a required -o. */
 MUST_CHECK struct error *check_output(const struct call *call, const char *output);

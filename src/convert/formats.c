@@ -1,5 +1,7 @@
 #include "convert/formats.h"
 
+#include "base/lines.h"
+
 static const struct format *const converters[] = {
 #define CONVERTER(folder) folder##_formats,
 #include "convert/converters.def"
@@ -20,23 +22,13 @@ const char *convert_format_name(size_t index)
 	return format_at(index) ? format_at(index)->name : NULL;
 }
 
-static bool is_listed(const char *list, const char *name)
-{
-	for (size_t length; list && *list; list += length + strspn(list + length, " ")) {
-		length = strcspn(list, " ");
-		if (length == strlen(name) && memcmp(list, name, length) == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool takes_option(const struct format *format, const char *option)
 {
 	if (strcmp(option, "dwp") == 0)
 		return format->parts & WITH_DWARF;
-	if (is_listed("debug-file debug-dir symfs text-base", option))
+	if (has_word("debug-file debug-dir symfs text-base", option))
 		return format->make_profile || format->list_counts;
-	return is_listed(format->options, option);
+	return format->options && has_word(format->options, option);
 }
 
 /* Of every format if `option` is NULL. */

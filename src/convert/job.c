@@ -29,7 +29,7 @@ static struct error *prefer_branches(struct job *job)
 		return NULL;
 	uint64_t plain = 0, all = target->samples;
 	vec_each(point, &target->counts.points)
-		plain = saturating_add(plain, point->count);
+		add_to(&plain, point->count);
 	map_deinit(&target->counts.points);
 	target->samples -= MIN(plain, all);
 	if (percent(plain, all) < unused_worth_a_note)
@@ -107,13 +107,12 @@ static struct error *note_plain_samples(const struct conversion *conversion)
 {
 	return conversion_warn(
 		conversion,
-		error_fix(with_severity(SEVERITY_NOTE,
-					error_new(FINDING_PLAIN_SAMPLES,
-						  "plain samples show where %s spent time: "
-						  "slow code looks frequent, and "
-						  "branches, call counts and the targets of "
-						  "indirect calls are unknown",
-						  conversion->image->elf.path)),
+		error_fix(note_new(FINDING_PLAIN_SAMPLES,
+				   "plain samples show where %s spent time: "
+				   "slow code looks frequent, and "
+				   "branches, call counts and the targets of "
+				   "indirect calls are unknown",
+				   conversion->image->elf.path),
 			  "for a better profile, record branches: `pgokit doctor` says how"));
 }
 

@@ -41,11 +41,9 @@ struct error *note_lack_of_relocations(struct conversion *conversion)
 	    elf_find_section(elf, ".crel.text"))
 		return NULL;
 	return conversion_warn(
-		conversion,
-		error_fix(with_severity(SEVERITY_NOTE,
-					error_new(FINDING_NO_RELOCATIONS,
-						  "%s has no relocations for its code, so BOLT "
-						  "could reorder blocks but not functions",
-						  elf->path)),
-			  "for BOLT, link with -Wl,--emit-relocs, and record again"));
+		conversion, error_fix(note_new(FINDING_NO_RELOCATIONS,
+					       "%s has no relocations for its code, so BOLT "
+					       "could reorder blocks but not functions",
+					       elf->path),
+				      "for BOLT, link with -Wl,--emit-relocs, and record again"));
 }

@@ -63,7 +63,7 @@ static struct error *credit_target(struct reading *reading, struct recording_tar
 		reading->info->is_stored ? counter->stored_period_unit : reading->info->period_unit;
 	target->period_unit = target->samples ? common_measure(target->period_unit, unit) : unit;
 	target->is_of_incidents = reading->info->is_of_incidents;
-	target->samples = saturating_add(target->samples, counter->samples);
+	add_to(&target->samples, counter->samples);
 	target->has_aggregated |= reading->info->is_aggregated;
 	TRY(warn_of_doubtful_matches(reading, target));
 	return counts_absorb(&target->counts, &counter->counts);
@@ -82,25 +82,16 @@ struct error *recording_count(struct reading *reading, const char *path,
 	return NULL;
 }
 
-static struct error *add_event_name(struct recordings *run, const char *name)
-{
-	size_t at = 0;
-	while (at < run->event_names.count && strcmp(run->event_names.items[at], name) < 0)
-		at++;
-	if (at < run->event_names.count && strcmp(run->event_names.items[at], name) == 0)
-		return NULL;
-	const char **place = vec_insert(&run->event_names, at);
-	TRY_ALLOC(place && (*place = intern(&run->texts, name)));
-	return NULL;
-}
-
 static struct error *add_event_names(struct recordings *run, const struct recording_info *info)
 {
 	vec_each(event, &info->events.list)
 		if (event_is_used(event))
-			TRY(add_event_name(run, recording_event_name(info, event)));
+			TRY_ALLOC(texts_insert(
+				&run->event_names,
+				intern(&run->texts, recording_event_name(info, event))));
 	for (size_t i = 0; info->is_stored && i < info->event_names.count; i++)
-		TRY(add_event_name(run, info->event_names.items[i]));
+		TRY_ALLOC(texts_insert(&run->event_names,
+				       intern(&run->texts, info->event_names.items[i])));
 	return NULL;
 }
 

@@ -41,9 +41,9 @@ struct error *counts_merge_trace(struct counts *counts, struct trace_count trace
 {
 	struct trace_count *sum = map_insert(&counts->traces, &trace.key);
 	TRY_ALLOC(sum);
-	sum->count = saturating_add(sum->count, trace.count);
-	sum->in_first_half = saturating_add(sum->in_first_half, trace.in_first_half);
-	sum->mispredicted = saturating_add(sum->mispredicted, trace.mispredicted);
+	add_to(&sum->count, trace.count);
+	add_to(&sum->in_first_half, trace.in_first_half);
+	add_to(&sum->mispredicted, trace.mispredicted);
 	return NULL;
 }
 
@@ -51,9 +51,9 @@ struct error *counts_merge_point(struct counts *counts, struct point_count point
 {
 	struct point_count *sum = map_insert(&counts->points, &point.key);
 	TRY_ALLOC(sum);
-	sum->count = saturating_add(sum->count, point.count);
-	sum->in_first_half = saturating_add(sum->in_first_half, point.in_first_half);
-	sum->periods = saturating_add(sum->periods, point.periods);
+	add_to(&sum->count, point.count);
+	add_to(&sum->in_first_half, point.in_first_half);
+	add_to(&sum->periods, point.periods);
 	return NULL;
 }
 

@@ -39,17 +39,6 @@ static uint64_t number_in(const char *value)
 	return is_valid ? number : 0;
 }
 
-/* Whole words only: nearly every x86 processor has "ibrs", and few have "brs". */
-static bool has_word(const char *line, const char *word)
-{
-	for (size_t length; (length = strcspn(line, " \t\r\n")); scan_blanks(&line)) {
-		if (length == strlen(word) && starts_with(line, word))
-			return true;
-		line += length;
-	}
-	return false;
-}
-
 struct cpuinfo cpuinfo_parse(const char *text)
 {
 	struct cpuinfo cpu = {

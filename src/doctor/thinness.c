@@ -97,7 +97,7 @@ static struct error *add_site(void *self, const struct site *site)
 {
 	struct profile_scan *scan = self;
 	struct function_density *function = &vec_last(&scan->functions);
-	function->count = saturating_add(function->count, site->count);
+	add_to(&function->count, site->count);
 	function->sites++;
 	factor_add(&scan->of_profile, site->count);
 	factor_add(&scan->of_function, site->count);

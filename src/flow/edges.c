@@ -8,8 +8,8 @@ struct error *edges_combine(edge_vec *edges)
 	vec_each(edge, edges) {
 		struct edge *last = kept ? &edges->items[kept - 1] : NULL;
 		if (last && last->from == edge->from && last->to == edge->to) {
-			last->count = saturating_add(last->count, edge->count);
-			last->mispredicted = saturating_add(last->mispredicted, edge->mispredicted);
+			add_to(&last->count, edge->count);
+			add_to(&last->mispredicted, edge->mispredicted);
 		} else {
 			edges->items[kept++] = *edge;
 		}
@@ -49,14 +49,11 @@ struct error *find_traffic(struct flow_function *function, const struct sorted_e
 			   traffic_vec *traffic, struct share *found)
 {
 	TRY_ALLOC(vec_reset(traffic, function->code.instructions.count));
-	const edge_vec *leaving = &edges->by_source, *arriving = &edges->by_target;
 	vec_each(part, &function->parts) {
-		size_t at = vec_lower_bound(leaving, from, part->start);
-		for (; at < leaving->count && leaving->items[at].from < part->end; at++)
-			note_end(function, &leaving->items[at], false, traffic->items, found);
-		at = vec_lower_bound(arriving, to, part->start);
-		for (; at < arriving->count && arriving->items[at].to < part->end; at++)
-			note_end(function, &arriving->items[at], true, traffic->items, found);
+		vec_each_within(edge, &edges->by_source, from, part->start, part->end)
+			note_end(function, edge, false, traffic->items, found);
+		vec_each_within(edge, &edges->by_target, to, part->start, part->end)
+			note_end(function, edge, true, traffic->items, found);
 	}
 	return NULL;
 }
@@ -67,10 +64,10 @@ static uint64_t count_jumps(const struct flow_function *function, const struct f
 {
 	const struct instruction *all = function->code.instructions.items;
 	uint64_t count = 0;
-	size_t at = vec_lower_bound(leaving, from, all[block->first].address);
-	for (; at < leaving->count && leaving->items[at].from <= all[block->end - 1].address; at++)
-		if (leaving->items[at].to == target && is_near(function, &leaving->items[at]))
-			add_to(&count, leaving->items[at].count);
+	vec_each_within(edge, leaving, from, all[block->first].address,
+			all[block->end - 1].address + 1)
+		if (edge->to == target && is_near(function, edge))
+			add_to(&count, edge->count);
 	return count;
 }
 

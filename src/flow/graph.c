@@ -21,7 +21,7 @@ struct error *graph_note_traces(struct flow_function *function, const trace_vec 
 {
 	const struct code *code = &function->code;
 	vec_each(part, &function->parts)
-		each_trace_into(trace, traces, part->start, part->end) {
+		vec_each_within(trace, traces, to, part->start, part->end) {
 			bool is_from_within = flow_holds(function, trace->from);
 			if (!is_from_within && is_direct_branch(trace->kind))
 				note_start(function, trace->to, START_SEEN);

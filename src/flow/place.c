@@ -189,11 +189,11 @@ static struct error *infer_ranges(struct placed_counts *placed, const struct elf
 static struct error *check_points(void *self, struct flow_function *function)
 {
 	struct placed_counts *placed = self;
-	size_t at = vec_lower_bound(&placed->points, address, function->entry);
-	for (; at < placed->points.count && !function->code.has_invalid; at++) {
-		struct point point = placed->points.items[at];
-		if (!flow_holds(function, point.address))
-			break;
+	if (function->code.has_invalid)
+		return NULL;
+	vec_each_within(each, &placed->points, address, function->entry,
+			function->parts.items->end) {
+		struct point point = *each;
 		TRY(patch_align(&function->code, &point.address, false));
 		placed->fitting.whole += point.count;
 		if (code_find(&function->code, point.address) != NO_INSTRUCTION)
@@ -246,8 +246,8 @@ uint64_t mean_period(const struct placed_counts *placed)
 {
 	uint64_t samples = 0, periods = 0;
 	vec_each(point, &placed->points) {
-		samples = saturating_add(samples, point->count);
-		periods = saturating_add(periods, point->periods);
+		add_to(&samples, point->count);
+		add_to(&periods, point->periods);
 	}
 	return samples && placed->period_unit != MEASURE_NONE ? periods / samples : 0;
 }

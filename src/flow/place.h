@@ -62,11 +62,6 @@ MUST_CHECK static inline bool sort_traces(trace_vec *traces)
 	return vec_sort_by(traces, from) && vec_sort_by(traces, to);
 }
 
-/* Loops over the traces that lead to `start`, or to an address between that and `end`. */
-#define each_trace_into(trace, traces, start, end)                                       \
-	for (struct trace *trace = (traces)->items + vec_lower_bound(traces, to, start); \
-	     trace != (traces)->items + (traces)->count && trace->to < (end); trace++)
-
 static inline bool trace_has_branch(const struct trace *trace)
 {
 	return !trace->is_only_range && (trace->from == 0 || is_branch(trace->kind));

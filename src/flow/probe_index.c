@@ -107,7 +107,7 @@ static void check_absolute_probes(struct probe_placer *placer, const struct code
 static void check_ranges(trace_vec *traces, struct flow_function *function,
 			 struct probed_code *place)
 {
-	each_trace_into(trace, traces, place->start, place->end) {
+	vec_each_within(trace, traces, to, place->start, place->end) {
 		size_t first, last;
 		if (!trace_has_range(trace))
 			continue;
@@ -126,10 +126,8 @@ static struct error *place_probes(void *self, struct flow_function *function)
 	struct probe_placer *placer = self;
 	struct probed_code *place = &placer->index->code.items[function->index];
 	check_absolute_probes(placer, &function->code, place);
-	const code_alias_vec *aliases = &placer->aliases;
-	size_t at = vec_lower_bound(aliases, address, place->start);
-	for (; at < aliases->count && aliases->items[at].address == place->start; at++)
-		TRY(place_alias(placer, &function->code, place, aliases->items[at].hash));
+	vec_each_with(alias, &placer->aliases, address, place->start)
+		TRY(place_alias(placer, &function->code, place, alias->hash));
 	TRY_ALLOC(vec_sort_by(&place->probes, address));
 	check_ranges(placer->traces, function, place);
 	return NULL;

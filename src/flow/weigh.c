@@ -46,7 +46,7 @@ struct error *weigh_ranges(struct flow_function *function, const trace_vec *trac
 	TRY_ALLOC(vec_reset(counts, function->code.instructions.count + 1));
 	function->has_run = false;
 	vec_each(part, &function->parts)
-		each_trace_into(trace, traces, part->start, part->end)
+		vec_each_within(trace, traces, to, part->start, part->end)
 			add_range(function, trace);
 	counts->count--;
 	for (size_t i = 1; i < counts->count; i++)
@@ -64,7 +64,7 @@ struct error *weigh_ranges(struct flow_function *function, const trace_vec *trac
 static uint64_t range_weight(const trace_vec *traces, uint64_t start, uint64_t size)
 {
 	uint64_t weight = 0;
-	each_trace_into(trace, traces, start, saturating_add(start, size))
+	vec_each_within(trace, traces, to, start, saturating_add(start, size))
 		weight += trace_has_range(trace) ? trace->count : 0;
 	return weight;
 }
@@ -94,15 +94,15 @@ static uint64_t weight_of(const struct point *point, uint64_t mean)
 static struct error *weigh_points(void *self, struct flow_function *function)
 {
 	const struct point_weigher *weigher = self;
-	const struct placed_counts *counts = weigher->counts;
+	uint64_t start = function->entry;
 	TRY(graph_build(function, BLOCKS_OF_BOLT | START_ELSE_JUMP | START_AFTER_UNREACHABLE));
-	size_t at = vec_lower_bound(&counts->points, address, function->entry);
+	const struct instruction *all = function->code.instructions.items;
 	vec_each(block, &function->blocks) {
-		const struct instruction *last = &function->code.instructions.items[block->end - 1];
 		uint64_t weight = 0, length = block->end - block->first;
-		while (at < counts->points.count &&
-		       counts->points.items[at].address < last->address + last->size)
-			weight += weight_of(&counts->points.items[at++], weigher->mean_period);
+		uint64_t end = all[block->end - 1].address + all[block->end - 1].size;
+		vec_each_within(point, &weigher->counts->points, address, start, end)
+			weight += weight_of(point, weigher->mean_period);
+		start = end;
 		block->count = (weight + length - 1) / length;
 	}
 	return NULL;

@@ -10,7 +10,7 @@ struct error *cover_function(struct coverage *coverage, const char *file, uint32
 	TRY_ALLOC(function);
 	if (line && (!function->line || line < function->line))
 		function->line = line;
-	function->count = saturating_add(function->count, count);
+	add_to(&function->count, count);
 	return NULL;
 }
 
@@ -19,7 +19,7 @@ struct error *cover_line(struct coverage *coverage, const char *file, uint32_t l
 	struct covered_line_key key = {intern(&coverage->names, file), line};
 	struct covered_line *entry = key.file ? map_insert(&coverage->lines, &key) : NULL;
 	TRY_ALLOC(entry);
-	entry->count = saturating_add(entry->count, count);
+	add_to(&entry->count, count);
 	return NULL;
 }
 
@@ -29,7 +29,7 @@ struct error *cover_branch(struct coverage *coverage, const char *file, uint32_t
 	struct covered_branch_key key = {intern(&coverage->names, file), line, block, arm};
 	struct covered_branch *entry = key.file ? map_insert(&coverage->branches, &key) : NULL;
 	TRY_ALLOC(entry);
-	entry->count = saturating_add(entry->count, count);
+	add_to(&entry->count, count);
 	return NULL;
 }
 

@@ -27,7 +27,7 @@ static struct error *admit(struct reading *reading, const struct recording_targe
 	struct target_counts *counter =
 		counts_of_event(&reading->counter, reading->event, is_point, target);
 	TRY_ALLOC(counter);
-	counter->samples = saturating_add(counter->samples, count);
+	add_to(&counter->samples, count);
 	*counts = &counter->counts;
 	return check_total_count(counter->samples);
 }

@@ -58,8 +58,7 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 	*unit = replay->counter->samples ? common_measure(*unit, heading->period_unit)
 					 : heading->period_unit;
 	if (reading->options->use != USE_POINTS)
-		replay->counter->samples =
-			saturating_add(replay->counter->samples, heading->traced_samples);
+		add_to(&replay->counter->samples, heading->traced_samples);
 	return NULL;
 }
 
@@ -105,7 +104,7 @@ static struct error *replay_branches(struct replay *replay, struct item *item,
 	}
 	struct target_counts *counter = replay->counter;
 	struct chain_sink unwinder = replay->target->unwinder;
-	counter->samples = saturating_add(counter->samples, sample->weight);
+	add_to(&counter->samples, sample->weight);
 	return unwinder.count ? unwinder.count(unwinder.self, 0, &counter->counts, sample)
 			      : counts_add_sample(&counter->counts, sample);
 }
@@ -122,7 +121,7 @@ static struct error *replay_point(struct replay *replay, struct item *item, stru
 	if (length == 1 && chain[0] == OUTSIDE)
 		return NULL;
 	sample.chain_length = length;
-	replay->counter->samples = saturating_add(replay->counter->samples, sample.weight);
+	add_to(&replay->counter->samples, sample.weight);
 	return counts_add_point(&replay->counter->counts, &sample);
 }
 

@@ -16,13 +16,13 @@ void stats_count_text(struct recording_info *info, uint32_t event, uint64_t coun
 		      bool has_branches, uint64_t period)
 {
 	uint64_t with_branches = has_branches ? count : 0;
-	info->samples.all = saturating_add(info->samples.all, count);
-	info->samples.with_branches = saturating_add(info->samples.with_branches, with_branches);
+	add_to(&info->samples.all, count);
+	add_to(&info->samples.with_branches, with_branches);
 	if (event >= info->events.list.count)
 		return;
 	struct perf_event *own = &info->events.list.items[event];
-	own->samples = saturating_add(own->samples, count);
-	own->with_branches = saturating_add(own->with_branches, with_branches);
+	add_to(&own->samples, count);
+	add_to(&own->with_branches, with_branches);
 	own->lacks_periods |= period == 0;
 }
 
@@ -36,9 +36,9 @@ void stats_count_gap(struct sample_stats *stats, const struct record *record)
 		stats->full_trace_buffers += (cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED) != 0;
 	} else if (record->type == PERF_RECORD_LOST) {
 		cursor_u64(&in);
-		stats->lost_records = saturating_add(stats->lost_records, cursor_u64(&in));
+		add_to(&stats->lost_records, cursor_u64(&in));
 	} else if (!(record->misc & PERF_MISC_FILTERED_OUT)) {
-		stats->lost_samples = saturating_add(stats->lost_samples, cursor_u64(&in));
+		add_to(&stats->lost_samples, cursor_u64(&in));
 	}
 }
 

@@ -75,7 +75,7 @@ static uint64_t sum_line(struct record **at, const struct record *end)
 	for (; *at != end && (*at)->file == first->file && (*at)->kind == first->kind &&
 	       (*at)->line == first->line;
 	     ++*at)
-		sum = saturating_add(sum, (*at)->count);
+		add_to(&sum, (*at)->count);
 	return sum;
 }
 

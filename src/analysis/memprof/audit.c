@@ -159,8 +159,8 @@ static struct error *judge_site(struct auditor *self, const struct call_site *si
 static void add_weight(struct weight_of_contexts *sum, struct weight_of_contexts weight)
 {
 	sum->contexts += weight.contexts;
-	sum->bytes = saturating_add(sum->bytes, weight.bytes);
-	sum->cold_bytes = saturating_add(sum->cold_bytes, weight.cold_bytes);
+	add_to(&sum->bytes, weight.bytes);
+	add_to(&sum->cold_bytes, weight.cold_bytes);
 }
 
 static struct error *blame_allocation(struct auditor *self, const struct heap_context *context,
@@ -278,15 +278,11 @@ static struct error *warn_of_doubts(const struct auditor *self, struct warnings 
 	size_t contexts = logs->unknown_contexts.count, sites = self->audit->unknown_call_sites;
 	if (!logs_have_call_sites(logs))
 		TRY(warn(warnings,
-			 error_fix(
-				 with_severity(
-					 SEVERITY_NOTE,
-					 error_new(
-						 FINDING_NO_CALL_SITE_LINES,
-						 "the logs do not say which call sites matched, as "
-						 "with clang 19, so only allocations are judged")),
-				 "for call sites and whole contexts, compile with clang 22 and "
-				 "-mllvm -memprof-print-match-info")));
+			 error_fix(note_new(FINDING_NO_CALL_SITE_LINES,
+					    "the logs do not say which call sites matched, as "
+					    "with clang 19, so only allocations are judged"),
+				   "for call sites and whole contexts, compile with clang 22 and "
+				   "-mllvm -memprof-print-match-info")));
 	if (contexts + sites > 0)
 		TRY(warn(warnings,
 			 error_fix(error_new(FINDING_UNKNOWN_IDS,

@@ -223,7 +223,7 @@ static struct error *count_if_unplaced(struct symbolizer *self, const struct hea
 		struct unplaced *unplaced = map_insert(&self->unplaced, &place->function);
 		TRY_ALLOC(unplaced);
 		unplaced->contexts++;
-		unplaced->bytes = saturating_add(unplaced->bytes, context->use.bytes);
+		add_to(&unplaced->bytes, context->use.bytes);
 		break;
 	}
 	return NULL;

@@ -31,10 +31,9 @@ struct error *add_undescribed_functions(struct walker *walker, size_t first,
 	SCOPED(window_deinit) struct window strings = {.section = &symbols->names};
 	const symbol_vec *all = &symbols->functions;
 	vec_each(range, unit_code) {
-		size_t at = vec_lower_bound(all, address, range->start);
-		for (; at < all->count && all->items[at].address < range->end; at++)
-			if (!range_at(described, all->items[at].address))
-				TRY(add_function(walker, &all->items[at], &strings));
+		vec_each_within(symbol, all, address, range->start, range->end)
+			if (!range_at(described, symbol->address))
+				TRY(add_function(walker, symbol, &strings));
 	}
 	return NULL;
 }

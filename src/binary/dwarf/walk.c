@@ -25,11 +25,9 @@ static bool claim(struct walk *walk, const range_vec *ranges)
 	struct walker *walker = walk->walker;
 	size_t before = walk->missing;
 	vec_each(range, ranges) {
-		size_t at = vec_lower_bound(&walker->wanted, address, range->start);
-		for (; at < walker->wanted.count && walker->wanted.items[at].address < range->end;
-		     at++) {
-			walk->missing -= !walker->wanted.items[at].found;
-			walker->wanted.items[at].found = true;
+		vec_each_within(wanted, &walker->wanted, address, range->start, range->end) {
+			walk->missing -= !wanted->found;
+			wanted->found = true;
 		}
 	}
 	return walk->missing < before;

@@ -86,8 +86,7 @@ struct error *reduce_recordings(struct recordings *run, const char *output)
 	vec_each(binary, &store.binaries) {
 		report->distinct_traces += binary->table.items.count;
 		if (binary->table.items.count > 0)
-			report->samples_in_binary = saturating_add(report->samples_in_binary,
-								   binary->heading.own_samples);
+			add_to(&report->samples_in_binary, binary->heading.own_samples);
 	}
 	phases_end(&report->phases, "read recordings");
 

@@ -80,12 +80,10 @@ static struct error *note_memfd(struct reading *reading, const struct mapped_fil
 	if (!memfd_name(file->path) || file->samples == 0)
 		return NULL;
 	return warn(reading->warnings,
-		    error_fix(with_severity(SEVERITY_NOTE,
-					    error_new(FINDING_BINARY_NOT_FOUND,
-						      "%s: %" PRIu64
-						      " samples are in %s, which has no build id "
-						      "and is not kept as a binary",
-						      reading->name, file->samples, file->path)),
+		    error_fix(note_new(FINDING_BINARY_NOT_FOUND,
+				       "%s: %" PRIu64 " samples are in %s, which has no build id "
+				       "and is not kept as a binary",
+				       reading->name, file->samples, file->path),
 			      "if that is a program, link it with --build-id and record with "
 			      "--buildid-mmap"));
 }

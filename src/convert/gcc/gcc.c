@@ -62,10 +62,10 @@ static struct error *list_entering_branches(struct generator *generator,
 {
 	const trace_vec *traces = &generator->conversion->counts.traces;
 	struct piece *piece = piece_of(generator, function);
-	each_trace_into(trace, traces, function->entry, function->entry + 1) {
+	vec_each_with(trace, traces, to, function->entry) {
 		if (!trace_enters(trace, debug_function_holds(function, trace->from)))
 			continue;
-		piece->entries = saturating_add(piece->entries, trace->count);
+		add_to(&piece->entries, trace->count);
 		if (generator->branches.count && vec_last(&generator->branches).callee == piece &&
 		    vec_last(&generator->branches).from == trace->from) {
 			vec_last(&generator->branches).count += trace->count;
@@ -157,7 +157,7 @@ static struct error *add_piece(const struct piece *piece, double share, unsigned
 		struct body_sample *sum =
 			samples_body(instances.items[line->key.instance], location_of(line->key));
 		TRY_ALLOC(sum);
-		sum->count = saturating_add(sum->count, share_of(line->count, share));
+		add_to(&sum->count, share_of(line->count, share));
 	}
 	vec_each(call, &piece->calls) {
 		const struct piece *callee = call->branch->callee;
@@ -188,7 +188,7 @@ static struct error *add_outlined(struct generator *generator, const struct piec
 	struct function_samples *samples =
 		profile_function(&generator->profile->samples, piece->name);
 	TRY_ALLOC(samples);
-	samples->head = saturating_add(samples->head, entries);
+	add_to(&samples->head, entries);
 	return add_piece(piece, (double)entries / (double)piece->entries, 0, samples);
 }
 
@@ -216,7 +216,7 @@ static struct error *outline_callees(const struct function_samples *caller,
 		struct function_samples *sum = profile_function(outlined, callee->samples->name);
 		TRY_ALLOC(sum);
 		TRY(samples_merge(sum, callee->samples, LINES_ADD));
-		sum->head = saturating_add(sum->head, entries);
+		add_to(&sum->head, entries);
 		TRY(outline_callees(callee->samples, outlined));
 	}
 	return NULL;

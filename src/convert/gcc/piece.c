@@ -88,9 +88,7 @@ static struct error *add_calls(struct counting *counting, const struct range *pa
 {
 	const struct flow_function *function = counting->function;
 	uint64_t previous = 0, count = 0;
-	size_t at = vec_lower_bound(branches, from, part->start);
-	for (; at < branches->count && branches->items[at].from < part->end; at++) {
-		const struct entering_branch *branch = &branches->items[at];
+	vec_each_within(branch, branches, from, part->start, part->end) {
 		size_t index = code_find(&function->code, branch->from);
 		if (index == NO_INSTRUCTION)
 			continue;

@@ -32,7 +32,7 @@ static unsigned busiest_release(const trace_vec *traces, const debug_function_ve
 	vec_each(function, functions) {
 		unsigned release = gcc_release_of(function, releases);
 		vec_each(part, &function->parts)
-			each_trace_into(trace, traces, part->start, part->end)
+			vec_each_within(trace, traces, to, part->start, part->end)
 				weights[release] += trace->count;
 		if (weights[release] > weights[busiest])
 			busiest = release;
@@ -67,10 +67,8 @@ static struct error *say_what_was_chosen(struct conversion *conversion, unsigned
 				 "again; or name that GCC, as in --gcc-version 14");
 	return conversion_warn(
 		conversion,
-		error_fix(with_severity(SEVERITY_NOTE,
-					error_new(FINDING_GCC_VERSION,
-						  "the profile is for GCC %u, which built %s",
-						  builder, path)),
+		error_fix(note_new(FINDING_GCC_VERSION, "the profile is for GCC %u, which built %s",
+				   builder, path),
 			  "for another release, add --gcc-version"));
 }
 

@@ -120,9 +120,7 @@ static struct error *count_instructions(struct builder *builder)
 static struct error *add_calls(const struct build *build, struct builder *builder,
 			       const struct range *part)
 {
-	size_t at = vec_lower_bound(&build->calls, from, part->start);
-	for (; at < build->calls.count && build->calls.items[at].from < part->end; at++) {
-		const struct call *call = &build->calls.items[at];
+	vec_each_within(call, &build->calls, from, part->start, part->end) {
 		size_t index = code_find(&builder->function->code, call->from);
 		if (index == NO_INSTRUCTION)
 			continue;
@@ -183,7 +181,7 @@ static struct error *gather(struct build *build)
 	vec_each(call, &build->calls) {
 		struct function_samples *callee = profile_function(profile, call->callee);
 		TRY_ALLOC(callee);
-		callee->head = saturating_add(callee->head, call->count);
+		add_to(&callee->head, call->count);
 	}
 	vec_each(function, &profile->functions)
 		samples_raise_lines_to_calls(function->samples);

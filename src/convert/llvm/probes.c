@@ -51,13 +51,13 @@ static struct error *add_probe(struct build *build, const struct probe *probe, u
 	TRY_ALLOC(samples);
 	TRY(samples_add_count(samples, sample_location(probe->index, probe->discriminator), count));
 	if (probe->index == ENTRY_PROBE)
-		samples->head = saturating_add(samples->head, count);
+		add_to(&samples->head, count);
 
 	const struct probe_node *nodes = build->index->probes.nodes.items;
 	for (const struct probe_node *node = &nodes[probe->node]; !is_outermost(node);
 	     node = &nodes[node->parent]) {
 		struct function_samples *caller = build->samples.items[node->parent];
-		caller->total = saturating_add(caller->total, count);
+		add_to(&caller->total, count);
 	}
 	return NULL;
 }

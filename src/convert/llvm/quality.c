@@ -26,7 +26,7 @@ static struct error *measure_body(struct measures *measures, const struct functi
 {
 	function->sites += samples->body.count;
 	vec_each(line, &samples->body) {
-		function->count = saturating_add(function->count, line->count);
+		add_to(&function->count, line->count);
 		measures->has_discriminators |= location_discriminator(line->location) != 0;
 		TRY(histogram_add(&measures->counts, line->count));
 	}

@@ -21,7 +21,7 @@ static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t c
 	struct call_edge *edge =
 		map_insert(&callers->edges, &((struct call_edge_key){call, callee}));
 	TRY_ALLOC(edge);
-	edge->count = saturating_add(edge->count, count);
+	add_to(&edge->count, count);
 	return NULL;
 }
 
@@ -80,11 +80,7 @@ static bool is_known_to_call(const struct callers *callers, uint64_t call, uint6
 static struct error *find_among_branches(const struct callers *callers, uint64_t callee,
 					 uint64_t outer, likely_caller_vec *found)
 {
-	size_t at = vec_lower_bound(&callers->by_callee, key.callee, callee);
-	for (; at < callers->by_callee.count; at++) {
-		const struct call_edge *edge = &callers->by_callee.items[at];
-		if (edge->key.callee != callee)
-			break;
+	vec_each_with(edge, &callers->by_callee, key.callee, callee) {
 		uint64_t caller = function_at(callers, edge->key.call);
 		if (!outer || (caller && is_known_to_call(callers, outer, caller)))
 			TRY_ALLOC(vec_push(found,
@@ -112,9 +108,7 @@ static struct error *find_in_code(const struct callers *callers, uint64_t target
 	uint64_t function = call_map_target(callers->call_map, outer);
 	if (function)
 		return find_in_function(callers, function, target, 1, found);
-	size_t at = vec_lower_bound(&callers->by_call, key.call, outer);
-	for (; at < callers->by_call.count && callers->by_call.items[at].key.call == outer; at++) {
-		const struct call_edge *edge = &callers->by_call.items[at];
+	vec_each_with(edge, &callers->by_call, key.call, outer) {
 		TRY(find_in_function(callers, edge->key.callee, target, edge->count, found));
 	}
 	return NULL;

@@ -157,7 +157,7 @@ static struct error *split_range(struct generator *generator, const struct trace
 			TRY(places_learn_in_hand(places, key.address));
 			TRY_ALLOC(stretch = map_insert(&generator->stretches, &key));
 		}
-		stretch->count = saturating_add(stretch->count, trace->count);
+		add_to(&stretch->count, trace->count);
 	}
 	return NULL;
 }
@@ -168,9 +168,9 @@ static struct error *add_samples(struct generator *generator, uint64_t address, 
 	uint64_t count = amount.samples;
 	struct share *sourceless = &generator->sourceless;
 	if (address)
-		sourceless->whole = saturating_add(sourceless->whole, count);
+		add_to(&sourceless->whole, count);
 	if (address && !place_at(&generator->places, address)->has_source)
-		sourceless->part = saturating_add(sourceless->part, count);
+		add_to(&sourceless->part, count);
 	return stacks_add(&generator->stacks, address, context, amount);
 }
 

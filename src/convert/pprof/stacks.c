@@ -60,7 +60,7 @@ static struct error *add_with_callers(struct stacks *stacks, const struct leaf *
 		TRY(callers_find(stacks->callers, place->key, call, &likely));
 	uint64_t total = 0, so_far = 0;
 	vec_each(caller, &likely)
-		total = saturating_add(total, caller->weight);
+		add_to(&total, caller->weight);
 	if (total == 0)
 		return finish_stack(stacks, leaf, amount);
 
@@ -68,7 +68,7 @@ static struct error *add_with_callers(struct stacks *stacks, const struct leaf *
 	size_t depth = stacks->frames.count;
 	uint64_t phase = hash_mix(leaf->hash, place->key) % total;
 	vec_each(caller, &likely) {
-		so_far = saturating_add(so_far, caller->weight);
+		add_to(&so_far, caller->weight);
 		struct amount due = {.samples = part_of(amount.samples, so_far, total, phase)};
 		due.periods = amount.samples
 				      ? part_of(amount.periods, due.samples, amount.samples, 0)

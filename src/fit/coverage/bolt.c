@@ -25,7 +25,7 @@ static uint64_t place_end(struct placer *placer, struct bolt_place place, uint64
 {
 	if (!place.function || is_bolt_stub(place.function))
 		return 0;
-	placer->fit.total = saturating_add(placer->fit.total, count);
+	add_to(&placer->fit.total, count);
 	const struct symbol *symbol = bolt_names_find_symbol(&placer->names, place.function);
 	if (symbol && (place.offset < symbol->size || symbol->size == 0))
 		return symbol->address + place.offset;

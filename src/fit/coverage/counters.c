@@ -90,7 +90,7 @@ static struct error *note_site(void *self, const struct site *site)
 {
 	struct counted_function *function = &vec_last(&((struct counter_reader *)self)->functions);
 	if (site->kind == SITE_COUNT)
-		function->total = saturating_add(function->total, site->count);
+		add_to(&function->total, site->count);
 	return NULL;
 }
 
@@ -148,13 +148,13 @@ struct error *cover_counters(struct covering *covering)
 	bool lacks_entry_counts = false;
 	vec_each(function, &reader.functions) {
 		const struct declaration *declaration = find_declaration(&reader, function);
-		fit.total = saturating_add(fit.total, function->total);
+		add_to(&fit.total, function->total);
 		if (!declaration) {
 			if (!fit.example && function->total > 0)
 				fit.example = function->name;
 			continue;
 		}
-		fit.found = saturating_add(fit.found, function->total);
+		add_to(&fit.found, function->total);
 		lacks_entry_counts |= !function->has_entry_count;
 		uint64_t entries = function->has_entry_count ? function->entry_count : 0;
 		TRY(cover_function(covering->coverage, declaration->place.file,

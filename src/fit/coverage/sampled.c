@@ -22,7 +22,7 @@ static struct error *add_body(struct sampled *sampled, uint64_t hash,
 			continue;
 		struct sampled_site *site = add_site(sampled, hash, line->location);
 		TRY_ALLOC(site);
-		site->count = saturating_add(site->count, maximum);
+		add_to(&site->count, maximum);
 		maximum = 0;
 	}
 	return NULL;
@@ -36,13 +36,12 @@ static uint64_t calls_beyond_body(const struct function_samples *caller,
 				  const struct callee *callee)
 {
 	uint32_t number = location_line(callee->location);
-	size_t at = vec_lower_bound(&caller->body, location, sample_location(number, 0));
 	uint64_t maximum = 0, entries = samples_entry_count(callee->samples);
 	bool calls_it = false;
-	for (; at < caller->body.count && location_line(caller->body.items[at].location) == number;
-	     at++) {
-		maximum = MAX(maximum, caller->body.items[at].count);
-		vec_each(target, &caller->body.items[at].targets)
+	vec_each_within(line, &caller->body, location, sample_location(number, 0),
+			sample_location(number, UINT32_MAX)) {
+		maximum = MAX(maximum, line->count);
+		vec_each(target, &line->targets)
 			calls_it |= target->name == callee->samples->name;
 	}
 	return maximum == 0 || calls_it ? entries - MIN(entries, maximum) : 0;
@@ -57,15 +56,14 @@ struct error *sampled_add(struct sampled *sampled, const struct sample_profile *
 	struct sampled_function *function = map_insert(&sampled->functions, &hash);
 	TRY_ALLOC(function);
 	function->name = samples->name;
-	function->entries = saturating_add(function->entries, samples_entry_count(samples));
+	add_to(&function->entries, samples_entry_count(samples));
 	if (samples->checksum)
 		function->checksum = samples->checksum;
 	TRY(add_body(sampled, hash, samples));
 	vec_each(callee, &samples->callees) {
 		struct sampled_site *site = add_site(sampled, hash, callee->location);
 		TRY_ALLOC(site);
-		site->callee_entries =
-			saturating_add(site->callee_entries, calls_beyond_body(samples, callee));
+		add_to(&site->callee_entries, calls_beyond_body(samples, callee));
 		if (!(callee->samples->attributes & CONTEXT_DUPLICATED_INTO_BASE))
 			TRY(sampled_add(sampled, profile, callee->samples));
 	}
@@ -157,9 +155,9 @@ struct error *sampled_finish(struct sampled *sampled)
 	struct fit fit = {0};
 	uint64_t heaviest_loss = 0;
 	vec_each(site, &sampled->sites) {
-		fit.total = saturating_add(fit.total, site->count);
+		add_to(&fit.total, site->count);
 		if (site->is_found) {
-			fit.found = saturating_add(fit.found, site->count);
+			add_to(&fit.found, site->count);
 		} else if (site->count > heaviest_loss) {
 			heaviest_loss = site->count;
 			fit.example = map_find(&sampled->functions, &site->key.function)->name;

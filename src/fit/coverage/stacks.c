@@ -90,9 +90,9 @@ static struct fit measure_fit(struct completer *completer, const struct pprof *p
 			string_pool_find(&completer->covering->names, file, strlen(file)),
 			(uint64_t)line->number};
 		uint64_t count = pprof_values(profile, entry)[column];
-		fit.total = saturating_add(fit.total, count);
+		add_to(&fit.total, count);
 		if (map_find(&completer->lines, &place))
-			fit.found = saturating_add(fit.found, count);
+			add_to(&fit.found, count);
 		else if (!fit.example)
 			fit.example = line->function->name;
 	}

@@ -156,9 +156,8 @@ static struct error *judge_ends(void *shared, struct flow_function *function)
 	const struct fdata_profile *profile = self->check->profile->model;
 	uint64_t owner = self->owners.items[function->index];
 	self->functions.items[owner].judgement = misfit_in(function);
-	size_t at = vec_lower_bound(&self->ends, function, owner);
-	for (; at < self->ends.count && self->ends.items[at].function == owner; at++) {
-		uint64_t end = self->ends.items[at].end;
+	vec_each_with(each, &self->ends, function, owner) {
+		uint64_t end = each->end;
 		const struct fdata_record *record = &profile->records.items[end / 2];
 		self->is_amiss.items[end] =
 			end % 2 ? !instruction_at(function, record->key.to_offset)

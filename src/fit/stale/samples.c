@@ -66,7 +66,7 @@ static struct error *weigh_function(struct matcher *matcher, const struct functi
 			struct weighed_part *part = map_insert(&matcher->parts, &key);
 			TRY_ALLOC(part);
 			part->name = name;
-			part->weight = saturating_add(part->weight, line->count);
+			add_to(&part->weight, line->count);
 		}
 		vec_each(callee, &samples->callees)
 			if (!(callee->samples->attributes & CONTEXT_DUPLICATED_INTO_BASE))
@@ -209,7 +209,7 @@ static struct error *add_part(struct matcher *matcher, const struct weighed_part
 	if (matcher->profile->is_probe_based &&
 	    (!has_probes ||
 	     (fit == FIT_UNKNOWN && !map_find(&matcher->functions, &part->key.function)->is_found)))
-		staleness->without_probes = saturating_add(staleness->without_probes, part->weight);
+		add_to(&staleness->without_probes, part->weight);
 	const struct known_function *known = NULL;
 	if (fit < STALE_RESULTS && matcher->profile->has_md5_names)
 		TRY(function_index_find(&matcher->check->functions, part->key.function, NULL,

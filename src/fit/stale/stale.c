@@ -11,14 +11,14 @@ struct error *stale_add(struct stale_check *check, const char *name, enum fit_re
 			uint64_t weight)
 {
 	struct staleness *staleness = check->staleness;
-	staleness->total = saturating_add(staleness->total, weight);
-	staleness->weights[fit] = saturating_add(staleness->weights[fit], weight);
+	add_to(&staleness->total, weight);
+	add_to(&staleness->weights[fit], weight);
 	if (fit >= STALE_RESULTS || weight == 0)
 		return NULL;
 	struct stale_function_key key = {intern(&staleness->names, name), fit};
 	struct stale_function *function = key.name ? map_insert(&staleness->functions, &key) : NULL;
 	TRY_ALLOC(function);
-	function->weight = saturating_add(function->weight, weight);
+	add_to(&function->weight, weight);
 	return NULL;
 }
 
@@ -190,7 +190,7 @@ double stale_share(const struct staleness *staleness)
 {
 	uint64_t stale = 0;
 	for (enum fit_result fit = 0; fit < STALE_RESULTS; fit++)
-		stale = saturating_add(stale, staleness->weights[fit]);
+		add_to(&stale, staleness->weights[fit]);
 	return percent(stale, staleness->total);
 }
 
@@ -234,13 +234,10 @@ struct error *warn_of_staleness(const struct staleness *staleness, const char *b
 	TRY(warn_of_missing_probes(staleness, binary, findings));
 	double unknown = percent(staleness->weights[FIT_UNKNOWN], staleness->total);
 	if (unknown >= worth_a_warning)
-		TRY(warn(
-			findings,
-			with_severity(SEVERITY_NOTE,
-				      error_new(FINDING_STALENESS_UNKNOWN,
-						"%.1f%% of the weight could not be checked against "
-						"%s: %s",
-						unknown, binary, staleness->why_unknown))));
+		TRY(warn(findings, note_new(FINDING_STALENESS_UNKNOWN,
+					    "%.1f%% of the weight could not be checked against "
+					    "%s: %s",
+					    unknown, binary, staleness->why_unknown)));
 	double share = stale_share(staleness);
 	if (share < worth_a_note)
 		return NULL;

@@ -39,19 +39,12 @@ struct error *fdata_add_name(struct fdata_profile *profile, const char *text, si
 
 struct error *fdata_add_event(struct fdata_profile *profile, const char *text, size_t length)
 {
-	const char *event = intern_bytes(&profile->event_texts, text, length);
-	TRY_ALLOC(event);
-	size_t at = 0;
-	while (at < profile->events.count && strcmp(profile->events.items[at], event) < 0)
-		at++;
-	if (at < profile->events.count && profile->events.items[at] == event)
-		return NULL;
-	if (profile->events.count == MAX_EVENTS)
-		return error_new(FINDING_DAMAGED, "no_lbr names more than the limit of %d events",
-				 MAX_EVENTS);
-	TRY_ALLOC(vec_insert(&profile->events, at));
-	profile->events.items[at] = event;
-	return NULL;
+	TRY_ALLOC(
+		texts_insert(&profile->events, intern_bytes(&profile->event_texts, text, length)));
+	return profile->events.count <= MAX_EVENTS
+		       ? NULL
+		       : error_new(FINDING_DAMAGED, "no_lbr names more than the limit of %d events",
+				   MAX_EVENTS);
 }
 
 /* In batches, so that their cache misses overlap. */

@@ -202,7 +202,7 @@ static uint64_t arc_total(const struct gcda_function *function)
 {
 	uint64_t total = 0;
 	for (size_t i = 0; function->counters && i < function->shape.sizes[GCDA_ARCS]; i++)
-		total = saturating_add(total, function->counters[i]);
+		add_to(&total, function->counters[i]);
 	return total;
 }
 

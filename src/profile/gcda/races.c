@@ -53,7 +53,7 @@ static bool has_list_unlike_total(const struct gcda_function *function)
 	for (size_t first = 0, end = 0; first < function->values.count; first = end) {
 		uint64_t sum = 0, total = gcda_counter(function, values[first].counter);
 		while (end < function->values.count && values[end].counter == values[first].counter)
-			sum = saturating_add(sum, values[end++].count);
+			add_to(&sum, values[end++].count);
 		bool is_whole = end - first < GCDA_LONGEST_LIST && !(total & GCDA_OVERFLOWED);
 		if (is_whole && sum != total)
 			return true;

@@ -11,7 +11,7 @@ void gcda_describe(const void *model, struct profile_facts *facts)
 		with_notes += object->notes_path != NULL;
 		uint64_t own = object->runs;
 		vec_each(program, &object->programs)
-			own = saturating_add(own, program->runs);
+			add_to(&own, program->runs);
 		runs = MAX(runs, own);
 	}
 	facts->format = "gcda";

@@ -97,7 +97,7 @@ static uint64_t weight_of(const struct version *version)
 {
 	uint64_t weight = 0;
 	for (size_t i = 0; i < version->count; i++)
-		weight = saturating_add(weight, version->arms[i].record.count);
+		add_to(&weight, version->arms[i].record.count);
 	return weight;
 }
 
@@ -106,7 +106,7 @@ static struct error *report_dropped(const struct entry_adder *adder, const struc
 	uint64_t dropped = 0;
 	vec_each(version, &adder->versions)
 		if (version != kept)
-			dropped = saturating_add(dropped, weight_of(version));
+			add_to(&dropped, weight_of(version));
 
 	SCOPED(writer_deinit) struct writer method = {0};
 	SCOPED(writer_deinit) struct writer callers = {0};

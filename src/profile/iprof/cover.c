@@ -103,7 +103,7 @@ static struct error *observe(struct coverer *coverer, struct observation_key key
 		return NULL;
 	struct observation *observation = map_insert(&coverer->observations, &key);
 	TRY_ALLOC(observation);
-	observation->count = saturating_add(observation->count, count);
+	add_to(&observation->count, count);
 	return NULL;
 }
 
@@ -118,7 +118,7 @@ static struct error *add_entry(void *self, enum iprof_section section, struct ip
 	struct coverer *coverer = self;
 	uint64_t total = 0;
 	vec_each(record, &entry->records)
-		total = saturating_add(total, record->count);
+		add_to(&total, record->count);
 	if (total == 0 || section == IPROF_MONITORS)
 		return NULL;
 	vec_each(frame, &entry->frames) {
@@ -131,7 +131,7 @@ static struct error *add_entry(void *self, enum iprof_section section, struct ip
 	uint32_t number = method_number(coverer, site);
 	struct method *method = &coverer->methods.items[number];
 	if (section == IPROF_CALLS)
-		method->calls = saturating_add(method->calls, total);
+		add_to(&method->calls, total);
 	vec_each(record, &entry->records) {
 		struct observation_key key = {number, site->bci, record->target, record->arm};
 		if (section == IPROF_CONDITIONALS && record->target >= 0)

@@ -67,7 +67,7 @@ static bool place_observations(struct flow *flow, const struct method_run *run)
 static void count_successor(struct flow *flow, size_t successor, uint64_t count)
 {
 	struct node *node = &flow->nodes.items[flow->code.successors.items[successor]];
-	node->count = saturating_add(node->count, count);
+	add_to(&node->count, count);
 	flow->is_counted.items[successor] = true;
 }
 
@@ -129,7 +129,7 @@ static void carry_counts(struct flow *flow, uint64_t calls)
 		struct node *next = only_successor(flow, number);
 		if (!next)
 			continue;
-		next->count = saturating_add(next->count, nodes[number].count);
+		add_to(&next->count, nodes[number].count);
 		if (--next->waiting == 0)
 			flow->work.items[flow->work.count++] = (uint32_t)(next - nodes);
 	}
@@ -181,7 +181,7 @@ static struct error *cover_conditional(struct coverage *coverage, struct flow *f
 	for (uint32_t arm = 0; arm < node->arm_count; arm++) {
 		uint64_t count = flow->arms.items[node->first_arm + arm].count;
 		TRY(cover_branch(coverage, file, instruction->line, block, arm, count));
-		total = saturating_add(total, count);
+		add_to(&total, count);
 	}
 	node->count = MAX(node->count, total);
 	if (node->arm_count == 0 && !node->in_doubt)

@@ -26,7 +26,7 @@ static void describe_monitors(struct writer *out, const struct iprof *profile)
 			return;
 		}
 		vec_each(record, &entry.records) {
-			locks = saturating_add(locks, record->count);
+			add_to(&locks, record->count);
 			most = record->count > most.count ? *record : most;
 		}
 	}
@@ -148,7 +148,7 @@ static struct error *count_entry(void *self, enum iprof_section section, struct 
 	group->end++;
 	if (section == IPROF_CALLS) {
 		group->has_calls = true;
-		group->calls = saturating_add(group->calls, entry->records.items[0].count);
+		add_to(&group->calls, entry->records.items[0].count);
 	}
 	return NULL;
 }

@@ -138,18 +138,6 @@ struct error *zip_next(struct zip *zip, struct zip_member *member)
 	return widen(member, extra);
 }
 
-static struct error *inflate_member(struct cursor *in, size_t size, struct writer *content)
-{
-	/* The spare byte shows content that is longer than it is said to be. */
-	TRY_ALLOC(vec_reserve(&content->buffer, size + 1));
-	struct decompressor *decompressor = decompressor_create(COMPRESSION_DEFLATE);
-	TRY_ALLOC(decompressor);
-	struct error *error = decompress(decompressor, in, content->buffer.items, size + 1,
-					 &content->buffer.count);
-	decompressor_destroy(decompressor);
-	return error;
-}
-
 static struct error *check_supported(const struct zip_member *member, size_t limit)
 {
 	if (MAX(member->size, member->stored_size) > limit)
@@ -182,10 +170,13 @@ struct error *zip_extract(struct zip *zip, const struct zip_member *member, size
 	TRY(load(zip, offset, member->stored_size, "the member", &bytes, &in));
 
 	content->buffer.count = 0;
-	if (member->method == METHOD_DEFLATED)
-		TRY(inflate_member(&in, member->size, content));
-	else
+	TRY_ALLOC(vec_reserve(&content->buffer, member->size + 1));
+	if (member->method == METHOD_DEFLATED) {
+		TRY(inflate_exactly(COMPRESSION_DEFLATE, in, content->buffer.items, member->size));
+		content->buffer.count = member->size;
+	} else {
 		TRY_ALLOC(vec_append(&content->buffer, in.at, cursor_left(&in)));
+	}
 	if (content->buffer.count != member->size ||
 	    crc32_z(0, content->buffer.items, content->buffer.count) != member->crc)
 		return error_damaged(offset, "the member does not match its size and checksum");

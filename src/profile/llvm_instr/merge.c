@@ -141,7 +141,7 @@ struct error *instr_merge(void *into_model, void *from_model, struct merging *me
 	into->bitmaps = MAX(into->bitmaps, from->bitmaps);
 	into->raw_version = MAX(into->raw_version, from->raw_version);
 	into->indexed_version = MAX(into->indexed_version, from->indexed_version);
-	into->traces_seen = saturating_add(into->traces_seen, from->traces_seen);
+	add_to(&into->traces_seen, from->traces_seen);
 
 	TRY(merge_names(into, from));
 	TRY(merge_functions(into, from, merging));

@@ -25,7 +25,7 @@ uint64_t instr_total(const struct instr_function *function)
 {
 	uint64_t total = 0;
 	for (size_t i = 0; i < function->key.counter_count && !function->key.is_marked; i++)
-		total = saturating_add(total, function->counters[i]);
+		add_to(&total, function->counters[i]);
 	return total;
 }
 

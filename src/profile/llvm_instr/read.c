@@ -4,13 +4,10 @@
 
 #define BLOCK_SIZE (64 * KIB)
 
-enum { MAX_ZLIB_RATIO = 1032 };
-
 void instr_reader_deinit(struct instr_reader *reader)
 {
 	merging_deinit(&reader->merging);
 	vec_deinit(&reader->buffer);
-	decompressor_destroy(reader->inflater);
 	vec_deinit(&reader->counters);
 	vec_deinit(&reader->bitmap);
 	vec_deinit(&reader->values);
@@ -83,24 +80,6 @@ static struct error *add_names(struct instr_reader *reader, char *text, size_t s
 	return NULL;
 }
 
-/* `text` has room for one byte more than `size`. */
-static struct error *inflate_names(struct instr_reader *reader, struct cursor in, char *text,
-				   size_t size)
-{
-	uint64_t offset = cursor_offset(&in);
-	if (!reader->inflater)
-		reader->inflater = decompressor_create(COMPRESSION_ZLIB);
-	TRY_ALLOC(reader->inflater);
-	size_t written = 0;
-	struct error *error = decompress(reader->inflater, &in, text, size + 1, &written);
-	bool is_whole = !error && written == size && decompressor_is_finished(reader->inflater);
-	if (error && !error_is_damage(error))
-		return error;
-	error_destroy(error);
-	text[size] = '\0';
-	return is_whole ? NULL : error_damaged(offset, "the names cannot be decompressed");
-}
-
 struct error *instr_read_names(struct instr_reader *reader, struct cursor in, bool are_vtables)
 {
 	while (cursor_left(&in) > 0) {
@@ -110,13 +89,13 @@ struct error *instr_read_names(struct instr_reader *reader, struct cursor in, bo
 		uint64_t compressed_size = cursor_uleb(&in);
 		struct cursor stored = cursor_take(&in, compressed_size ? compressed_size : size);
 		TRY(cursor_error(&in, "a list of names"));
-		if (size / MAX_ZLIB_RATIO > cursor_left(&stored))
+		if (size / MAX_DEFLATE_RATIO > cursor_left(&stored))
 			return error_damaged(offset, "a list of names has an impossible size");
 
 		char *text = arena_alloc(&reader->profile->arena, size + 1);
 		TRY_ALLOC(text);
 		if (compressed_size)
-			TRY(inflate_names(reader, stored, text, size));
+			TRY(inflate_exactly(COMPRESSION_ZLIB, stored, text, size));
 		else
 			memcpy(text, stored.at, size);
 		if (strlen(text) != size)

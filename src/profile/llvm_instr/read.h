@@ -15,7 +15,6 @@ struct instr_reader {
 
 	byte_vec buffer;
 	size_t unread;
-	struct decompressor *inflater; /* there is a list of names for each object file */
 
 	/* The record being read. */
 	number_vec counters;

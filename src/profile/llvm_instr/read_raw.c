@@ -318,7 +318,7 @@ static struct error *read_sections(struct dump *dump)
 	};
 	uint64_t size = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-		size = saturating_add(size, saturating_add(sections[i].size, sections[i].padding));
+		add_to(&size, saturating_add(sections[i].size, sections[i].padding));
 	struct cursor in;
 	TRY(instr_peek(dump->reader, size, &in));
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {

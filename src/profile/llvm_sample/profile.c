@@ -138,8 +138,8 @@ struct error *samples_add_count(struct function_samples *samples, uint64_t locat
 {
 	struct body_sample *line = samples_body(samples, location);
 	TRY_ALLOC(line);
-	line->count = saturating_add(line->count, count);
-	samples->total = saturating_add(samples->total, count);
+	add_to(&line->count, count);
+	add_to(&samples->total, count);
 	return NULL;
 }
 
@@ -183,7 +183,7 @@ void samples_raise_lines_to_calls(struct function_samples *samples)
 	vec_each(line, &samples->body) {
 		uint64_t calls = 0;
 		vec_each(target, &line->targets)
-			calls = saturating_add(calls, target->count);
+			add_to(&calls, target->count);
 		line->count = MAX(line->count, calls);
 	}
 }
@@ -200,7 +200,7 @@ static struct error *add_target(struct body_sample *line, struct call_target cal
 {
 	struct call_target *target = find_target(line, call.name);
 	if (target)
-		target->count = saturating_add(target->count, call.count);
+		add_to(&target->count, call.count);
 	else
 		TRY_ALLOC(vec_push(&line->targets, call));
 	return NULL;
@@ -217,8 +217,8 @@ struct error *samples_add_call(struct function_samples *samples, uint64_t locati
 static struct error *merge_lines(struct function_samples *into, const struct function_samples *from,
 				 enum line_merge rule)
 {
-	into->total = saturating_add(into->total, from->total);
-	into->head = saturating_add(into->head, from->head);
+	add_to(&into->total, from->total);
+	add_to(&into->head, from->head);
 	vec_each(line, &from->body) {
 		struct body_sample *sum = samples_body(into, line->location);
 		TRY_ALLOC(sum);

@@ -37,23 +37,6 @@ static struct error *too_new(struct error *error)
 			 "update pgokit, or convert it with `llvm-profdata merge --sample --text`");
 }
 
-/* The claimed size is not trusted with an allocation. */
-static struct error *inflate_all(struct decompressor *decompressor, struct cursor *in,
-				 uint64_t size, byte_vec *bytes)
-{
-	for (size_t room = 0, written = 0; written == room && bytes->count <= size;
-	     bytes->count += written) {
-		room = MIN(size - bytes->count + 1, MIB);
-		TRY_ALLOC(vec_reserve(bytes, room));
-		TRY(decompress(decompressor, in, bytes->items + bytes->count, room, &written));
-	}
-	if (bytes->count != size || !decompressor_is_finished(decompressor))
-		return error_damaged(
-			cursor_offset(in),
-			"compressed data does not give the %" PRIu64 " bytes that it should", size);
-	return NULL;
-}
-
 static struct error *inflate_section(struct cursor *in, byte_vec *bytes)
 {
 	uint64_t size = cursor_uleb(in);
@@ -61,11 +44,12 @@ static struct error *inflate_section(struct cursor *in, byte_vec *bytes)
 	TRY(cursor_error(in, "compressed data"));
 	if (size > MAX_SAMPLE_FILE_SIZE)
 		return content_too_large(MAX_SAMPLE_FILE_SIZE, SAMPLE_SIZE_REMEDY);
-	struct decompressor *decompressor = decompressor_create(COMPRESSION_ZLIB);
-	TRY_ALLOC(decompressor);
-	struct error *error = inflate_all(decompressor, &compressed, size, bytes);
-	decompressor_destroy(decompressor);
-	return error;
+	if (size / MAX_DEFLATE_RATIO > cursor_left(&compressed))
+		return error_damaged(cursor_offset(&compressed),
+				     "compressed data has an impossible size");
+	TRY_ALLOC(vec_reserve(bytes, size + 1));
+	bytes->count = size;
+	return inflate_exactly(COMPRESSION_ZLIB, compressed, bytes->items, size);
 }
 
 static struct error *read_content(struct record_reader *reader,

@@ -45,8 +45,8 @@ static struct error *keep_heaviest(struct settling *settling, struct function_sa
 	*place = kept;
 
 	loss->places++;
-	loss->kept = saturating_add(loss->kept, kept->total);
-	loss->dropped = saturating_add(loss->dropped, *dropped);
+	add_to(&loss->kept, kept->total);
+	add_to(&loss->dropped, *dropped);
 	return NULL;
 }
 

@@ -7,8 +7,6 @@
 #include "base/decompress.h"
 #include "profile/llvm_instr/format.h"
 
-enum { MAX_ZLIB_RATIO = 1032 };
-
 void data_accesses_deinit(struct data_accesses *all)
 {
 	string_pool_deinit(&all->texts);
@@ -32,7 +30,7 @@ struct error *data_accesses_add(struct data_accesses *all, struct datum datum)
 	TRY(adopt(all, &datum.key.name));
 	struct datum *sum = map_insert(&all->data, &datum.key);
 	TRY_ALLOC(sum);
-	sum->accesses = saturating_add(sum->accesses, datum.accesses);
+	add_to(&sum->accesses, datum.accesses);
 	sum->is_sampled |= datum.is_sampled;
 	/* What one run never touched is not cold if another did. */
 	sum->is_known_cold = (sum->is_known_cold || datum.is_known_cold) && sum->accesses == 0;
@@ -62,21 +60,13 @@ static struct error *unpack_names(struct cursor in, byte_vec *text)
 	uint64_t offset = cursor_offset(&in), size = cursor_uleb(&in), packed = cursor_uleb(&in);
 	struct cursor stored = cursor_take(&in, packed ? packed : size);
 	TRY(cursor_error(&in, "the names of accessed data"));
-	if (size / MAX_ZLIB_RATIO > cursor_left(&stored))
+	if (size / MAX_DEFLATE_RATIO > cursor_left(&stored))
 		return error_damaged(offset, "the names of accessed data have a false size");
 	TRY_ALLOC(vec_reset(text, size + 1));
-	if (!packed) {
-		memcpy(text->items, stored.at, size);
-		return NULL;
-	}
-	struct decompressor *inflater = decompressor_create(COMPRESSION_ZLIB);
-	TRY_ALLOC(inflater);
-	size_t written = 0;
-	struct error *error = decompress(inflater, &stored, text->items, size + 1, &written);
-	if (!error && (written != size || !decompressor_is_finished(inflater)))
-		error = error_damaged(offset, "the names of accessed data have a false size");
-	decompressor_destroy(inflater);
-	return error;
+	if (packed)
+		return inflate_exactly(COMPRESSION_ZLIB, stored, text->items, size);
+	memcpy(text->items, stored.at, size);
+	return NULL;
 }
 
 static struct error *take_name(struct cursor *in, const text_vec *names, const char **name)

@@ -243,10 +243,9 @@ static struct error *warn_of_losses(const struct encoder *encoder, struct warnin
 {
 	const struct memprof *profile = encoder->profile;
 	if (profile->has_more_fields)
-		TRY(warn(warnings, with_severity(SEVERITY_NOTE,
-						 error_new(FINDING_FIELDS_LEFT_OUT,
-							   "only the four figures of each context "
-							   "that clang reads are kept"))));
+		TRY(warn(warnings,
+			 note_new(FINDING_FIELDS_LEFT_OUT, "only the four figures of each context "
+							   "that clang reads are kept")));
 	if (encoder->version >= VERSION_WITH_CALLEES)
 		return NULL;
 	if (profile->data_accesses.data.count > 0)

@@ -20,7 +20,7 @@ static struct error *add(sum_map *sums, struct sum_key key, const struct pprof_s
 	struct sample_sum *sum = map_insert(sums, &key);
 	TRY_ALLOC(sum);
 	if (sum->last_stack != stack)
-		sum->count = saturating_add(sum->count, count);
+		add_to(&sum->count, count);
 	sum->last_stack = stack;
 	return NULL;
 }

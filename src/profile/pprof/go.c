@@ -42,8 +42,8 @@ struct error *check_for_go(const void *model, struct warnings *findings, size_t 
 	uint64_t total = 0, lineless = 0;
 	vec_each(stack, &profile->stacks) {
 		uint64_t value = pprof_values(profile, stack)[column];
-		total = saturating_add(total, value);
-		lineless = saturating_add(lineless, has_start_line(stack->key) ? 0 : value);
+		add_to(&total, value);
+		add_to(&lineless, has_start_line(stack->key) ? 0 : value);
 	}
 	if (percent(lineless, total) < lineless_worth_a_warning)
 		return NULL;

@@ -56,7 +56,7 @@ void pprof_describe(const void *model, struct profile_facts *facts)
 							 : type->unit;
 	uint64_t total = 0;
 	vec_each(stack, &profile->stacks)
-		total = saturating_add(total, pprof_values(profile, stack)[columns.used]);
+		add_to(&total, pprof_values(profile, stack)[columns.used]);
 	pprof_put_types(&facts->details, profile);
 	put_format(&facts->details, ", %" PRIu64 " %s in %zu stack%s", total,
 		   strcmp(type->unit, "count") == 0 ? type->name : type->unit,
@@ -123,7 +123,7 @@ static struct error *add_rows(const struct pprof *profile, frame_vec *frames, ro
 					 (uint64_t)frames->items[i].line);
 		struct call_row *row = map_insert(rows, &wanted.key);
 		TRY_ALLOC(row);
-		row->weight = saturating_add(row->weight, saturating_multiply(value, worth));
+		add_to(&row->weight, saturating_multiply(value, worth));
 		row->example = entry->key;
 	}
 	return NULL;

@@ -79,7 +79,7 @@ static struct error *build_graph(struct graph *graph, const struct trie *trie,
 		struct call *call = map_insert(&graph->calls, &key);
 		TRY_ALLOC(call);
 		if (node->samples && node->parent->samples)
-			call->weight = saturating_add(call->weight, trie_call_count(node));
+			add_to(&call->weight, trie_call_count(node));
 	}
 
 	TRY_ALLOC(vec_sort_by(&graph->calls, key));

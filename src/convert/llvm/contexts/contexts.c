@@ -72,7 +72,7 @@ static struct error *nest(struct function_samples *caller, uint64_t location,
 			  struct function_samples *callee)
 {
 	uint64_t calls = samples_remove_call(caller, location, callee->name);
-	caller->total = saturating_add(caller->total, callee->total);
+	add_to(&caller->total, callee->total);
 	caller->total -= MIN(calls, caller->total);
 	return samples_adopt_callee(caller, location, callee);
 }

@@ -155,7 +155,7 @@ static struct error *count_branch(struct counter *counter, const struct trace *t
 	struct trie_node *node =
 		callee ? trie_child(&contexts->trie, caller, location, callee) : NULL;
 	TRY_ALLOC(node && trie_samples(node));
-	node->samples->head = saturating_add(node->samples->head, trace->count);
+	add_to(&node->samples->head, trace->count);
 	return NULL;
 }
 
@@ -170,7 +170,7 @@ static struct error *add_instructions(const struct counter *counter)
 			duplication_factor(instruction->key.place->discriminator,
 					   counter->is_flow_sensitive));
 		line->count = MAX(line->count, turns);
-		samples->total = saturating_add(samples->total, instruction->count);
+		add_to(&samples->total, instruction->count);
 	}
 	return NULL;
 }

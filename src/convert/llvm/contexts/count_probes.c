@@ -124,7 +124,7 @@ static struct error *count_block(struct counter *counter, const struct placed_pr
 			      count));
 	if (probe->index != ENTRY_PROBE)
 		return NULL;
-	node->samples->head = saturating_add(node->samples->head, count);
+	add_to(&node->samples->head, count);
 	if (owner->parent == NO_PROBE_NODE || is_base_context(node))
 		return NULL;
 

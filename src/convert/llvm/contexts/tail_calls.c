@@ -84,9 +84,8 @@ static struct error *explore(struct tail_calls *graph, const char *function, con
 
 static bool calls_directly(const struct tail_calls *graph, const struct tail_query *query)
 {
-	size_t at = vec_lower_bound(&graph->calls, key, query->call);
-	for (; at < graph->calls.count && graph->calls.items[at].key == query->call; at++)
-		if (graph->calls.items[at].callee == query->callee)
+	vec_each_with(call, &graph->calls, key, query->call)
+		if (call->callee == query->callee)
 			return true;
 	return false;
 }

@@ -119,11 +119,11 @@ static uint64_t weight_of(const struct bolt_function *function)
 {
 	uint64_t weight = function->entries;
 	vec_each(block, &function->blocks)
-		weight = saturating_add(weight, block->events);
+		add_to(&weight, block->events);
 	vec_each(successor, &function->successors)
-		weight = saturating_add(weight, successor->count);
+		add_to(&weight, successor->count);
 	vec_each(call, &function->calls)
-		weight = saturating_add(weight, call->count);
+		add_to(&weight, call->count);
 	return weight;
 }
 
