@@ -84,7 +84,7 @@ static struct error *explain_side(struct loss *loss, size_t side, const struct p
 static int compare_cost(const void *left, const void *right)
 {
 	const struct culprit *a = left, *b = right;
-	return a->loss != b->loss ? COMPARE(b->loss, a->loss) : strcmp(a->name, b->name);
+	return COMPARE(b->loss, a->loss) ?: strcmp(a->name, b->name);
 }
 
 struct error *explain_loss(struct loss *loss, const struct comparison *comparison)

@@ -191,8 +191,7 @@ static struct error *collect_remarks(struct job *job, struct merge_report *repor
 static int compare_conflicts(const void *left, const void *right)
 {
 	const struct conflict *a = left, *b = right;
-	int order = strcmp(a->function, b->function);
-	return order ? order : strcmp(a->outcome, b->outcome);
+	return strcmp(a->function, b->function) ?: strcmp(a->outcome, b->outcome);
 }
 
 static struct error *collect_conflicts(const struct job *job, struct merge_report *report)
@@ -262,8 +261,7 @@ static struct error *nothing_ran(const char *message)
 			 "check that the profiled program ran, and ended normally");
 }
 
-/* As in llvm-profdata, an empty file is an instrumentation profile as text, and no sample profile.
- */
+/* As in llvm-profdata, an empty file is an instrumentation profile in text form. */
 static struct error *start_empty_sum(struct job *job, struct merge_report *report)
 {
 	bool is_allowed = job->options->allow_empty && !job->options->only_sample &&

@@ -13,8 +13,7 @@ struct merge_input {
 
 /* A zeroed one is empty. */
 struct merge_inputs {
-	/* If set, a folder that holds this file is refused: each run would add the last one's sum.
-	 */
+	/* If set, a folder with this file is refused: a rerun would add the last sum. */
 	const char *output;
 	VEC(struct merge_input) list;
 	struct string_pool paths;

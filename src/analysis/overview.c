@@ -44,10 +44,8 @@ static struct error *add_site(void *self, const struct site *site)
 static int compare_heat(const void *left, const void *right)
 {
 	const struct function_total *a = left, *b = right;
-	if (a->count != b->count)
-		return COMPARE(b->count, a->count);
-	int order = strcmp(a->key.name, b->key.name);
-	return order ? order : COMPARE(a->key.hash, b->key.hash);
+	int order = COMPARE(b->count, a->count) ?: strcmp(a->key.name, b->key.name);
+	return order ?: COMPARE(a->key.hash, b->key.hash);
 }
 
 static void walk_deinit(struct walk *walk)

@@ -47,8 +47,7 @@ struct new_folder {
 	char *path, *temporary_path;
 };
 
-/* `path` must be new or an empty folder by the time of the commit. Call new_folder_deinit even
- * after a failure. */
+/* By the commit, `path` must be new or an empty folder. Always call new_folder_deinit. */
 MUST_CHECK struct error *new_folder_open(struct new_folder *folder, const char *path);
 MUST_CHECK struct error *new_folder_commit(struct new_folder *folder);
 void new_folder_deinit(struct new_folder *folder);

@@ -93,7 +93,7 @@ static struct error *start(struct stream *stream)
 struct error *stream_open(struct stream *stream, const char *path)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
-	*stream = (struct stream){.name = input_name(path)};
+	*stream = (struct stream){.path = path, .name = input_name(path)};
 	stream->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			      : open(path, O_RDONLY | O_CLOEXEC);
 	stream->is_open = stream->fd >= 0;

@@ -7,6 +7,7 @@
 enum { STREAM_PEEK_SIZE = 16384 };
 
 struct stream {
+	const char *path; /* "-" for standard input */
 	const char *name; /* for messages */
 	uint64_t offset;  /* of the next byte of content */
 	bool seekable;

@@ -21,8 +21,7 @@ enum name_suffix {
 	SUFFIX_LTO = 1 << 5,
 	/* .__uniq.N: a local function, with a hash of its file's name */
 	SUFFIX_UNIQUE = 1 << 6,
-	/* Made before a profile is read: ._omp_fn.N, Go's .abi0, and target_clones' .avx2 or
-	   .default */
+	/* There before a profile is read: ._omp_fn.N, Go's .abi0, target_clones' .avx2 */
 	SUFFIX_EARLY = 1 << 7,
 
 	SUFFIXES_OF_GCC = SUFFIX_SECTION | SUFFIX_TAIL | SUFFIX_OUTLINED | SUFFIX_CLONE,

@@ -16,8 +16,7 @@ void vec_deinit(void *vec)
 
 void prefer_huge_pages(void *memory, size_t size)
 {
-	/* Advice on only part of an allocation would split its mapping, which realloc then has to
-	 * copy. */
+	/* Advising part of a mapping would split it, and realloc would then copy it. */
 	size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
 	if (size >= WORTH_HUGE_PAGES)
 		(void)madvise((char *)memory - into_page, into_page + malloc_usable_size(memory),

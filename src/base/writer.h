@@ -35,8 +35,7 @@ MUST_CHECK struct error *writer_error(const struct writer *out);
  * the file that its links lead to, which need not exist, in the PATH_MAX + 1 bytes of `target`.
  */
 int follow_output(const char *path, char *target);
-/* To fail before the work: refuses an output that would replace `input` (which may be NULL), or a
- * file in that folder. */
+/* Refuses early an output that would replace `input`, or a file in it. `input` may be NULL. */
 MUST_CHECK struct error *writer_check_is_not_input(const char *output, const char *input);
 
 static inline uint64_t writer_offset(const struct writer *out)

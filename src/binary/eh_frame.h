@@ -1,5 +1,4 @@
-/* The call frame information of an x86-64 binary: where a function has put its caller's registers.
- */
+/* x86-64 call frame information: where a function has put its caller's registers. */
 #pragma once
 
 #include "binary/elf.h"

@@ -249,9 +249,8 @@ struct section_check {
 	struct error *error;
 };
 
-static struct error *run_check(void *checks, size_t worker, size_t index)
+static struct error *run_check(void *checks, UNUSED size_t worker, size_t index)
 {
-	(void)worker;
 	struct section_check *check = (struct section_check *)checks + index;
 	check->error = section_check(check->section);
 	return NULL;

@@ -24,8 +24,7 @@ bool has_code(const struct elf *elf);
 
 /* Refuses what cannot be profiled. Call image_close even after a failure. */
 MUST_CHECK struct error *image_open(struct image *image, const char *path, unsigned parts);
-/* Looks for more parts. The debug file is sought only for symbols or DWARF that the binary lacks.
- */
+/* Looks for more parts. It seeks the debug file if the binary lacks symbols or DWARF. */
 MUST_CHECK struct error *image_find_parts(struct image *image, unsigned parts);
 /* Loads the functions of `symbol_file`, or else the dynamic ones. Later calls do nothing. */
 MUST_CHECK struct error *image_load_symbols(struct image *image);

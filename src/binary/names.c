@@ -24,8 +24,7 @@ static struct error *name_symbols(const struct image *image, bool (*wanted)(cons
 static int compare_places(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
-	return a->address != b->address ? COMPARE(a->address, b->address)
-					: COMPARE(a->index, b->index);
+	return COMPARE(a->address, b->address) ?: COMPARE(a->index, b->index);
 }
 
 struct error *name_code_symbols(const struct image *image, struct string_pool *pool,
@@ -157,8 +156,7 @@ static struct bolt_name *add_name(struct bolt_names *names, struct writer *text)
 	return name && !text->failure ? map_insert(&names->by_name, &name) : NULL;
 }
 
-/* As BOLT's NameResolver::uniquify: the locals of a name are numbered from 1, in order of address.
- */
+/* As BOLT's NameResolver::uniquify: a name's locals count from 1, in order of address. */
 static struct error *add_symbol(struct bolt_names *names, const struct named_symbol *named,
 				const char *file)
 {

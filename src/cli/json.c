@@ -5,9 +5,8 @@
 
 #include <stdio.h>
 
-static struct error *print_json(void *self, const char *text, size_t size)
+static struct error *print_json(UNUSED void *self, const char *text, size_t size)
 {
-	(void)self;
 	return fwrite(text, 1, size, stdout) == size ? NULL
 						     : error_from_errno("write", "standard output");
 }

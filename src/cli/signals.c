@@ -12,9 +12,8 @@ static void clean_up(int number)
 }
 
 /* With SIG_IGN in its place, the program that `record` starts would inherit the change. */
-static void do_nothing(int number)
+static void do_nothing(UNUSED int number)
 {
-	(void)number;
 }
 
 static void handle(int number, void (*handler)(int))

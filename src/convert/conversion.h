@@ -29,16 +29,14 @@ struct format {
 	const char *name, *extension;
 	const char *options; /* those of `convert` that only some formats take, between spaces */
 	unsigned parts;	     /* enum image_part. With probes, DWARF is not needed */
-	/* It has one of these two. The second is for a list of counts that is no kind of profile.
-	 */
+	/* It has one of these. The second is for a list that is no kind of profile. */
 	struct error *(*make_profile)(struct conversion *conversion, struct converted *result);
 	struct error *(*list_counts)(struct conversion *conversion, struct writer *out);
 	bool symbols_will_do; /* where there is no DWARF */
-	bool is_post_link; /* its reader rewrites the binary: it sees veneers, and wants relocations
-			    */
-	bool unwinds;	   /* it gives branches their calling contexts */
-	bool takes_points; /* as they are; other formats get traces made of them */
-	bool wants_stacks; /* of points; it then takes points unasked, for lack of branches */
+	bool is_post_link;    /* its reader sees veneers, and wants relocations */
+	bool unwinds;	      /* it gives branches their calling contexts */
+	bool takes_points;    /* as they are; other formats get traces made of them */
+	bool wants_stacks;    /* of points; it then takes points unasked, for lack of branches */
 };
 
 /* Each folder defines FOLDER_formats, which ends with a zeroed entry. */

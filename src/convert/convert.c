@@ -46,8 +46,7 @@ static struct error *convert_all(struct recordings *run)
 		return make_profiles(run);
 
 	SCOPED(job_end) struct job job = job_start(run, 0, run->report);
-	/* The samples first: a wrong binary may be stripped too, and its being wrong is the cause.
-	 */
+	/* Samples first: if the binary is both wrong and stripped, wrong is the cause. */
 	TRY(job_check_samples(&job));
 	TRY(job_check_binary(&job));
 	return job_make_profile(&job, options->output);

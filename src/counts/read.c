@@ -193,11 +193,10 @@ static struct error *load_binary(void *self, const struct binary_heading *headin
 	return store_add_binary(loading->store, heading, &loading->table);
 }
 
-static struct error *load_item(void *self, struct cursor key, struct item *item,
+static struct error *load_item(void *self, struct cursor key, UNUSED struct item *item,
 			       struct item_figures figures)
 {
 	struct loading *loading = self;
-	(void)item;
 	return item_table_add(loading->table, key, figures);
 }
 

@@ -126,8 +126,9 @@ struct error *store_absorb(struct counts_store *store, struct counts_store *more
 	return NULL;
 }
 
-void store_deinit(struct counts_store *store)
+void store_deinit(void *model)
 {
+	struct counts_store *store = model;
 	vec_each(binary, &store->binaries)
 		item_table_deinit(&binary->table);
 	map_deinit(&store->binaries);

@@ -53,8 +53,7 @@ struct binary_heading {
 	uint64_t traced_samples; /* those that its ITEM_TRACE items come from */
 	enum measure period_unit;
 	struct code_window window;
-	/* Without a build id: a hash of its code or, failing that, when it was first recorded. Or
-	 * 0. */
+	/* Without a build id: a hash of its code, or else when it was recorded; or 0. */
 	uint64_t fingerprint, recorded; /* the latter in nanoseconds since 1970 */
 };
 
@@ -91,4 +90,4 @@ MUST_CHECK struct error *store_add_binary(struct counts_store *store,
 MUST_CHECK struct error *store_check_is_alike(const struct counts_store *store, bool of_incidents);
 /* Adds `more`, which is then only fit to be freed. */
 MUST_CHECK struct error *store_absorb(struct counts_store *store, struct counts_store *more);
-void store_deinit(struct counts_store *store);
+void store_deinit(void *store); /* a struct counts_store */

@@ -1,5 +1,4 @@
-/* The binaries whose samples are wanted: what a reader of recordings feeds, and all it knows of
- * them. */
+/* The binaries whose samples are wanted: all that a reader of recordings knows of them. */
 #pragma once
 
 #include "base/kernel_layout.h"

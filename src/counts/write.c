@@ -66,8 +66,7 @@ static int compare_items(const void *left, const void *right)
 {
 	const struct stored_item *a = *(const struct stored_item *const *)left,
 				 *b = *(const struct stored_item *const *)right;
-	int order = memcmp(a->key, b->key, MIN(a->size, b->size));
-	return order ? order : COMPARE(a->size, b->size);
+	return memcmp(a->key, b->key, MIN(a->size, b->size)) ?: COMPARE(a->size, b->size);
 }
 
 static struct error *write_head(struct encoder *encoder, const struct counts_store *store)

@@ -7,8 +7,7 @@ struct method {
 	const char *id, *title;
 	const char *command;  /* holds no text from a file */
 	const char *fallback; /* for a perf that does not know the event, or NULL */
-	/* In place of those two, for call chains: the best first, up to a NULL. Empty if the same.
-	 */
+	/* Commands for call chains, the best first, up to a NULL. Empty if no different. */
 	const char *with_chains[5];
 	/* Roughly, in a second of user time. 0 if there is no period to set. */
 	uint64_t events_per_second;

@@ -20,7 +20,6 @@ struct recording_report {
 	size_t stage_count;
 };
 
-/* The options may have no binary, and no format. The report has what was learnt before any error.
- */
+/* The options may lack a binary or a format. The report keeps what preceded an error. */
 MUST_CHECK struct error *examine_recording(const struct convert_options *options,
 					   struct recording_report *report);

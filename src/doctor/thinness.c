@@ -81,11 +81,10 @@ static struct error *end_function(struct profile_scan *scan)
 	return NULL;
 }
 
-static struct error *start_function(void *self, const struct function_view *view,
+static struct error *start_function(void *self, UNUSED const struct function_view *view,
 				    bool *wants_details)
 {
 	struct profile_scan *scan = self;
-	(void)view;
 	*wants_details = false;
 	TRY(end_function(scan));
 	TRY_ALLOC(vec_add(&scan->functions));

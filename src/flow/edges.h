@@ -18,8 +18,7 @@ struct sorted_edges {
 	edge_vec by_source, by_target;
 };
 
-/* At one instruction. "Near" edges are the function's own jumps and fall-throughs; others are
- * "far". */
+/* An instruction's edges. Near ones are the function's own; calls and returns are far. */
 struct traffic {
 	uint64_t near_in, far_in, near_out, far_out;
 };

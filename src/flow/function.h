@@ -1,5 +1,4 @@
-/* One function of a binary: its instructions, their source, its graph, and how often each part ran.
- */
+/* One function of a binary: its code, its source, its graph, and how often each part ran. */
 #pragma once
 
 #include "binary/dwarf/function.h"

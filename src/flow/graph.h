@@ -10,8 +10,7 @@
 enum block_start {
 	START_OF_PART = 1 << 0,	     /* or after data */
 	START_AFTER_BRANCH = 1 << 1, /* after a jump, return or trap, but for the next two */
-	/* The plain jump for the other arm of a conditional one, with both staying in the function.
-	 */
+	/* The `jmp` right after a conditional jump, where both stay in the function. */
 	START_ELSE_JUMP = 1 << 2,
 	/* After a jump just past the function's end, which comes from __builtin_unreachable. */
 	START_AFTER_UNREACHABLE = 1 << 3,
@@ -48,8 +47,7 @@ static inline struct flow_edge *block_decision(const struct flow_function *funct
 		       : NULL;
 }
 
-/* LLVM's disassembler makes a lock prefix an instruction, so to BOLT the rest starts a byte later.
- */
+/* To LLVM a lock prefix is an instruction, so for BOLT the rest starts a byte later. */
 static inline uint64_t bolt_source_address(const struct instruction *instruction)
 {
 	return instruction->address + (instruction->kind == INSTRUCTION_LOCKED);

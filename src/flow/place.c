@@ -122,8 +122,7 @@ static struct error *classify_branches(struct placed_counts *placed, const struc
 			continue;
 		if (trace->from != instruction.address)
 			TRY(code_peek(&code, trace->from, &instruction));
-		/* simpleperf decodes a trace with the module's file, where such a branch leads to
-		 * itself. */
+		/* simpleperf decodes a module unrelocated, where its calls lead to themselves. */
 		if (elf->is_module && trace->to == trace->from &&
 		    is_direct_branch(instruction.kind))
 			trace->to = instruction.target == MODULE_IMPORT_ADDRESS

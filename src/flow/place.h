@@ -1,5 +1,4 @@
-/* Counts by file offset become traces or points at the binary's addresses, checked against its
- * code. */
+/* Counts by file offset become traces or points by address, checked against the code. */
 #pragma once
 
 #include "binary/image.h"
@@ -40,8 +39,7 @@ struct placed_counts {
 	VEC(struct call_context) contexts; /* by number */
 	enum measure period_unit; /* of the points; MEASURE_NONE if their periods say nothing */
 	uint64_t chains[CHAIN_OUTCOMES];
-	/* Of the branches, those at branch instructions; or of the points, those at instructions.
-	 */
+	/* The branches that are at branch instructions, or the points at instructions. */
 	struct share fitting;
 };
 

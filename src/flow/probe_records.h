@@ -1,5 +1,4 @@
-/* Which records of .pseudo_probe belong to the sampled code, and what their functions are called.
- */
+/* Finding the records of .pseudo_probe that belong to the sampled code, and their names. */
 #pragma once
 
 #include "flow/probe_index.h"

@@ -23,8 +23,7 @@ struct replay {
 	const struct sample *sample;
 	struct open_call *calls;
 	size_t depth;
-	/* The depth at which the nearest caller is the call chain's, which no branch has confirmed.
-	 */
+	/* The depth of the chain's nearest caller, until a branch has confirmed it. */
 	size_t untested_depth;
 	bool leaf_is_framed;
 };
@@ -178,8 +177,7 @@ static struct error *replay_branches(struct replay *replay)
 		unsigned facts = look_up(replay, &branch.from);
 		look_up(replay, &branch.to);
 		if ((branch.from & branch.to) == OUTSIDE) {
-			/* Kept, since branches at no instruction are how a wrong binary is noticed.
-			 */
+			/* Kept: branches at no instruction are what shows a wrong binary. */
 			TRY(trace_batch_add(&batch, recorded, OUTSIDE, NO_CALLERS));
 			continue;
 		}

@@ -24,7 +24,6 @@ MUST_CHECK struct error *walk_sampled_symbols(struct image *image,
 					      const struct placed_counts *counts,
 					      struct visitor visitor);
 
-/* Adds the function that holds `address`, if it has one and that is new. Ask in order of address.
- */
+/* Adds the function that holds `address`, if any, once. Ask in order of address. */
 MUST_CHECK struct error *list_function_at(const struct image *image, uint64_t address,
 					  symbol_vec *list);

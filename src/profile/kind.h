@@ -48,8 +48,7 @@ struct profile_facts {
 /* Which compilers can read a profile as it is stored. */
 struct readers {
 	struct writer text;
-	/* Optional: what `merge` can rewrite it for, with which options, and how to end the new
-	 * name. */
+	/* Optional: a `merge` that suits it to other readers, and its output's ending. */
 	struct rewrite {
 		const char *purpose, *options, *ending;
 	} rewrite;
@@ -63,22 +62,16 @@ struct profile_kind {
 	 * terminated, and has the whole file or its first STREAM_PEEK_SIZE bytes.
 	 */
 	bool (*recognise)(const uint8_t *head, size_t size);
-	/*
-	 * Sets `*model`, which the caller destroys even after a failure. An error gives the offset
-	 * or line, and the field; the caller adds the file's name. `path` is "-" for standard
-	 * input.
+	size_t model_size; /* a zeroed model is empty */
+	void (*deinit)(void *model);
+	/* An error gives the offset or line, and the field; the caller adds the file's name. */
+	struct error *(*read)(struct stream *in, void *model, struct warnings *warnings);
+	/* Optional: a faster `read`, of a model only to be added to `sum`. It may borrow from that.
 	 */
-	struct error *(*read)(struct stream *in, const char *path, void **model,
-			      struct warnings *warnings);
-	/*
-	 * Optional: a faster `read`, for a model that is only scaled, merged into `sum` and
-	 * destroyed. It may borrow from `sum`.
-	 */
-	struct error *(*read_addend)(struct stream *in, const void *sum, void **model,
+	struct error *(*read_addend)(struct stream *in, const void *sum, void *model,
 				     struct warnings *warnings);
 	/* Optional. Leaves `*model` NULL if the folder is not one profile of this kind. */
 	struct error *(*read_folder)(const char *path, void **model, struct warnings *warnings);
-	void (*destroy)(void *model);
 
 	void (*describe)(const void *model, struct profile_facts *facts);
 	struct error *(*visit)(const void *model, const struct site_visitor *visitor);
@@ -113,8 +106,7 @@ struct profile_kind {
 
 	/* Optional, for `doctor`. */
 	void (*name_readers)(const void *model, struct readers *readers);
-	/* Likewise: adds what its compiler would object to, and counts files that it cannot check.
-	 */
+	/* Likewise: adds what a compiler would object to. Counts files not fully checked. */
 	struct error *(*check)(const void *model, struct warnings *findings, size_t *unchecked);
 
 	/* Optional: for a kind that knows its source lines, or finds them without the binary. */

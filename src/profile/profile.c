@@ -18,17 +18,17 @@ static struct error *unrecognised(const struct stream *in)
 		"it as UTF-8, not UTF-16");
 }
 
-static struct error *read_stream(struct profile *profile, struct stream *in, const char *path,
+static struct error *read_stream(struct profile *profile, struct stream *in,
 				 const struct profile *sum, struct warnings *warnings)
 {
 	for (const struct profile_kind *const *kind = profile_kinds; *kind && in->head_size > 0;
 	     kind++) {
 		if (!(*kind)->recognise(in->head, in->head_size))
 			continue;
-		profile->kind = *kind;
+		TRY_ALLOC(profile_create(profile, *kind));
 		TRY(sum->model && sum->kind == *kind && (*kind)->read_addend
-			    ? (*kind)->read_addend(in, sum->model, &profile->model, warnings)
-			    : (*kind)->read(in, path, &profile->model, warnings));
+			    ? (*kind)->read_addend(in, sum->model, profile->model, warnings)
+			    : (*kind)->read(in, profile->model, warnings));
 		return check_is_whole(in);
 	}
 	return unrecognised(in);
@@ -73,17 +73,17 @@ struct error *profile_open_addend(struct profile *profile, const char *path,
 	}
 	SCOPED(stream_close) struct stream in;
 	struct error *error = stream_open(&in, path);
-	return name_file(error ? error : read_stream(profile, &in, path, sum, warnings), in.name);
+	return name_file(error ? error : read_stream(profile, &in, sum, warnings), in.name);
 }
 
 struct error *profile_open_as(struct profile *profile, const struct profile_kind *kind,
 			      const char *path, struct warnings *warnings)
 {
-	*profile = (struct profile){.kind = kind};
+	TRY_ALLOC(profile_create(profile, kind));
 	SCOPED(stream_close) struct stream in;
 	struct error *error = stream_open(&in, path);
 	if (!error)
-		error = kind->read(&in, path, &profile->model, warnings);
+		error = kind->read(&in, profile->model, warnings);
 	return name_file(error ? error : check_is_whole(&in), in.name);
 }
 
@@ -109,7 +109,8 @@ struct error *option_of_other_kinds(const char *option, const char *its_kinds,
 void profile_close(struct profile *profile)
 {
 	if (profile->model)
-		profile->kind->destroy(profile->model);
+		profile->kind->deinit(profile->model);
+	free(profile->model);
 	*profile = (struct profile){0};
 }
 

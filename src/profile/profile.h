@@ -10,11 +10,11 @@ struct profile {
 	void *model;
 };
 
-/* Starts a profile with a zeroed model of `size` bytes, and gives that. NULL without memory. */
+/* Starts a profile that is empty, and gives its model. NULL without memory. */
 MUST_CHECK static inline void *profile_create(struct profile *profile,
-					      const struct profile_kind *kind, size_t size)
+					      const struct profile_kind *kind)
 {
-	*profile = (struct profile){kind, calloc(1, size)};
+	*profile = (struct profile){kind, calloc(1, kind->model_size)};
 	return profile->model;
 }
 

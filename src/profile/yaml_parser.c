@@ -151,9 +151,8 @@ struct error *parse_sequence(struct parser *parser, value_reader *read_item, voi
 	}
 }
 
-struct error *parse_ignored(struct parser *parser, void *value)
+struct error *parse_ignored(struct parser *parser, UNUSED void *value)
 {
-	(void)value;
 	for (size_t depth = 0;;) {
 		yaml_event_type_t type = parser->event.type;
 		depth += type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;

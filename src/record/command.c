@@ -11,8 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A service manager signals its processes one by one, and `timeout` its child and then its group.
- */
+/* A service manager signals each process, and `timeout` its child and then its group. */
 #define SAME_SIGNAL_WITHIN (100 * MILLISECOND)
 enum { EXIT_NOT_STARTED = 127, EXIT_SIGNAL_BASE = 128 };
 

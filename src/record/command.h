@@ -32,8 +32,7 @@ struct recorded_command {
 	int user; /* the keeper's socket to pgokit; the keeper ends when that is closed */
 
 	pid_t keeper, pid;
-	int gate;  /* a socket: a byte lets the command exec, and the errno of a failure comes back
-		    */
+	int gate;  /* a socket: a byte lets the command exec, and any errno comes back */
 	int ended; /* a pipe that the keeper closes at the command's end */
 };
 

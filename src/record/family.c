@@ -170,8 +170,7 @@ static struct error *find_children(struct family *family, number_vec *live)
 		struct proc_stat stat = {.parent = old ? old->parent : 0};
 		if (*pid == self || family_find_process(family, *pid))
 			continue;
-		/* The parent on record may have ended since, and its id gone to one of the family.
-		 */
+		/* The recorded parent may have ended, and its id been reused in the family. */
 		if ((!old || has_family_children(family, old->parent)) &&
 		    !proc_read_stat(*pid, &stat))
 			continue;

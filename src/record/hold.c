@@ -104,8 +104,7 @@ static enum catch_result catch_by_timer(struct hold *hold, uint64_t delay)
 			return CATCH_MISSED;
 		if (tracee_is_at_call(tracee))
 			return CATCH_IN_KERNEL;
-		/* The kernel returns with interrupts off, and an expiry in that time strikes here.
-		 */
+		/* A timer that expires while the kernel returns, interrupts off, fires here. */
 		if (tries == MAX_TRIES || !tracee_has_just_left_call(tracee))
 			break;
 	}

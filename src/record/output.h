@@ -4,8 +4,7 @@
 #include "base/writer.h"
 #include "record/record.h"
 
-/* Refuses a `path`, or its .old, that is a program or that the recorded one is given or has open.
- */
+/* Refuses a `path`, or its .old, that is a program, or an input of the recorded one. */
 MUST_CHECK struct error *output_check(const char *path, const struct record_options *options);
 /* Whether `path` is "-", or another name of standard output. */
 bool output_is_stdout(const char *path);

@@ -1,5 +1,4 @@
-/* A sink that writes a perf.data file of one event. Records are stamped with the time of writing.
- */
+/* A sink that writes a perf.data file of one event. Records get the time of writing. */
 #pragma once
 
 #include "base/writer.h"
@@ -26,7 +25,6 @@ struct perf_writer {
 	VEC(struct listed_file) files;
 };
 
-/* A file is made at the first flush, and is valid after each. Call the sink's deinit in any case.
- */
+/* The first flush makes the file, and each leaves it valid. Always call the sink's deinit. */
 MUST_CHECK struct error *perf_writer_open(struct perf_writer *writer, const char *path,
 					  const char *const *invocation);

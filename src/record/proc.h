@@ -29,8 +29,7 @@ struct proc_status {
 	bool is_running, has_seccomp_filter;
 	uint64_t thread_count;
 	uint64_t sleeps, preemptions; /* voluntary and involuntary context switches */
-	/* Sets of signal_bit. The first is the thread's own; the second adds those of its process.
-	 */
+	/* Sets of signal_bit: the thread's own, and those together with its process's. */
 	uint64_t pending_for_thread, pending_signals;
 	uint64_t blocked_signals, ignored_signals, caught_signals;
 };

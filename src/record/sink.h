@@ -24,8 +24,7 @@ struct sink {
 	/* Those of one stop, which resemble each other. */
 	void (*add_samples)(struct sink *sink, pid_t pid, pid_t tid,
 			    const struct recorded_sample *samples, size_t count);
-	/* Passes on what has come so far, or reports a failure. The others may be called meanwhile.
-	 */
+	/* Passes on what has come, or reports a failure. Others may be called meanwhile. */
 	struct error *(*flush)(struct sink *sink);
 	/* `missed` samples were due and not taken. A recording that failed is not finished. */
 	struct error *(*finish)(struct sink *sink, uint64_t missed);

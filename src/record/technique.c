@@ -3,9 +3,8 @@
 
 #include "record/step.h"
 
-static enum ending follow_by_stepping(void *state, struct stop *stop)
+static enum ending follow_by_stepping(UNUSED void *state, struct stop *stop)
 {
-	(void)state;
 	struct stepper stepper = stepper_on(stop->tracee);
 	enum ending ending = stepper_begin(&stepper, &stop->ignores_sigtrap)
 				     ? burst_follow(stop->burst, &stepper.path)
@@ -24,9 +23,8 @@ const struct technique stepping = {
 	.follow = follow_by_stepping,
 };
 
-static enum ending take_plain(void *state, struct stop *stop)
+static enum ending take_plain(UNUSED void *state, struct stop *stop)
 {
-	(void)state;
 	struct stepper stepper = stepper_on(stop->tracee);
 	burst_take_plain(stop->burst, &stepper.path);
 	return ENDING_NONE;

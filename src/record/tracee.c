@@ -13,9 +13,8 @@
 #define ALARM_SIGNAL (SIGRTMIN + 1)
 enum { CALL_STOP_SIGNAL = SIGTRAP | 0x80, OWN_TRACEES = __WALL | __WNOTHREAD };
 
-static void only_wake(int signal)
+static void only_wake(UNUSED int signal)
 {
-	(void)signal;
 }
 
 bool alarm_init(struct alarm *alarm)
@@ -116,15 +115,13 @@ bool tracee_is_at_call(const struct tracee *tracee)
 	return tracee->stop != STOP_TIMER;
 }
 
-bool tracee_is_64_bit(const struct tracee *tracee)
+bool tracee_is_64_bit(UNUSED const struct tracee *tracee)
 {
-	(void)tracee;
 	return true;
 }
 
-bool tracee_has_just_left_call(const struct tracee *tracee)
+bool tracee_has_just_left_call(UNUSED const struct tracee *tracee)
 {
-	(void)tracee;
 	return false;
 }
 
@@ -166,9 +163,8 @@ static bool read_registers(struct tracee *tracee)
 	return tracee;
 }
 
-struct registers tracee_registers(const struct tracee *tracee)
+struct registers tracee_registers(UNUSED const struct tracee *tracee)
 {
-	(void)tracee;
 	return (struct registers){0};
 }
 

@@ -17,8 +17,7 @@ static void meet(struct recorder *recorder, struct thread *thread)
 	proc_read_schedstat(thread->tid, &times);
 	thread->account = pace_open_account(&recorder->pace, thread->is_new ? 0 : times.run_time,
 					    thread->is_new);
-	/* A new one is likely to end before the next scan, so this look stands for all that time.
-	 */
+	/* A new thread may end before the next scan, so this look covers that time. */
 	if (thread->is_new)
 		thread->account.wait -= MIN(thread->account.wait, recorder->scan_gap);
 }

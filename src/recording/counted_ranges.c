@@ -22,8 +22,7 @@ struct list_item {
 	enum list_kind kind;
 };
 
-/* The lists of one binary or context. Whose they are, and so what they count from, shows only at
- * their end. */
+/* One binary's or context's lists. Only their end tells whose they are, and so their base. */
 struct parser {
 	struct reading *reading;
 	struct lines lines;

@@ -42,8 +42,7 @@ enum perf_feature {
 	PERF_FEATURE_DIR_FORMAT = 24,
 };
 
-/* A chain's last two words: this and a cookie. A later record has the cookie and the user's frames.
- */
+/* Ends a call chain, with a cookie. A later record has that cookie and the user's frames. */
 #define PERF_CHAIN_DEFERRED ((uint64_t)-640)
 enum { PERF_RECORD_DEFERRED_CHAIN = 22 };
 

@@ -154,8 +154,7 @@ static struct error *read_branches(struct script *script, const char *at)
 	return NULL;
 }
 
-/* perf leaves an empty line after a chain, and starts the next with a heading, which may be empty.
- */
+/* perf ends a call chain with an empty line. The next one's heading may be empty too. */
 static bool chain_has_ended(const struct script *script)
 {
 	bool needs_two = script->is_open || script->reading->options->use == USE_BRANCHES;

@@ -27,8 +27,7 @@ static inline uint64_t usable_samples(const struct reading *reading)
 	return reading->options->use == USE_BRANCHES ? samples->with_branches : samples->all;
 }
 
-/* Replaces `*info`, and leaves each target's counts in `counter`. That it has none is no failure.
- */
+/* Replaces `*info`, and leaves each target's counts, which may be none, in `counter`. */
 MUST_CHECK struct error *recording_read(struct reading *reading, const char *path);
 void reading_deinit(struct reading *reading);
 

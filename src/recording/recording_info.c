@@ -61,8 +61,7 @@ struct error *recording_find_event(struct recording_info *info, const char *name
 static int compare_by_samples(const void *left, const void *right)
 {
 	const struct sampled_file *a = left, *b = right;
-	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
-					: strcmp(a->path, b->path);
+	return COMPARE(b->samples, a->samples) ?: strcmp(a->path, b->path);
 }
 
 static struct error *list_file(struct recording_info *info, struct sampled_file file)

@@ -169,8 +169,7 @@ static bool repeats_newest_branch(const struct perf_sample *sample)
 	       newest.from - newest.to > MAX_LENGTH_OF_REPEATED_LOOP;
 }
 
-/* Recording only user code, BRBE has an exception without its target, and the return without its
- * source. */
+/* In user mode, BRBE has an exception without a target, then its return without a source. */
 static bool resumes_after_exception(const struct perf_sample *sample, size_t index)
 {
 	if (index + 1 >= sample->branch_count)

@@ -2,8 +2,7 @@
 
 #include "base/lines.h"
 
-/* Numbers are aligned to the right. A command, which may look like one, is as wide as an address.
- */
+/* Numbers are right-aligned. A command may look like one, but is as wide as an address. */
 enum { PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
 
 static const char *skip_hex_digits(const char *at)

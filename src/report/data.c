@@ -195,8 +195,7 @@ static void add_names(struct data *data)
 	json_close_array(&data->json);
 }
 
-/* Without a "<", which only a string can hold, no text can end the script or start a comment in it.
- */
+/* Escapes "<", which only strings hold, so that no text can end the script or hide it. */
 static struct error *put_in_script(void *out, const char *text, size_t size)
 {
 	for (const char *end = text + size; text < end;) {

@@ -23,7 +23,7 @@ static int compare_records(const void *left, const void *right)
 		return COMPARE(a->line, b->line);
 	if (a->kind == RECORD_FUNCTION)
 		return strcmp(a->name, b->name);
-	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->arm, b->arm);
+	return COMPARE(a->block, b->block) ?: COMPARE(a->arm, b->arm);
 }
 
 struct records take_records(struct records *all, const char *file, enum record_kind kind)

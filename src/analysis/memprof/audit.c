@@ -184,8 +184,7 @@ static struct error *blame_allocation(struct auditor *self, const struct heap_co
 	return NULL;
 }
 
-/* Sets `*count` to the frames of the call at `first`. Tells if they are only in sites that matched.
- */
+/* Sets `*count` to the frames of the call at `first`. True if only matched sites have them. */
 static bool is_surely_matched(const struct auditor *self, const struct frame_list *list,
 			      size_t first, size_t *count)
 {
@@ -249,12 +248,9 @@ static struct error *judge_context(struct auditor *self, size_t index)
 static int compare_misses(const void *left, const void *right)
 {
 	const struct miss *a = left, *b = right;
-	if (a->weight.cold_bytes != b->weight.cold_bytes)
-		return COMPARE(b->weight.cold_bytes, a->weight.cold_bytes);
-	if (a->weight.bytes != b->weight.bytes)
-		return COMPARE(b->weight.bytes, a->weight.bytes);
-	return a->key != b->key ? COMPARE(a->key, b->key)
-				: COMPARE(b->is_allocation, a->is_allocation);
+	int order = COMPARE(b->weight.cold_bytes, a->weight.cold_bytes);
+	order = order ?: COMPARE(b->weight.bytes, a->weight.bytes);
+	return order ?: COMPARE(a->key, b->key) ?: COMPARE(b->is_allocation, a->is_allocation);
 }
 
 static struct error *explain_lack_of_matches(const struct match_logs *logs)

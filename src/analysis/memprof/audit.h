@@ -19,8 +19,7 @@ struct weight_of_contexts {
 	uint64_t contexts, bytes, cold_bytes;
 };
 
-/* An allocating call or a call site that did not match whole, with the contexts that pass through
- * it. */
+/* An allocation or call site that did not match whole, with the contexts through it. */
 struct miss {
 	uint64_t key;
 	struct stack stack; /* of the one call */

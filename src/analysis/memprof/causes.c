@@ -47,8 +47,7 @@ static size_t function_index(const struct memprof *profile, const struct frame *
 			profile->functions.items);
 }
 
-/* Only if the logs list the functions that they compiled. An inlined one may be in any around it.
- */
+/* Needs logs that list the compiled functions. An inlined one may be in any of its callers. */
 static bool is_never_compiled(const struct evidence *evidence, const struct frame_list *list,
 			      size_t first)
 {

@@ -3,8 +3,7 @@
 
 #include "analysis/memprof/audit.h"
 
-/* Sets each miss's cause, and the frame that it blames. `frame_is_matched` has an entry for each
- * frame. */
+/* Sets each miss's cause, and the frame that it blames. `frame_is_matched` is by frame. */
 MUST_CHECK struct error *find_causes(struct audit *audit, const struct match_logs *logs,
 				     const bool *frame_is_matched);
 

@@ -126,8 +126,7 @@ static struct error *read_function(struct log_lines *lines, const char *at, bool
 	return NULL;
 }
 
-/* `at` follows "MemProf". Other text with that word in it, such as a file's name, counts as read.
- */
+/* `at` follows "MemProf". Other text with that word, such as a path, counts as read. */
 static struct error *read_marked(struct log_lines *lines, const char *at, bool *is_read)
 {
 	*is_read = false;

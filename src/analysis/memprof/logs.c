@@ -6,8 +6,7 @@
 #include "profile/llvm_names.h"
 
 #define BLOCK_SIZE (256 * KIB)
-/* What is cut off a longer line is not ours: a stack of the greatest depth takes a tenth of this.
- */
+/* Longer lines are cut. None is MemProf's, whose deepest stack takes a tenth of this. */
 #define MAX_LINE_SIZE MIB
 
 /* More threads would wait for the one that reads. */
@@ -133,9 +132,8 @@ static struct error *add_lines(struct match_logs *logs, const struct log_lines *
 	return NULL;
 }
 
-static struct error *read_pieces(void *shared, size_t worker)
+static struct error *read_pieces(void *shared, UNUSED size_t worker)
 {
-	(void)worker;
 	struct log_reader *reader = shared;
 	SCOPED(vec_deinit) char_vec text = {0};
 	SCOPED(vec_deinit) number_vec indexes = {0};

@@ -148,24 +148,22 @@ static struct error *visit_places(struct symbolizer *self, enum wanted_files wan
 		     : NULL;
 }
 
-static struct error *mark_runtime(struct symbolizer *self, const struct debug_info *info,
-				  const struct debug_function *function,
+static struct error *mark_runtime(UNUSED struct symbolizer *self, const struct debug_info *info,
+				  UNUSED const struct debug_function *function,
 				  struct source_location place, struct resolved *resolved)
 {
 	static const char *const files[] = {"memprof_malloc_linux.cpp", "memprof_interceptors.cpp",
 					    "memprof_new_delete.cpp"};
-	(void)self, (void)function;
 	const char *path = place.file < info->paths.count ? info->paths.items[place.file] : NULL;
 	for (size_t i = 0; path && i < ARRAY_SIZE(files); i++)
 		resolved->is_runtime |= strcmp(file_name(path), files[i]) == 0;
 	return NULL;
 }
 
-static struct error *add_frames(struct symbolizer *self, const struct debug_info *info,
+static struct error *add_frames(struct symbolizer *self, UNUSED const struct debug_info *info,
 				const struct debug_function *function, struct source_location place,
 				struct resolved *resolved)
 {
-	(void)info;
 	if (resolved->is_runtime || resolved->count > 0)
 		return NULL;
 	resolved->first = self->frames.count;
@@ -311,7 +309,7 @@ static struct error *check_result(const struct symbolizer *self)
 static int compare_unplaced(const void *left, const void *right)
 {
 	const struct unplaced *a = left, *b = right;
-	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->key, b->key);
+	return COMPARE(b->bytes, a->bytes) ?: COMPARE(a->key, b->key);
 }
 
 static void put_unplaced(struct writer *out, const struct symbolizer *self,

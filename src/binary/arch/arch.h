@@ -32,8 +32,7 @@ struct architecture {
 	struct instruction (*decode)(struct cursor code, uint64_t address);
 	/* `code` holds one function. */
 	struct error *(*find_frames)(const struct code *code, struct frames *frames);
-	/* Moves `*address` back to the start of its stub in `plt`, and gives that stub's GOT slot.
-	 */
+	/* Moves `*address` back to the start of its stub, and gives the stub's GOT slot. */
 	struct error *(*find_plt_stub)(struct code *code, const Elf64_Shdr *plt, uint64_t *address,
 				       uint64_t *slot);
 	/* Where the linker's veneer in `code` leads, or 0. Only with `has_mapping_symbols`. */

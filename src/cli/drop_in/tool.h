@@ -63,8 +63,7 @@ struct tool {
 	enum tool_operands operands;
 	/* It also takes --noNAME, and - for _ in a name. */
 	bool uses_gflags;
-	/* Each is optional, and ends with NULL: words of its own that come first, and native ones.
-	 */
+	/* Optional, each up to a NULL: the tool's own leading words, and pgokit's. */
 	const char *const *defaults, *const *implied;
 	/* Optional, for options that depend on each other. */
 	void (*settle)(struct translation *translation);

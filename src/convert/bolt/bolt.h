@@ -6,6 +6,5 @@
 MUST_CHECK struct error *make_fdata(struct conversion *conversion, struct converted *result);
 MUST_CHECK struct error *list_preaggregated(struct conversion *conversion, struct writer *out);
 
-/* As one word. BOLT weighs plain samples by what their event counts, which it tells from the name.
- */
+/* Writes it as one word. BOLT tells from the name how to weigh the event's samples. */
 void put_event_name(struct writer *out, const char *name);

@@ -153,8 +153,7 @@ struct error *make_fdata(struct conversion *conversion, struct converted *result
 {
 	SCOPED(fdata_maker_deinit)
 	struct fdata_maker maker = {.conversion = conversion, .names.image = conversion->image};
-	TRY_ALLOC(maker.profile = profile_create(&result->profile, &bolt_fdata_kind,
-						 sizeof(*maker.profile)));
+	TRY_ALLOC(maker.profile = profile_create(&result->profile, &bolt_fdata_kind));
 	bool is_plain = conversion->counts.points.count > 0;
 	struct range_usage usage = {0};
 	TRY(is_plain ? list_points(&maker) : find_edges(&maker, &usage));

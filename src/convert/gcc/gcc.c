@@ -291,8 +291,7 @@ static struct error *generate(struct generator *generator)
 static struct error *make_afdo(struct conversion *conversion, struct converted *result)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
-	TRY_ALLOC(generator.profile = profile_create(&result->profile, &gcc_afdo_kind,
-						     sizeof(*generator.profile)));
+	TRY_ALLOC(generator.profile = profile_create(&result->profile, &gcc_afdo_kind));
 	TRY(generate(&generator));
 	generator.profile->versions = 1U << afdo_version_for(generator.releases.reader);
 	return NULL;

@@ -147,8 +147,7 @@ static struct error *check_unplaced(struct generator *generator)
 
 static struct error *generate(struct conversion *conversion, struct converted *result)
 {
-	struct llvm_sample_model *model =
-		profile_create(&result->profile, &llvm_sample_kind, sizeof(*model));
+	struct llvm_sample_model *model = profile_create(&result->profile, &llvm_sample_kind);
 	TRY_ALLOC(model);
 	struct sample_profile *profile = &model->profile;
 	SCOPED(generator_deinit)

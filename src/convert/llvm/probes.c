@@ -62,8 +62,7 @@ static struct error *add_probe(struct build *build, const struct probe *probe, u
 	return NULL;
 }
 
-/* Probes that never ran get a zero: one with no count at all was optimised away, and is inferred.
- */
+/* Probes that never ran get a zero: LLVM infers the count of one that is missing. */
 static struct error *add_probes(struct build *build)
 {
 	const struct probes *probes = &build->index->probes;

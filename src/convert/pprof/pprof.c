@@ -285,8 +285,7 @@ static struct error *generate(struct generator *generator)
 static struct error *make_pprof(struct conversion *conversion, struct converted *result)
 {
 	SCOPED(generator_deinit) struct generator generator = {.conversion = conversion};
-	TRY_ALLOC(generator.profile = profile_create(&result->profile, &pprof_kind,
-						     sizeof(*generator.profile)));
+	TRY_ALLOC(generator.profile = profile_create(&result->profile, &pprof_kind));
 	return generate(&generator);
 }
 

@@ -241,9 +241,8 @@ static struct error *judge_blocks(void *shared, struct flow_function *code)
 
 /* Functions are visited in the model's order, without the dropped ones. */
 static struct error *take_judgement(struct stale_check *check, void *next,
-				    const struct function_view *view, enum fit_result *fit)
+				    UNUSED const struct function_view *view, enum fit_result *fit)
 {
-	(void)view;
 	*fit = settle(check, (*(const struct profiled_function **)next)++->judgement);
 	return NULL;
 }

@@ -39,10 +39,9 @@ static struct error *read_records(struct instrumented *binary, const struct elf_
 	return NULL;
 }
 
-static struct error *judge_by_hash(struct stale_check *check, void *self,
+static struct error *judge_by_hash(UNUSED struct stale_check *check, void *self,
 				   const struct function_view *function, enum fit_result *fit)
 {
-	(void)check;
 	const struct instrumented *binary = self;
 	uint64_t name = llvm_name_hash(function->name);
 	if (numbers_include(&binary->shapes, site_key(name, function->hash)))

@@ -49,8 +49,7 @@ struct error *function_index_want(struct function_index *index, uint64_t hash, c
 		TRY_ALLOC(map_insert(&index->profiled, &hash));
 		return NULL;
 	}
-	/* An operator has no identifier, but only one in a lambda or an unnamed namespace is plain.
-	 */
+	/* Operators have no identifier: those of lambdas and unnamed namespaces may match. */
 	name = starts_with(name, "operator") ? "_GLOBAL__N_1" : name + (*name == '~');
 	TRY_ALLOC(intern_bytes(&index->plain_profiled, name, strcspn(name, "<")));
 	return NULL;

@@ -125,9 +125,8 @@ static struct error *list_outlined_copies(struct matcher *matcher,
 	return NULL;
 }
 
-static struct error *mark_function(void *self, size_t worker, size_t index)
+static struct error *mark_function(void *self, UNUSED size_t worker, size_t index)
 {
-	(void)worker;
 	struct matcher *matcher = self;
 	const struct debug_function *function =
 		&matcher->check->functions.debug.functions.items[index];

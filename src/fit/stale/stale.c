@@ -87,10 +87,9 @@ struct error *judge_presence(struct stale_check *check, uint64_t hash, const cha
 	return NULL;
 }
 
-struct error *judge_by_name(struct stale_check *check, void *self,
+struct error *judge_by_name(struct stale_check *check, UNUSED void *self,
 			    const struct function_view *function, enum fit_result *fit)
 {
-	(void)self;
 	const char *symbol = llvm_canonical_name(
 		&check->functions.texts, function->symbol ? function->symbol : function->name);
 	TRY_ALLOC(symbol);
@@ -127,9 +126,9 @@ static struct error *judge_go(struct stale_check *check, void *self,
 }
 
 static struct error *judge_nothing(struct stale_check *check, void *reason,
-				   const struct function_view *function, enum fit_result *fit)
+				   UNUSED const struct function_view *function,
+				   enum fit_result *fit)
 {
-	(void)function;
 	*fit = stale_unknown(check, reason);
 	return NULL;
 }
@@ -157,9 +156,8 @@ static void stale_check_deinit(struct stale_check *check)
 static int compare_weight(const void *left, const void *right)
 {
 	const struct stale_function *a = left, *b = right;
-	int order = COMPARE(b->weight, a->weight);
-	order = order ? order : strcmp(a->key.name, b->key.name);
-	return order ? order : COMPARE(a->key.fit, b->key.fit);
+	int order = COMPARE(b->weight, a->weight) ?: strcmp(a->key.name, b->key.name);
+	return order ?: COMPARE(a->key.fit, b->key.fit);
 }
 
 struct error *measure_staleness(struct staleness *staleness, const struct profile *profile,

@@ -96,7 +96,7 @@ struct error *fdata_add_record(struct fdata_profile *profile, const struct fdata
 	return add_to_index(profile, record, 1, merging);
 }
 
-static void destroy(void *model)
+static void deinit(void *model)
 {
 	struct fdata_profile *profile = model;
 	vec_deinit(&profile->events);
@@ -104,7 +104,6 @@ static void destroy(void *model)
 	arena_deinit(&profile->name_texts);
 	map_deinit(&profile->names);
 	map_deinit(&profile->records);
-	free(profile);
 }
 
 static void put_mode(struct writer *out, const struct fdata_profile *profile)
@@ -208,9 +207,8 @@ static struct error *finish(void *model, struct merging *merging)
 	return NULL;
 }
 
-static void name_readers(const void *model, struct readers *readers)
+static void name_readers(UNUSED const void *model, struct readers *readers)
 {
-	(void)model;
 	put_text(&readers->text, "llvm-bolt; the format has no versions");
 }
 
@@ -231,7 +229,8 @@ const struct profile_kind bolt_fdata_kind = {
 	.title = "BOLT fdata profile",
 	.recognise = fdata_recognise,
 	.read = fdata_read,
-	.destroy = destroy,
+	.model_size = sizeof(struct fdata_profile),
+	.deinit = deinit,
 	.describe = describe,
 	.visit = fdata_visit,
 	.scale = scale,

@@ -62,8 +62,7 @@ MUST_CHECK struct error *fdata_add_record(struct fdata_profile *profile,
 void fdata_put_no_lbr(struct writer *out, const struct fdata_profile *profile);
 
 bool fdata_recognise(const uint8_t *head, size_t size);
-MUST_CHECK struct error *fdata_read(struct stream *in, const char *path, void **model,
-				    struct warnings *warnings);
+MUST_CHECK struct error *fdata_read(struct stream *in, void *model, struct warnings *warnings);
 MUST_CHECK struct error *fdata_write(void *model, const struct write_options *options,
 				     struct writer *out, struct warnings *warnings);
 MUST_CHECK struct error *fdata_visit(const void *model, const struct site_visitor *visitor);

@@ -193,12 +193,9 @@ static struct error *read_mode(struct reader *reader, const char *line)
 	return NULL;
 }
 
-struct error *fdata_read(struct stream *in, const char *path, void **model,
-			 struct warnings *warnings)
+struct error *fdata_read(struct stream *in, void *model, struct warnings *warnings)
 {
-	(void)path;
-	TRY_ALLOC(*model = calloc(1, sizeof(struct fdata_profile)));
-	SCOPED(reader_deinit) struct reader reader = {.profile = *model, .lines.stream = in};
+	SCOPED(reader_deinit) struct reader reader = {.profile = model, .lines.stream = in};
 	for (;;) {
 		const char *line;
 		TRY(lines_next(&reader.lines, &line));

@@ -12,18 +12,14 @@ static int compare_names(const void *left, const void *right)
 {
 	const struct fdata_name *a = left, *b = right;
 	int order = COMPARE(a->flag / FDATA_MEMORY, b->flag / FDATA_MEMORY);
-	order = order ? order : strcmp(a->text, b->text);
-	return order ? order : COMPARE(a->flag, b->flag);
+	return order ?: strcmp(a->text, b->text) ?: COMPARE(a->flag, b->flag);
 }
 
 static int compare_records(const void *left, const void *right)
 {
 	const struct fdata_record_key *a = left, *b = right;
-	if (a->from != b->from)
-		return COMPARE(a->from, b->from);
-	if (a->from_offset != b->from_offset)
-		return COMPARE(a->from_offset, b->from_offset);
-	return a->to != b->to ? COMPARE(a->to, b->to) : COMPARE(a->to_offset, b->to_offset);
+	int order = COMPARE(a->from, b->from) ?: COMPARE(a->from_offset, b->from_offset);
+	return order ?: COMPARE(a->to, b->to) ?: COMPARE(a->to_offset, b->to_offset);
 }
 
 static struct error *sort(const struct fdata_profile *profile, fdata_record_vec *records)
@@ -82,10 +78,9 @@ void fdata_put_no_lbr(struct writer *out, const struct fdata_profile *profile)
 		put_format(out, " %s", *event);
 }
 
-struct error *fdata_write(void *model, const struct write_options *options, struct writer *out,
-			  struct warnings *warnings)
+struct error *fdata_write(void *model, UNUSED const struct write_options *options,
+			  struct writer *out, struct warnings *warnings)
 {
-	(void)options;
 	const struct fdata_profile *profile = model;
 	SCOPED(vec_deinit) fdata_record_vec sorted = {0};
 	if (!profile->is_in_order)

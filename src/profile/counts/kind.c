@@ -2,18 +2,9 @@
 
 #include "counts/file.h"
 
-static struct error *read_counts(struct stream *in, const char *path, void **model,
-				 struct warnings *warnings)
+static struct error *read_counts(struct stream *in, void *model, UNUSED struct warnings *warnings)
 {
-	(void)path, (void)warnings;
-	TRY_ALLOC(*model = calloc(1, sizeof(struct counts_store)));
-	return counts_file_read(in, *model);
-}
-
-static void destroy(void *model)
-{
-	store_deinit(model);
-	free(model);
+	return counts_file_read(in, model);
 }
 
 static void describe(const void *model, struct profile_facts *facts)
@@ -129,9 +120,8 @@ static struct error *scale(void *model, struct merging *merging, struct weight w
 	return NULL;
 }
 
-static struct error *merge(void *into, void *from, struct merging *merging)
+static struct error *merge(void *into, void *from, UNUSED struct merging *merging)
 {
-	(void)merging;
 	return store_absorb(into, from);
 }
 
@@ -145,10 +135,9 @@ static struct error *finish(void *model, struct merging *merging)
 	return NULL;
 }
 
-static struct error *write_counts(void *model, const struct write_options *options,
-				  struct writer *out, struct warnings *warnings)
+static struct error *write_counts(void *model, UNUSED const struct write_options *options,
+				  struct writer *out, UNUSED struct warnings *warnings)
 {
-	(void)options, (void)warnings;
 	return counts_file_write(model, out);
 }
 
@@ -158,7 +147,8 @@ const struct profile_kind counts_kind = {
 	.title = "pgokit counts",
 	.recognise = is_counts_file,
 	.read = read_counts,
-	.destroy = destroy,
+	.model_size = sizeof(struct counts_store),
+	.deinit = store_deinit,
 	.describe = describe,
 	.visit = visit_all,
 	.scale = scale,

@@ -53,9 +53,9 @@ static struct error *rename_all(struct afdo_profile *profile, struct merging *me
 			      argument);
 }
 
-static const char *without_file(struct sample_profile *profile, const char *name, void *unused)
+static const char *without_file(struct sample_profile *profile, const char *name,
+				UNUSED void *unused)
 {
-	(void)unused;
 	return intern(&profile->names, sample_symbol(profile, name));
 }
 
@@ -98,9 +98,9 @@ static struct error *find_namesakes(struct sample_profile *profile, namesake_map
 	return NULL;
 }
 
-static const char *with_file(struct sample_profile *profile, const char *name, void *namesakes)
+static const char *with_file(UNUSED struct sample_profile *profile, const char *name,
+			     void *namesakes)
 {
-	(void)profile;
 	const struct namesake *entry = map_find((namesake_map *)namesakes, &name);
 	return entry ? entry->name : name;
 }
@@ -131,8 +131,9 @@ struct error *afdo_join_namesakes(struct afdo_profile *profile, struct merging *
 	return rename_by_namesakes(profile, merging, without_ambiguous_file);
 }
 
-void afdo_profile_deinit(struct afdo_profile *profile)
+void afdo_profile_deinit(void *model)
 {
+	struct afdo_profile *profile = model;
 	sample_profile_deinit(&profile->samples);
 	map_deinit(&profile->timestamps);
 }

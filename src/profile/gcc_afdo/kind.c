@@ -21,18 +21,9 @@ static bool has_several_versions(const struct afdo_profile *profile)
 	return profile->versions != 1U << oldest_version(profile);
 }
 
-static struct error *read_model(struct stream *in, const char *path, void **model,
-				struct warnings *warnings)
+static struct error *read_model(struct stream *in, void *model, struct warnings *warnings)
 {
-	(void)path;
-	TRY_ALLOC(*model = calloc(1, sizeof(struct afdo_profile)));
-	return afdo_read(*model, in, warnings);
-}
-
-static void destroy(void *model)
-{
-	afdo_profile_deinit(model);
-	free(model);
+	return afdo_read(model, in, warnings);
 }
 
 static void describe(const void *model, struct profile_facts *facts)
@@ -114,7 +105,8 @@ const struct profile_kind gcc_afdo_kind = {
 	.title = "GCC AutoFDO profile",
 	.recognise = is_afdo,
 	.read = read_model,
-	.destroy = destroy,
+	.model_size = sizeof(struct afdo_profile),
+	.deinit = afdo_profile_deinit,
 	.describe = describe,
 	.visit = sample_model_visit,
 	.summarise = sample_model_summarise,

@@ -6,7 +6,7 @@ enum { MAX_SEARCH_STEPS = 1 << 28 };
 static int compare_arcs(const void *a, const void *b)
 {
 	const struct flow_arc *x = a, *y = b;
-	return x->from != y->from ? COMPARE(x->from, y->from) : COMPARE(x->to, y->to);
+	return COMPARE(x->from, y->from) ?: COMPARE(x->to, y->to);
 }
 
 static void toggle_unknown(struct flow *flow, uint32_t index, uint32_t change)
@@ -66,8 +66,7 @@ struct error *flow_solve(struct flow *flow, const struct gcno_function *function
 			const struct flow_block *block = &flow->blocks.items[leaf];
 			struct flow_arc *arc = &flow->arcs.items[block->unknown_arcs];
 			arc->count = arc->from == leaf ? block->surplus : -block->surplus;
-			/* As LLVM's propagateCounts, since clang has no arcs for calls that exit.
-			 */
+			/* As LLVM's propagateCounts: clang has no arcs for calls that exit. */
 			if (function->is_by_clang && arc->count > GCDA_MAX_COUNT)
 				arc->count = -arc->count;
 			arc->is_known = true;

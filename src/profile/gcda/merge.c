@@ -276,9 +276,8 @@ static struct error *settle_conflicts(struct gcda_object *object, struct merging
 static int commonest_first(const void *a, const void *b)
 {
 	const struct gcda_value *x = a, *y = b;
-	if (x->counter != y->counter)
-		return COMPARE(x->counter, y->counter);
-	return x->count != y->count ? COMPARE(y->count, x->count) : COMPARE(x->value, y->value);
+	int order = COMPARE(x->counter, y->counter) ?: COMPARE(y->count, x->count);
+	return order ?: COMPARE(x->value, y->value);
 }
 
 /* The count of a single value is its lead over all others, as in __gcov_merge_single. */

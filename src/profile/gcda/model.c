@@ -15,14 +15,6 @@ const struct gcda_counter_info gcda_counter_info[] = {
 	[GCDA_PATHS] = {"paths", GCDA_UNION},
 };
 
-struct gcda_profile *gcda_new(void)
-{
-	struct gcda_profile *profile = calloc(1, sizeof(*profile));
-	if (profile)
-		profile->denominator = 1;
-	return profile;
-}
-
 void gcda_function_deinit(struct gcda_function *function)
 {
 	free(function->counters);
@@ -38,23 +30,21 @@ void gcda_object_deinit(struct gcda_object *object)
 	gcda_programs_deinit(&object->programs);
 }
 
-void gcda_destroy(void *model)
+void gcda_deinit(void *model)
 {
 	struct gcda_profile *profile = model;
 	vec_each(object, &profile->objects)
 		gcda_object_deinit(object);
 	map_deinit(&profile->objects);
 	string_pool_deinit(&profile->paths);
-	free(profile);
 }
 
 int gcda_compare_functions(const void *a, const void *b)
 {
 	const struct gcda_function *x = a, *y = b;
-	if (x->identity.ident != y->identity.ident)
-		return COMPARE(x->identity.ident, y->identity.ident);
-	int order = COMPARE(gcov_hash(&x->identity), gcov_hash(&y->identity));
-	return order ? order : memcmp(&x->shape, &y->shape, sizeof(x->shape));
+	int order = COMPARE(x->identity.ident, y->identity.ident);
+	order = order ?: COMPARE(gcov_hash(&x->identity), gcov_hash(&y->identity));
+	return order ?: memcmp(&x->shape, &y->shape, sizeof(x->shape));
 }
 
 static int compare_ident(const void *ident, const void *function)
@@ -74,8 +64,7 @@ const struct gcda_function *gcda_find_function(const struct gcda_object *object,
 static int compare_values(const void *a, const void *b)
 {
 	const struct gcda_value *x = a, *y = b;
-	return x->counter != y->counter ? COMPARE(x->counter, y->counter)
-					: COMPARE(x->value, y->value);
+	return COMPARE(x->counter, y->counter) ?: COMPARE(x->value, y->value);
 }
 
 static void add_value(void *merging, void *into, const void *from)

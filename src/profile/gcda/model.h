@@ -100,9 +100,7 @@ static inline size_t gcda_first_counter(const struct gcda_function *function,
 	return index;
 }
 
-/* model.c */
-MUST_CHECK struct gcda_profile *gcda_new(void);
-void gcda_destroy(void *model);
+void gcda_deinit(void *model);
 void gcda_function_deinit(struct gcda_function *function);
 void gcda_object_deinit(struct gcda_object *object);
 /* By ident, checksums and shape: 0 for two that can be added. */
@@ -115,8 +113,7 @@ void gcda_fold_values(struct gcda_function *function, struct merging *merging);
 MUST_CHECK struct error *gcda_parse(struct gcda_object *object, const void *bytes, size_t size);
 
 /* tree.c */
-MUST_CHECK struct error *gcda_read(struct stream *in, const char *path, void **model,
-				   struct warnings *warnings);
+MUST_CHECK struct error *gcda_read(struct stream *in, void *model, struct warnings *warnings);
 MUST_CHECK struct error *gcda_read_folder(const char *path, void **model,
 					  struct warnings *warnings);
 

@@ -36,8 +36,7 @@ static void pairing_deinit(struct pairing *pairing)
 static int compare_files(const void *left, const void *right)
 {
 	const struct file *a = left, *b = right;
-	int order = strcmp(a->rest, b->rest);
-	return order ? order : strcmp(a->path, b->path);
+	return strcmp(a->rest, b->rest) ?: strcmp(a->path, b->path);
 }
 
 /* Leaves a file that cannot be read without functions: reading its run reports the cause. */
@@ -220,8 +219,7 @@ static int compare_names(const void *left, const void *right)
 	const struct gcda_object *a = *(const struct gcda_object *const *)left;
 	const struct gcda_object *b = *(const struct gcda_object *const *)right;
 	int order = strcmp(file_name(a->key), file_name(b->key));
-	order = order ? order : COMPARE(a->header.stamp, b->header.stamp);
-	return order ? order : strcmp(a->key, b->key);
+	return order ?: COMPARE(a->header.stamp, b->header.stamp) ?: strcmp(a->key, b->key);
 }
 
 struct error *gcda_warn_of_copies(const struct gcda_profile *profile, const char *folder,

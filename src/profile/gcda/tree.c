@@ -64,11 +64,10 @@ static struct error *add_object(struct gcda_profile *profile, const char *name, 
 	return find_notes(profile, object, path);
 }
 
-struct error *gcda_read(struct stream *in, const char *path, void **model,
-			struct warnings *warnings)
+struct error *gcda_read(struct stream *in, void *model, struct warnings *warnings)
 {
-	*model = gcda_new();
-	TRY_ALLOC(*model);
+	const char *path = in->path;
+	((struct gcda_profile *)model)->denominator = 1;
 	SCOPED(vec_deinit) byte_vec bytes = {0};
 	TRY(gcov_load_stream(in, &bytes));
 
@@ -82,7 +81,7 @@ struct error *gcda_read(struct stream *in, const char *path, void **model,
 	put_text(&name, suffix);
 	const char *text = writer_text(&name);
 	TRY(writer_error(&name));
-	return add_object(*model, text, path, &bytes, warnings);
+	return add_object(model, text, path, &bytes, warnings);
 }
 
 static void close_walk(FTS **walk)
@@ -164,25 +163,18 @@ static struct error *read_run(struct gcda_profile *profile, const path_vec *path
 	return gcda_warn_of_copies(profile, folder, warnings);
 }
 
-static void destroy_run(struct gcda_profile **run)
-{
-	if (*run)
-		gcda_destroy(*run);
-}
-
 static struct error *add_runs(struct gcda_profile *sum, const path_vec *paths, const path_vec *runs,
 			      struct warnings *warnings)
 {
 	SCOPED(merging_deinit) struct merging merging = {0};
 	size_t next = 0;
 	vec_each(folder, runs) {
-		SCOPED(destroy_run) struct gcda_profile *run = gcda_new();
-		TRY_ALLOC(run);
-		TRY(error_at(read_run(run, paths, &next, strlen(*folder), warnings), "%s",
+		SCOPED(gcda_deinit) struct gcda_profile run = {.denominator = 1};
+		TRY(error_at(read_run(&run, paths, &next, strlen(*folder), warnings), "%s",
 			     *folder));
-		sum->version = sum->version ? sum->version : run->version;
-		if (run->objects.count > 0)
-			TRY(error_at(gcda_merge(sum, run, &merging), "cannot merge %s and %s",
+		sum->version = sum->version ? sum->version : run.version;
+		if (run.objects.count > 0)
+			TRY(error_at(gcda_merge(sum, &run, &merging), "cannot merge %s and %s",
 				     runs->items[0], *folder));
 	}
 	TRY(gcda_finish(sum, &merging));
@@ -207,8 +199,9 @@ struct error *gcda_read_folder(const char *path, void **model, struct warnings *
 		return NULL;
 	TRY(gcda_find_runs(&paths, length, &runs, warnings));
 
-	struct gcda_profile *profile = *model = gcda_new();
+	struct gcda_profile *profile = *model = calloc(1, sizeof(*profile));
 	TRY_ALLOC(profile);
+	profile->denominator = 1;
 	TRY(runs.count > 0 ? add_runs(profile, &paths, &runs, warnings)
 			   : read_run(profile, &paths, &next, length, warnings));
 	return profile->objects.count > 0 ? NULL

@@ -37,15 +37,14 @@ static void adder_deinit(struct entry_adder *adder)
 
 static int compare_records(const struct iprof_record *a, const struct iprof_record *b)
 {
-	return a->target != b->target ? COMPARE(a->target, b->target) : COMPARE(a->arm, b->arm);
+	return COMPARE(a->target, b->target) ?: COMPARE(a->arm, b->arm);
 }
 
 /* A site may repeat an arm; the repeats are matched in order. */
 static int compare_arms(const void *left, const void *right)
 {
 	const struct arm *a = left, *b = right;
-	int order = compare_records(&a->record, &b->record);
-	return order ? order : COMPARE(a->position, b->position);
+	return compare_records(&a->record, &b->record) ?: COMPARE(a->position, b->position);
 }
 
 static int compare_shapes(const struct version *a, const struct version *b)

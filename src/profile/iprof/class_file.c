@@ -94,9 +94,8 @@ static struct error *read_attributes(struct cursor *in, const constant_pool *poo
 	return cursor_error(in, "a list of attributes");
 }
 
-static struct error *read_lines(struct cursor *in, const constant_pool *pool, void *target)
+static struct error *read_lines(struct cursor *in, UNUSED const constant_pool *pool, void *target)
 {
-	(void)pool;
 	struct class_method *method = target;
 	for (size_t left = class_u16(in); left > 0 && !in->failed; left--) {
 		struct class_line line = {.bci = class_u16(in)};

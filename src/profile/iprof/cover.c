@@ -143,9 +143,8 @@ static struct error *add_entry(void *self, enum iprof_section section, struct ip
 static int compare_observations(const void *left, const void *right)
 {
 	const struct observation_key *a = left, *b = right;
-	if (a->method != b->method)
-		return COMPARE(a->method, b->method);
-	return a->bci != b->bci ? COMPARE(a->bci, b->bci) : COMPARE(a->target, b->target);
+	int order = COMPARE(a->method, b->method) ?: COMPARE(a->bci, b->bci);
+	return order ?: COMPARE(a->target, b->target);
 }
 
 static struct error *gather(struct coverer *coverer)

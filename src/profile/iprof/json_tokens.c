@@ -39,9 +39,8 @@ static void *reallocate(void *context, void *old, size_t size)
 	return old ? memcpy(block, old, MIN(size, ((size_t *)old)[-1])) : block;
 }
 
-static void leave_to_arena(void *context, void *block)
+static void leave_to_arena(UNUSED void *context, UNUSED void *block)
 {
-	(void)context, (void)block;
 }
 
 static int emit(struct scanner *scanner, enum json_token_kind kind, const void *text, size_t length)
@@ -61,9 +60,8 @@ static int on_null(void *scanner)
 	return emit(scanner, JSON_LITERAL, "", 0);
 }
 
-static int on_boolean(void *scanner, int value)
+static int on_boolean(void *scanner, UNUSED int value)
 {
-	(void)value;
 	return emit(scanner, JSON_LITERAL, "", 0);
 }
 

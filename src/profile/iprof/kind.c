@@ -1,18 +1,8 @@
 #include "profile/iprof/iprof.h"
 
-static struct error *read_model(struct stream *in, const char *path, void **model,
-				struct warnings *warnings)
+static struct error *read_model(struct stream *in, void *model, struct warnings *warnings)
 {
-	(void)path;
-	*model = calloc(1, sizeof(struct iprof));
-	TRY_ALLOC(*model);
-	return iprof_read(in, *model, warnings);
-}
-
-static void destroy(void *model)
-{
-	iprof_deinit(model);
-	free(model);
+	return iprof_read(in, model, warnings);
 }
 
 static void name_readers(const void *model, struct readers *readers)
@@ -29,7 +19,8 @@ const struct profile_kind iprof_kind = {
 	.title = "GraalVM profile",
 	.recognise = iprof_recognise,
 	.read = read_model,
-	.destroy = destroy,
+	.model_size = sizeof(struct iprof),
+	.deinit = iprof_deinit,
 	.describe = iprof_describe,
 	.visit = iprof_visit,
 	.compares_values = true,

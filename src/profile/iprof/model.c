@@ -59,8 +59,9 @@ static void table_deinit(struct iprof_table *table)
 	writer_deinit(&table->bytes);
 }
 
-void iprof_deinit(struct iprof *profile)
+void iprof_deinit(void *model)
 {
+	struct iprof *profile = model;
 	table_deinit(&profile->types);
 	table_deinit(&profile->methods);
 	for (size_t section = 0; section < IPROF_SECTIONS; section++)

@@ -77,9 +77,8 @@ static bool has_key(const char *text, const char *key)
 	return false;
 }
 
-bool iprof_recognise(const uint8_t *head, size_t size)
+bool iprof_recognise(const uint8_t *head, UNUSED size_t size)
 {
-	(void)size;
 	const char *text = (const char *)head + json_byte_order_mark_size(head);
 	text += strspn(text, " \t\r\n");
 	if (*text != '{')

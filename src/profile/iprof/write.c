@@ -111,10 +111,9 @@ static struct error *put_section(struct writer *out, const struct iprof *profile
 	return NULL;
 }
 
-struct error *iprof_write(void *model, const struct write_options *options, struct writer *out,
-			  struct warnings *warnings)
+struct error *iprof_write(void *model, UNUSED const struct write_options *options,
+			  struct writer *out, UNUSED struct warnings *warnings)
 {
-	(void)options, (void)warnings;
 	const struct iprof *profile = model;
 	const struct iprof_layout_format *layout = &iprof_layouts[profile->layout];
 	put_format(out, "{\"version\":\"%u.%u.%u\"", profile->version.major, profile->version.minor,

@@ -44,14 +44,12 @@ static bool recognise(const uint8_t *head, size_t size)
 	return is_raw(magic) || magic == INDEXED_MAGIC || instr_is_text((const char *)head);
 }
 
-static struct error *read_addend(struct stream *in, const void *sum, void **model,
+static struct error *read_addend(struct stream *in, const void *sum, void *model,
 				 struct warnings *warnings)
 {
-	*model = calloc(1, sizeof(struct instr_profile));
-	TRY_ALLOC(*model);
 	SCOPED(instr_reader_deinit)
 	struct instr_reader reader = {
-		.stream = in, .profile = *model, .warnings = warnings, .sum = sum};
+		.stream = in, .profile = model, .warnings = warnings, .sum = sum};
 	uint64_t magic = magic_of(in->head, in->head_size);
 	if (is_raw(magic))
 		TRY(instr_read_raw(&reader));
@@ -67,17 +65,9 @@ static struct error *read_addend(struct stream *in, const void *sum, void **mode
 			      "check that the program does not overwrite its counters"));
 }
 
-static struct error *read_profile(struct stream *in, const char *path, void **model,
-				  struct warnings *warnings)
+static struct error *read_profile(struct stream *in, void *model, struct warnings *warnings)
 {
-	(void)path;
 	return read_addend(in, NULL, model, warnings);
-}
-
-static void destroy(void *model)
-{
-	instr_profile_deinit(model);
-	free(model);
 }
 
 static const struct profile_format *default_format(const void *model)
@@ -91,7 +81,8 @@ const struct profile_kind llvm_instr_kind = {
 	.recognise = recognise,
 	.read = read_profile,
 	.read_addend = read_addend,
-	.destroy = destroy,
+	.model_size = sizeof(struct instr_profile),
+	.deinit = instr_profile_deinit,
 	.describe = instr_describe,
 	.visit = instr_visit,
 	.scale = instr_scale,

@@ -124,20 +124,18 @@ struct error *instr_add_function(struct instr_profile *profile, const struct ins
 
 static int compare_values(const struct instr_value *a, const struct instr_value *b)
 {
-	return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->value, b->value);
+	return COMPARE(a->site, b->site) ?: COMPARE(a->value, b->value);
 }
 
 static int compare_unranked(const void *left, const void *right)
 {
 	const struct instr_value *a = left, *b = right;
-	int order = compare_values(a, b);
-	return order ? order : COMPARE(b->count, a->count);
+	return compare_values(a, b) ?: COMPARE(b->count, a->count);
 }
 
 static int compare_ranked(const struct instr_value *a, const struct instr_value *b)
 {
-	int order = compare_values(a, b);
-	return order ? order : COMPARE(a->rank, b->rank);
+	return compare_values(a, b) ?: COMPARE(a->rank, b->rank);
 }
 
 void instr_order_values(instr_values *values)
@@ -197,15 +195,17 @@ void instr_functions_deinit(void *functions)
 	map_deinit(functions);
 }
 
-void instr_profile_deinit(struct instr_profile *profile)
+void instr_profile_deinit(void *model)
 {
+	struct instr_profile *profile = model;
 	instr_functions_deinit(&profile->functions);
 	map_deinit(&profile->names);
 	map_deinit(&profile->binary_ids);
 	vec_deinit(&profile->traces);
 	arena_deinit(&profile->arena);
 	if (profile->heap)
-		memprof_kind.destroy(profile->heap);
+		memprof_kind.deinit(profile->heap);
+	free(profile->heap);
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -214,8 +214,7 @@ static int compare_functions(const void *left, const void *right)
 	const struct instr_function *b = *(const struct instr_function *const *)right;
 	if (a->name != b->name)
 		return strcmp(a->name, b->name);
-	return a->key.hash != b->key.hash ? COMPARE(a->key.hash, b->key.hash)
-					  : memcmp(&a->key, &b->key, sizeof(a->key));
+	return COMPARE(a->key.hash, b->key.hash) ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
 struct error *instr_list(const struct instr_profile *profile, instr_listing *listing)
@@ -238,8 +237,7 @@ size_t instr_end_of_name(const instr_listing *listing, size_t start)
 static int compare_hottest_first(const void *left, const void *right)
 {
 	const struct instr_value *a = left, *b = right;
-	return a->site == b->site && a->count != b->count ? COMPARE(b->count, a->count)
-							  : compare_values(a, b);
+	return COMPARE(a->site, b->site) ?: COMPARE(b->count, a->count) ?: compare_values(a, b);
 }
 
 struct error *instr_list_values(const struct instr_function *function, instr_values *values)
@@ -262,11 +260,8 @@ size_t instr_values_at(const instr_values *values, size_t start, uint32_t site)
 static int compare_traces(const void *left, const void *right)
 {
 	const struct instr_trace *a = left, *b = right;
-	if (a->weight != b->weight)
-		return COMPARE(b->weight, a->weight);
-	if (a->length != b->length)
-		return COMPARE(b->length, a->length);
-	return memcmp(a->name_md5s, b->name_md5s, a->length * sizeof(*a->name_md5s));
+	int order = COMPARE(b->weight, a->weight) ?: COMPARE(b->length, a->length);
+	return order ?: memcmp(a->name_md5s, b->name_md5s, a->length * sizeof(*a->name_md5s));
 }
 
 void instr_sort_traces(struct instr_profile *profile)

@@ -11,8 +11,7 @@ enum {
 	RELEASE_OF_LOOP_ENTRIES = 20,
 };
 
-/* A release reads its own indexed version and every earlier one. LLVM 23's own, 14, is unknown
- * here. */
+/* A release reads its own indexed version and all earlier ones. LLVM 23's, 14, is unknown. */
 static const struct release {
 	uint32_t number, raw_version, indexed_version;
 } releases[] = {

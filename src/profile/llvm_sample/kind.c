@@ -12,24 +12,15 @@ static bool recognise(const uint8_t *head, size_t size)
 	return sample_binary_magic(head, size) || is_sample_text(head, size);
 }
 
-static struct error *read_model(struct stream *in, const char *path, void **out,
-				struct warnings *warnings)
+static struct error *read_model(struct stream *in, void *self, struct warnings *warnings)
 {
-	(void)path;
-	struct llvm_sample_model *model = *out = calloc(1, sizeof(*model));
-	TRY_ALLOC(model);
+	struct llvm_sample_model *model = self;
 	struct merging repeats = {0};
 	struct summing into = {&model->profile, &repeats, UINT64_MAX};
 	model->magic = sample_binary_magic(in->head, in->head_size);
 	TRY(model->magic ? sample_profile_read_binary(&into, in, warnings)
 			 : sample_profile_read_text(&into, in));
 	return warn_if_saturated(&repeats, FINDING_SATURATED_INPUT, in, warnings);
-}
-
-static void destroy(void *model)
-{
-	sample_profile_deinit(model);
-	free(model);
 }
 
 static void describe(const void *self, struct profile_facts *facts)
@@ -62,9 +53,8 @@ static struct error *scale(void *model, struct merging *merging, struct weight w
 	return NULL;
 }
 
-static const char *hash_name(struct sample_profile *profile, const char *name, void *unused)
+static const char *hash_name(struct sample_profile *profile, const char *name, UNUSED void *unused)
 {
-	(void)unused;
 	profile->has_unique_suffixes |= strstr(name, ".__uniq.") != NULL;
 	return llvm_hashed_name(&profile->names, llvm_name_hash(name));
 }
@@ -204,7 +194,8 @@ const struct profile_kind llvm_sample_kind = {
 	.title = "LLVM sample profile",
 	.recognise = recognise,
 	.read = read_model,
-	.destroy = destroy,
+	.model_size = sizeof(struct llvm_sample_model),
+	.deinit = sample_profile_deinit,
 	.describe = describe,
 	.visit = sample_model_visit,
 	.summarise = sample_model_summarise,

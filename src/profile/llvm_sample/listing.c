@@ -3,7 +3,7 @@
 int compare_call_targets(const void *left, const void *right)
 {
 	const struct call_target *a = left, *b = right;
-	return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
+	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
 }
 
 static void sort_targets(struct function_samples *samples)
@@ -18,9 +18,7 @@ static int compare_totals(const void *left, const void *right)
 {
 	const struct profile_entry *a = *(struct profile_entry *const *)left;
 	const struct profile_entry *b = *(struct profile_entry *const *)right;
-	return a->samples->total != b->samples->total
-		       ? COMPARE(b->samples->total, a->samples->total)
-		       : COMPARE(a->number, b->number);
+	return COMPARE(b->samples->total, a->samples->total) ?: COMPARE(a->number, b->number);
 }
 
 static struct error *add_entry(struct profile_listing *listing, struct profile_entry model,

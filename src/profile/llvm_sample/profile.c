@@ -344,8 +344,9 @@ struct error *profile_summarise(const struct sample_profile *profile,
 	return summarise_nested(&flat, summary);
 }
 
-void sample_profile_deinit(struct sample_profile *profile)
+void sample_profile_deinit(void *model)
 {
+	struct sample_profile *profile = model;
 	vec_each(function, &profile->functions)
 		samples_destroy(function->samples);
 	map_deinit(&profile->functions);

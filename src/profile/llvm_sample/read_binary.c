@@ -5,8 +5,7 @@
 struct section_type {
 	const char *title;
 	uint64_t known_flags;
-	/* Flags decide how later sections are read, so a section must not follow one of a later
-	 * stage. */
+	/* A section's flags decide how those of later stages are read, so order matters. */
 	unsigned stage;
 	bool may_repeat;
 };

@@ -27,15 +27,14 @@ static int compare_lines(const void *left, const void *right)
 static int compare_callees(const void *left, const void *right)
 {
 	const struct callee *a = left, *b = right;
-	return a->location != b->location ? COMPARE(a->location, b->location)
-					  : compare_names(a->samples->name, b->samples->name);
+	return COMPARE(a->location, b->location)
+		       ?: compare_names(a->samples->name, b->samples->name);
 }
 
 static int compare_vtables(const void *left, const void *right)
 {
 	const struct vtable_count *a = left, *b = right;
-	return a->location != b->location ? COMPARE(a->location, b->location)
-					  : compare_names(a->name, b->name);
+	return COMPARE(a->location, b->location) ?: compare_names(a->name, b->name);
 }
 
 static void add_target(void *summing, void *into, const void *from)
@@ -276,9 +275,8 @@ struct error *profile_rename(const struct summing *summing, name_changer *change
 	return move_functions(&renaming, &old);
 }
 
-static const char *same_name(struct sample_profile *profile, const char *name, void *unused)
+static const char *same_name(struct sample_profile *profile, const char *name, UNUSED void *unused)
 {
-	(void)unused;
 	return intern(&profile->names, name);
 }
 

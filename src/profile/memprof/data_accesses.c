@@ -159,9 +159,8 @@ static int compare_data(const void *left, const void *right)
 static int compare_places(const void *left, const void *right)
 {
 	const struct datum_place_key *a = left, *b = right;
-	int order = compare_data(&a->datum, &b->datum);
-	order = order ? order : strcmp(a->file, b->file);
-	return order ? order : COMPARE(a->line, b->line);
+	int order = compare_data(&a->datum, &b->datum) ?: strcmp(a->file, b->file);
+	return order ?: COMPARE(a->line, b->line);
 }
 
 static void list_name(struct encoder *encoder, const char *name)

@@ -17,18 +17,9 @@ static bool recognise(const uint8_t *head, size_t size)
 	return cursor_u64(&table) == 0 && !table.failed;
 }
 
-static struct error *read_profile(struct stream *in, const char *path, void **model,
-				  struct warnings *warnings)
+static struct error *read_profile(struct stream *in, void *model, UNUSED struct warnings *warnings)
 {
-	(void)path, (void)warnings;
-	TRY_ALLOC(*model = calloc(1, sizeof(struct memprof)));
-	return memprof_read(in, *model);
-}
-
-static void destroy(void *model)
-{
-	memprof_deinit(model);
-	free(model);
+	return memprof_read(in, model);
 }
 
 static void describe(const void *model, struct profile_facts *facts)
@@ -147,9 +138,8 @@ static struct error *scale(void *model, struct merging *merging, struct weight w
 	return NULL;
 }
 
-static struct error *merge(void *into, void *from, struct merging *merging)
+static struct error *merge(void *into, void *from, UNUSED struct merging *merging)
 {
-	(void)merging;
 	struct memprof *sum = into;
 	const struct memprof *more = from;
 	vec_each(context, &more->contexts) {
@@ -206,7 +196,8 @@ const struct profile_kind memprof_kind = {
 	.title = "MemProf heap profile",
 	.recognise = recognise,
 	.read = read_profile,
-	.destroy = destroy,
+	.model_size = sizeof(struct memprof),
+	.deinit = memprof_deinit,
 	.describe = describe,
 	.visit = visit,
 	.list_contexts = list_contexts,

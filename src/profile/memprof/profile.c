@@ -2,8 +2,9 @@
 
 #include "base/blake3.h"
 
-void memprof_deinit(struct memprof *profile)
+void memprof_deinit(void *model)
 {
+	struct memprof *profile = model;
 	map_deinit(&profile->frames);
 	vec_deinit(&profile->words);
 	map_deinit(&profile->contexts);

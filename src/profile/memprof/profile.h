@@ -120,7 +120,7 @@ struct memprof {
 	size_t copies_to_come;
 };
 
-void memprof_deinit(struct memprof *profile);
+void memprof_deinit(void *profile); /* a struct memprof */
 
 static inline const struct frame *frame_at(const struct memprof *profile,
 					   const struct frame_list *list, size_t index)
@@ -167,8 +167,7 @@ MUST_CHECK struct error *memprof_set_name(struct memprof *profile, uint64_t func
 /* Adds `use` to that of any context with the same frames. */
 MUST_CHECK struct error *memprof_add_context(struct memprof *profile, struct frame_list *list,
 					     struct heap_use use, enum allocator allocator);
-/* The same for an entry that a file has under the function `owner`, which may be a copy. `id` is
- * the list's. */
+/* The same for an entry stored under `owner`, which may be a copy. `id` is the list's. */
 MUST_CHECK struct error *memprof_add_listed_context(struct memprof *profile, uint64_t owner,
 						    uint64_t id, struct frame_list *list,
 						    struct heap_use use);

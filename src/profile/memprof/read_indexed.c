@@ -187,9 +187,8 @@ static bool is_same_stack(const struct entry *entry, const struct entry *first)
 	return entry > first && entry->place == entry[-1].place;
 }
 
-static struct error *hash_stacks(void *shared, size_t worker, size_t batch)
+static struct error *hash_stacks(void *shared, UNUSED size_t worker, size_t batch)
 {
-	(void)worker;
 	struct reader *reader = shared;
 	SCOPED(vec_deinit) VEC(struct frame_place) places = {0};
 	TRY_ALLOC(vec_reserve(&places, (size_t)BLAKE3_LANES * MAX_STACK_DEPTH));

@@ -123,14 +123,13 @@ static struct error *parse_use(struct parser *parser, void *use)
 	return NULL;
 }
 
-static struct error *parse_allocation(struct parser *parser, void *unused)
+static struct error *parse_allocation(struct parser *parser, UNUSED void *unused)
 {
 	static const struct field fields[] = {
 		{"Callstack", parse_frames, .is_required = true},
 		REQUIRED("MemInfoBlock", parse_use, entry, use),
 		{0},
 	};
-	(void)unused;
 	struct entry entry = {.is_allocation = true};
 	TRY(parse_mapping(parser, fields, &entry));
 	TRY_ALLOC(vec_push(&reader_of(parser)->entries, entry));
@@ -156,12 +155,11 @@ static bool continues_last_entry(const struct reader *reader)
 }
 
 /* Before LLVM 21, a call site is just its list of frames. */
-static struct error *parse_call_site(struct parser *parser, void *unused)
+static struct error *parse_call_site(struct parser *parser, UNUSED void *unused)
 {
 	static const struct field fields[] = {{"Frames", parse_frames, .is_required = true},
 					      {"CalleeGuids", parse_callee, .is_list = true},
 					      {0}};
-	(void)unused;
 	struct reader *reader = reader_of(parser);
 	if (continues_last_entry(reader))
 		return parse_sequence(parser, parse_frame, &vec_last(&reader->entries));
@@ -192,7 +190,7 @@ static struct error *add_entry(struct reader *reader, const struct entry *entry,
 	return NULL;
 }
 
-static struct error *parse_record(struct parser *parser, void *unused)
+static struct error *parse_record(struct parser *parser, UNUSED void *unused)
 {
 	static const struct field fields[] = {
 		{"GUID", .read = parse_function},
@@ -201,7 +199,6 @@ static struct error *parse_record(struct parser *parser, void *unused)
 		{"CallSites", parse_call_site, .is_list = true},
 		{0},
 	};
-	(void)unused;
 	struct reader *reader = reader_of(parser);
 	struct function owner = {0};
 	reader->entries.count = reader->frames.count = reader->callees.count = 0;
@@ -288,7 +285,7 @@ static struct error *parse_cold_literal(struct parser *parser, void *all)
 	return data_accesses_add(all, datum);
 }
 
-static struct error *parse_data_accesses(struct parser *parser, void *unused)
+static struct error *parse_data_accesses(struct parser *parser, UNUSED void *unused)
 {
 	static const struct field fields[] = {
 		{"SampledRecords", parse_sampled_datum, .is_list = true},
@@ -296,7 +293,6 @@ static struct error *parse_data_accesses(struct parser *parser, void *unused)
 		{"KnownColdStrHashes", parse_cold_literal, .is_list = true},
 		{0},
 	};
-	(void)unused;
 	return parse_mapping(parser, fields, &reader_of(parser)->profile->data_accesses);
 }
 

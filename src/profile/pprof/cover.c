@@ -101,10 +101,9 @@ struct error *pprof_cover_stacks(const struct pprof *profile, pprof_starts *star
 	return NULL;
 }
 
-struct error *pprof_cover(const void *model, const struct coverage_sources *sources,
+struct error *pprof_cover(const void *model, UNUSED const struct coverage_sources *sources,
 			  struct coverage *coverage, struct warnings *warnings)
 {
-	(void)sources;
 	SCOPED(map_deinit) pprof_starts starts = {0};
 	TRY(pprof_cover_stacks(model, &starts, coverage));
 	return warn_of_hits_only(warnings, "a pprof profile names only the code that was sampled",

@@ -75,7 +75,7 @@ void pprof_put_types(struct writer *out, const struct pprof *profile)
 			   type->unit);
 }
 
-static void destroy(void *model)
+static void deinit(void *model)
 {
 	struct pprof *profile = model;
 	string_pool_deinit(&profile->pool);
@@ -89,7 +89,6 @@ static void destroy(void *model)
 	map_deinit(&profile->stacks);
 	vec_deinit(&profile->values);
 	writer_deinit(&profile->draft);
-	free(profile);
 }
 
 static void name_readers(const void *model, struct readers *readers)
@@ -104,7 +103,8 @@ const struct profile_kind pprof_kind = {
 	.title = "pprof profile",
 	.recognise = pprof_recognise,
 	.read = pprof_read,
-	.destroy = destroy,
+	.model_size = sizeof(struct pprof),
+	.deinit = deinit,
 	.describe = pprof_describe,
 	.visit = pprof_visit,
 	.list_contexts = pprof_list_contexts,

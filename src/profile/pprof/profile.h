@@ -127,15 +127,13 @@ struct pprof_columns {
 };
 
 struct pprof_columns pprof_columns(const struct pprof *profile);
-/* Replaces a coarser unit of time with the text `nanoseconds`. Gives the factor for values, or 1.
- */
+/* Replaces a coarser unit of time with `nanoseconds`. Gives the factor for values, or 1. */
 uint64_t pprof_to_nanoseconds(struct pprof_type *type, const char *nanoseconds);
 /* "samples/count cpu/nanoseconds" */
 void pprof_put_types(struct writer *out, const struct pprof *profile);
 
 bool pprof_recognise(const uint8_t *head, size_t size);
-MUST_CHECK struct error *pprof_read(struct stream *in, const char *path, void **model,
-				    struct warnings *warnings);
+MUST_CHECK struct error *pprof_read(struct stream *in, void *model, struct warnings *warnings);
 MUST_CHECK struct error *pprof_write(void *model, const struct write_options *options,
 				     struct writer *out, struct warnings *warnings);
 MUST_CHECK struct error *pprof_scale(void *model, struct merging *merging, struct weight weight);

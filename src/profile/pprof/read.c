@@ -454,12 +454,9 @@ static struct error *explain_damage(const struct reader *reader, struct error *e
 		"up with `pgokit merge`");
 }
 
-struct error *pprof_read(struct stream *in, const char *path, void **model,
-			 struct warnings *warnings)
+struct error *pprof_read(struct stream *in, void *model, struct warnings *warnings)
 {
-	(void)path;
-	TRY_ALLOC(*model = calloc(1, sizeof(struct pprof)));
-	SCOPED(reader_deinit) struct reader reader = {.profile = *model};
+	SCOPED(reader_deinit) struct reader reader = {.profile = model};
 	TRY(read_whole(in, GIB, "take shorter profiles, and merge them", &reader.file));
 	TRY(explain_damage(&reader, read_profile(&reader)));
 	TRY(warn_if_saturated(&reader.merging, FINDING_SATURATED, in, warnings));

@@ -132,9 +132,8 @@ static struct error *add_rows(const struct pprof *profile, frame_vec *frames, ro
 static int compare_rows(const void *left, const void *right)
 {
 	const struct call_row *a = left, *b = right;
-	int order = strcmp(a->key.function, b->key.function);
-	order = order ? order : COMPARE(b->weight, a->weight);
-	return order ? order : COMPARE(a->key.site, b->key.site);
+	int order = strcmp(a->key.function, b->key.function) ?: COMPARE(b->weight, a->weight);
+	return order ?: COMPARE(a->key.site, b->key.site);
 }
 
 static struct error *visit_callers(const struct call_row *row, frame_vec *frames,

@@ -105,9 +105,8 @@ static int compare_sources(const void *left, const void *right)
 {
 	const struct source *a = left, *b = right;
 	int order = COMPARE(pprof_is_count(&b->type), pprof_is_count(&a->type));
-	order = order ? order : strcmp(a->type.name, b->type.name);
-	order = order ? order : strcmp(a->type.unit, b->type.unit);
-	return order ? order : COMPARE(a->column, b->column);
+	order = order ?: strcmp(a->type.name, b->type.name);
+	return order ?: strcmp(a->type.unit, b->type.unit) ?: COMPARE(a->column, b->column);
 }
 
 static const struct source *find_source(const source_vec *sources, const struct pprof_type *type)

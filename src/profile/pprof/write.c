@@ -70,9 +70,8 @@ static int compare_mappings(const void *left, const void *right, void *model)
 	return COMPARE(a->repeat, b->repeat);
 }
 
-static int compare_functions(const void *left, const void *right, void *model)
+static int compare_functions(const void *left, const void *right, UNUSED void *model)
 {
-	(void)model;
 	const struct pprof_function *a = object_of(left), *b = object_of(right);
 	ORDER_BY(strcmp(a->name, b->name));
 	ORDER_BY(strcmp(a->system_name, b->system_name));

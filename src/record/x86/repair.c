@@ -143,8 +143,7 @@ static bool pass_over_vector(struct remainder *rest, uint64_t *vector, uint64_t 
 	return false;
 }
 
-/* Control data went with the first part of what was sent. What was received would be overwritten.
- */
+/* Control data was sent with the first part, and any that was received must be kept. */
 static bool pass_over_message(struct remainder *rest, bool is_sent, uint64_t message, uint64_t done,
 			      bool only_asks)
 {

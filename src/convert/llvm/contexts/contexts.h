@@ -43,8 +43,7 @@ MUST_CHECK struct trie_node *context_node(struct contexts *contexts, frame_vec *
 MUST_CHECK struct error *count_lines_in_contexts(struct contexts *contexts);
 MUST_CHECK struct error *count_probes_in_contexts(struct contexts *contexts);
 
-/* Keeps the contexts that the compiler is likely to inline, and merges the rest into their bases.
- */
+/* As CSPreInliner: keeps the contexts likely to be inlined, and merges the rest into bases. */
 MUST_CHECK struct error *preinline(struct contexts *contexts);
 MUST_CHECK struct error *fold_cold_contexts(struct contexts *contexts);
 

@@ -34,8 +34,7 @@ static void counter_deinit(struct counter *counter)
 	map_deinit(&counter->nodes);
 }
 
-/* Appends the calls that were inlined to make `number`. One that lost its probe cuts the context.
- */
+/* Appends the inlined calls that lead to node `number`. One without a probe cuts the context. */
 static struct error *add_inlined_calls(const struct counter *counter, uint32_t number,
 				       frame_vec *frames)
 {
@@ -95,8 +94,7 @@ static struct error *find_node(struct counter *counter, const struct probe *prob
 	return NULL;
 }
 
-/* Probes that never ran get a zero: one with no count at all was optimised away, and is inferred.
- */
+/* Probes that never ran get a zero: LLVM infers the count of one that is missing. */
 static struct error *add_zeros(const struct probes *probes, const struct probe_node *node,
 			       struct function_samples *samples)
 {

@@ -3,8 +3,7 @@
 
 #include "base/vec.h"
 
-/* Makes one of each run of a repeated cycle that has up to `max_cycle` calls: a b a b c to a b c.
- */
+/* As CSProfileGenerator::compressRecursionContext: turns a b a b c into a b c. */
 #define compress_recursion(v, max_cycle) \
 	compress_recursion_raw(&(v)->raw, vec_item_size(v), (max_cycle))
 #define keep_nearest_calls(v, depth) vec_remove((v), 0, (v)->count - MIN((v)->count, (depth)))

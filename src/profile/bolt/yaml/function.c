@@ -29,7 +29,7 @@ static int compare_blocks(const void *left, const void *right)
 static int compare_successors(const void *left, const void *right)
 {
 	const struct bolt_successor *a = left, *b = right;
-	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->target, b->target);
+	return COMPARE(a->block, b->block) ?: COMPARE(a->target, b->target);
 }
 
 static int compare_calls(const void *left, const void *right)

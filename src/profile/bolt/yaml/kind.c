@@ -6,7 +6,7 @@ const char *const bolt_flag_names[BOLT_FLAG_COUNT] = {"lbr", "sample", "memevent
 
 enum { KEY_BLOCK, KEY_SUCCESSOR, KEY_CALL };
 
-static void destroy(void *model)
+static void deinit(void *model)
 {
 	struct bolt_yaml *profile = model;
 	vec_each(function, &profile->functions)
@@ -15,7 +15,6 @@ static void destroy(void *model)
 	map_deinit(&profile->ids);
 	map_deinit(&profile->probed);
 	string_pool_deinit(&profile->texts);
-	free(profile);
 }
 
 static void describe(const void *model, struct profile_facts *facts)
@@ -150,7 +149,8 @@ const struct profile_kind bolt_yaml_kind = {
 	.title = "BOLT YAML profile",
 	.recognise = bolt_yaml_recognise,
 	.read = bolt_yaml_read,
-	.destroy = destroy,
+	.model_size = sizeof(struct bolt_yaml),
+	.deinit = deinit,
 	.describe = describe,
 	.visit = visit_profile,
 	.scale = bolt_yaml_scale,

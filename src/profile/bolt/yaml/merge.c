@@ -132,10 +132,8 @@ static int compare_versions(const void *left, const void *right)
 {
 	const struct version *a = left, *b = right;
 	const struct bolt_function_key *x = &a->function->key, *y = &b->function->key;
-	int order = strcmp(x->name, y->name);
-	order = order ? order : COMPARE(b->weight, a->weight);
-	order = order ? order : COMPARE(x->hash, y->hash);
-	return order ? order : COMPARE(x->block_count, y->block_count);
+	int order = strcmp(x->name, y->name) ?: COMPARE(b->weight, a->weight);
+	return order ?: COMPARE(x->hash, y->hash) ?: COMPARE(x->block_count, y->block_count);
 }
 
 static struct error *settle_versions(struct bolt_yaml *profile, version_vec *versions,

@@ -13,8 +13,7 @@ struct bolt_block {
 	const char *probes; /* as YAML, since nothing in them adds up; or NULL */
 };
 
-/* The low bits of a hash are its block's offset. BOLT's own blocks, as for a tail call, have none.
- */
+/* A hash's low bits are its block's offset, or this for a block that BOLT itself added. */
 enum { BOLT_NO_OFFSET = 0xffff };
 
 static inline uint64_t bolt_block_offset(const struct bolt_block *block)
@@ -106,8 +105,7 @@ MUST_CHECK struct error *bolt_yaml_add(struct bolt_yaml *profile, struct bolt_fu
 void bolt_yaml_name_callees(struct bolt_yaml *profile, struct bolt_function *function);
 
 bool bolt_yaml_recognise(const uint8_t *head, size_t size);
-MUST_CHECK struct error *bolt_yaml_read(struct stream *in, const char *path, void **model,
-					struct warnings *warnings);
+MUST_CHECK struct error *bolt_yaml_read(struct stream *in, void *model, struct warnings *warnings);
 MUST_CHECK struct error *bolt_yaml_write(void *model, const struct write_options *options,
 					 struct writer *out, struct warnings *warnings);
 MUST_CHECK struct error *bolt_yaml_scale(void *model, struct merging *merging,

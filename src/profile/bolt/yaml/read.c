@@ -31,15 +31,13 @@ static struct reader *reader_of(struct parser *parser)
 	return (struct reader *)parser;
 }
 
-bool bolt_yaml_recognise(const uint8_t *head, size_t size)
+bool bolt_yaml_recognise(const uint8_t *head, UNUSED size_t size)
 {
-	(void)size;
 	return yaml_starts_with_key((const char *)head, "header");
 }
 
-static struct error *read_version(struct parser *parser, void *unused)
+static struct error *read_version(struct parser *parser, UNUSED void *unused)
 {
-	(void)unused;
 	uint32_t version;
 	TRY(parse_u32(parser, &version));
 	if (version == 1)
@@ -150,7 +148,7 @@ static struct error *read_probes(struct parser *parser, void *probes)
 	return writer_error(text);
 }
 
-static struct error *read_call(struct parser *parser, void *block)
+static struct error *read_call(struct parser *parser, UNUSED void *block)
 {
 	static const struct field fields[] = {
 		REQUIRED("off", parse_u32, bolt_call, offset),
@@ -163,12 +161,11 @@ static struct error *read_call(struct parser *parser, void *block)
 		OPTIONAL("ind", parse_bool, bolt_call, is_indirect),
 		{0},
 	};
-	(void)block;
 	struct bolt_call *call = vec_add(&vec_last(&reader_of(parser)->functions).calls);
 	return call ? parse_mapping(parser, fields, call) : error_no_memory();
 }
 
-static struct error *read_successor(struct parser *parser, void *block)
+static struct error *read_successor(struct parser *parser, UNUSED void *block)
 {
 	static const struct field fields[] = {
 		REQUIRED("bid", parse_u32, bolt_successor, target),
@@ -176,7 +173,6 @@ static struct error *read_successor(struct parser *parser, void *block)
 		OPTIONAL("mis", parse_u64, bolt_successor, mispredicted),
 		{0},
 	};
-	(void)block;
 	struct bolt_successor *successor =
 		vec_add(&vec_last(&reader_of(parser)->functions).successors);
 	return successor ? parse_mapping(parser, fields, successor) : error_no_memory();
@@ -303,8 +299,7 @@ static struct error *resolve(struct reader *reader, struct bolt_function *functi
 	return bolt_yaml_add(reader->profile, function, &reader->merging);
 }
 
-struct error *bolt_yaml_read(struct stream *in, const char *path, void **model,
-			     struct warnings *warnings)
+struct error *bolt_yaml_read(struct stream *in, void *model, struct warnings *warnings)
 {
 	static const struct field fields[] = {
 		{"header", read_header, .is_required = true},
@@ -312,9 +307,7 @@ struct error *bolt_yaml_read(struct stream *in, const char *path, void **model,
 		{"pseudo_probe_desc", .read = read_probe_tables},
 		{0},
 	};
-	(void)path;
-	struct bolt_yaml *profile = *model = calloc(1, sizeof(*profile));
-	TRY_ALLOC(profile);
+	struct bolt_yaml *profile = model;
 	SCOPED(reader_deinit)
 	struct reader reader = {.parser = {.in = in, .texts = &profile->texts}, .profile = profile};
 	bool has_end;

@@ -177,10 +177,9 @@ struct numbered_function {
 	const struct bolt_function *function;
 };
 
-struct error *bolt_yaml_write(void *model, const struct write_options *options, struct writer *out,
-			      struct warnings *warnings)
+struct error *bolt_yaml_write(void *model, UNUSED const struct write_options *options,
+			      struct writer *out, struct warnings *warnings)
 {
-	(void)options;
 	struct bolt_yaml *profile = model;
 	SCOPED(vec_deinit) VEC(struct numbered_function) functions = {0};
 	SCOPED(vec_deinit) probed_vec probed = {0};
