@@ -11,7 +11,7 @@ PYTEST_OPTIONS ?=
 PYTEST = /usr/bin/python3 -m pytest -q -n 2 --dist loadgroup $(PYTEST_OPTIONS)
 
 .PHONY: all install uninstall deb demo check test test-sanitized test-fleet lint format fuzz bench clean
-.PHONY: conda-tools
+.PHONY: conda-tools say-what-tests-need
 .NOTPARALLEL:
 
 all:
@@ -36,7 +36,7 @@ check:
 	ninja -C $(BUILD)
 	PGOKIT_BUILD=$(BUILD) PGOKIT_CHECK=1 /usr/bin/python3 -m pytest -q -rfE -m 'not slow' $(PYTEST_OPTIONS)
 
-test: install-test conda-tools
+test: say-what-tests-need install-test conda-tools
 	@scripts/configure $(BUILD) -Dtests=enabled $(MESON_OPTIONS)
 	ninja -C $(BUILD)
 	PGOKIT_BUILD=$(BUILD) $(PYTEST)
@@ -67,6 +67,11 @@ bench: install-test install-bench all
 
 clean:
 	rm -rf build build-*/ .mypy_cache .pytest_cache
+
+say-what-tests-need:
+	@echo "This first installs what is missing of the peers. On a bare system that is some 430 Debian"
+	@echo "packages (3 GiB), and GCC, Go, Rust, clang and nginx from conda-forge, into ~/.cache/pgokit."
+	@echo "\`make check\` installs nothing."
 
 conda-tools:
 	@scripts/install-conda-tools

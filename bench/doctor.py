@@ -46,9 +46,19 @@ def check_time(bench: Bench, binary: Path, recording: Path) -> None:
     bench.check(ratio <= 1, f"time: {ratio:.2f} of convert's (target 1)")
 
 
+def check_time_for_profile(bench: Bench, binary: Path, form: str, recording: Path) -> None:
+    converting = bench.convert(binary, form, recording)
+    examining = bench.measure(OUR_RUNS, bench.inputs.pgokit, "doctor", "-b", binary, bench.ours)
+    print(f"doctor on its {form} profile\n  doctor {examining}; convert {converting}")
+    ratio = examining.seconds / converting.seconds
+    bench.check(ratio <= 1, f"time: {ratio:.2f} of convert's (target 1)")
+
+
 def bench_doctor(bench: Bench) -> None:
     inputs = bench.inputs
     check_time(bench, inputs.jvm(), inputs.long_jvm_recording())
+    for form in "llvm", "gcc", "bolt":
+        check_time_for_profile(bench, inputs.jvm(), form, inputs.long_jvm_recording())
     check_estimates(bench, inputs.jvm(), inputs.jvm_recording())
     check_estimates(bench, inputs.js_with_probes(), inputs.js_recording())
     check_estimates(bench, inputs.wide(), inputs.wide_recording())

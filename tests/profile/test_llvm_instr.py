@@ -193,7 +193,7 @@ REFUSALS = {
     "the section of counters is cut short": patched(RAW, 40, 2**61),
     "offset 0x80: a function's name is not among": patched(RAW, 0x80, 1),
     "offset 0x80: a function's counters lie outside": patched(RAW, 0x90, 0),
-    "the names cannot be decompressed": patched(RAW, 0x128, 0),
+    "compressed data is corrupt": patched(RAW, 0x128, 0),
     "-disable-vp": RAW[:-len(instr.value_data(PROGRAM[1], {}))],
     "lacks the magic number": RAW + b"some trailing bytes",
     "name does not match its MD5": INDEXED.replace(b"main", b"mein"),

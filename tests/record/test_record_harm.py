@@ -31,8 +31,9 @@ every_setting = pytest.mark.parametrize("has_timers, rate", SETTINGS, ids=[
 
 
 @pytest.fixture(scope="module")
-def home():
+def home(request, tmp_path_factory):
     """A folder that an ordinary user can use, which pytest's own are not."""
+    failed_before = request.session.testsfailed
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o777)
@@ -40,6 +41,10 @@ def home():
         build_subject(folder)
         build(folder / "blocking", "gcc", "-O1", "blocking.c")
         yield folder
+        if request.session.testsfailed > failed_before:
+            kept = tmp_path_factory.mktemp("recordings-of-failed-tests")
+            for recording in folder.rglob("*.data"):
+                shutil.copy(recording, kept)
 
 
 def as_user(home):

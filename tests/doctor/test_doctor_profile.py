@@ -306,6 +306,30 @@ def test_another_variant_of_a_destructor_is_not_gone(tmp_path):
     assert doctor(profile, "-b", tmp_path / "a")["stale"]["function_gone"] == 25
 
 
+def test_bolts_edge_after_a_lock_prefix_is_not_stale(tmp_path):
+    source = store(tmp_path / "f.s", ".type f, @function\nf: lock incl (%rdi)\n1: dec %esi\n"
+                                     "jne 1b\nret\n.size f, . - f\n.globl f\n")
+    run("gcc", "-nostdlib", "-Wl,-e,f", source, "-o", tmp_path / "f")
+    for offset, share in (1, 0), (2, 100):
+        profile = store(tmp_path / "fdata", f"1 f {offset} 1 f 3 0 50000\n")
+        assert doctor(profile, "-b", tmp_path / "f")["stale"]["share"] == share
+
+
+@pytest.mark.parametrize("format", ["llvm", "gcc"])
+def test_a_static_function_that_is_inlined_twice_fits(tmp_path, format):
+    source = store(tmp_path / "a.cc", EDITS["inlined"].replace("/* edit */", "first(n / 2);"))
+    run("g++", "-g", "-O2", source, "-o", tmp_path / "a")
+    convert(tmp_path / "a", format, tmp_path / "profile",
+            record_workload(tmp_path / "perf.data", tmp_path / "a"))
+    assert_fresh(doctor(tmp_path / "profile", "-b", tmp_path / "a"))
+
+
+def test_a_function_that_is_now_inlined_into_unprofiled_code_is_not_gone(tmp_path):
+    binary = compile_edit(tmp_path, "inlined", "-g")
+    profile = store(tmp_path / "text", "first:9000:10\n 2: 900\nabsent:3000:10\n 2: 300\n")
+    assert doctor(profile, "-b", binary)["stale"]["function_gone"] == 25
+
+
 def test_stale_gcc_afdo(tmp_path):
     source = shared("samples/gcc-afdo/plain.c")
     for name, flags in ("same", []), ("renamed", ["-Dmain=other", "-shared"]):
