@@ -11,7 +11,7 @@ static struct error *cover_binary(const char *path)
 	SCOPED(coverage_deinit) struct coverage coverage = {0};
 	SCOPED(covering_close)
 	struct covering covering = {&(struct profile){0}, &coverage,
-				    .image = {{.package = path}, &warnings}};
+				    .image = {.paths.package = path, .warnings = &warnings}};
 	SCOPED(edge_counts_deinit) struct edge_counts counts = {0};
 	SCOPED(writer_deinit) struct writer out = {0};
 	TRY(covering_open(&covering, path));

@@ -14,7 +14,8 @@ static struct error *cover_with_binary(const struct cover_options *options,
 					   options->profile, profile->kind->title),
 				 "give the binary that was profiled, with -b");
 	SCOPED(covering_close)
-	struct covering covering = {profile, coverage, .image = {options->debug, warnings}};
+	struct covering covering = {profile, coverage,
+				    .image = {.paths = options->debug, .warnings = warnings}};
 	struct error *error = covering_open(&covering, options->binary);
 	if (!error)
 		error = cover_kind(&covering);

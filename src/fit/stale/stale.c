@@ -165,7 +165,8 @@ struct error *measure_staleness(struct staleness *staleness, const struct profil
 				struct warnings *warnings)
 {
 	SCOPED(stale_check_deinit)
-	struct stale_check check = {profile, staleness, .image = {*debug, warnings}};
+	struct stale_check check = {profile, staleness,
+				    .image = {.paths = *debug, .warnings = warnings}};
 	check.functions = (struct function_index){&check.image,
 						  .is_for_gcc = profile->kind == &gcc_afdo_kind};
 	stale_checker *checker = fit_kind_of(profile->kind).check_staleness;
