@@ -143,12 +143,16 @@ bool vec_sort_by_raw(struct vec *vec, size_t item_size, size_t key_offset)
 
 bool texts_insert(text_vec *texts, const char *text)
 {
+	if (!text || !vec_push(texts, text))
+		return false;
 	size_t at = 0;
-	int order = -1;
-	while (text && at < texts->count && (order = strcmp(texts->items[at], text)) < 0)
+	while (strcmp(texts->items[at], text) < 0)
 		at++;
-	const char **place = text && order != 0 ? vec_insert(texts, at) : NULL;
-	return place ? (*place = text) != NULL : order == 0;
+	if (at + 1 < texts->count && strcmp(texts->items[at], text) == 0)
+		texts->count--;
+	else
+		vec_sort(texts, compare_text_pointers);
+	return true;
 }
 
 bool numbers_sort_unique(number_vec *numbers)

@@ -29,7 +29,7 @@ static struct error *count_strippable_parts(const struct binary_search *search, 
 	SCOPED(warnings_deinit) struct warnings told_later = {0};
 	SCOPED(image_close) struct image image = {.paths = *search->debug, .warnings = &told_later};
 	TRY(image_open(&image, path, WITH_SYMBOLS | WITH_DWARF | WITH_PROBES));
-	*count = (size_t)(!!image.symbol_file + !!image.dwarf_file + !!image.probe_file);
+	*count = (size_t)!!image.symbol_file + !!image.dwarf_file + !!image.probe_file;
 	return NULL;
 }
 

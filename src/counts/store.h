@@ -90,4 +90,4 @@ MUST_CHECK struct error *store_add_binary(struct counts_store *store,
 MUST_CHECK struct error *store_check_is_alike(const struct counts_store *store, bool of_incidents);
 /* Adds `more`, which is then only fit to be freed. */
 MUST_CHECK struct error *store_absorb(struct counts_store *store, struct counts_store *more);
-void store_deinit(void *store); /* a struct counts_store */
+void store_deinit(void *model); /* a struct counts_store */

@@ -64,4 +64,4 @@ MUST_CHECK struct error *afdo_drop_files(struct afdo_profile *profile, struct me
 MUST_CHECK struct error *afdo_infer_files(struct afdo_profile *profile, struct merging *merging);
 /* Does that too, and adds up the functions of one name in several files under no file. */
 MUST_CHECK struct error *afdo_join_namesakes(struct afdo_profile *profile, struct merging *merging);
-void afdo_profile_deinit(void *profile); /* a struct afdo_profile */
+void afdo_profile_deinit(void *model); /* a struct afdo_profile */

@@ -99,7 +99,7 @@ struct iprof {
 
 /* As this profile spells it. */
 const char *iprof_section_key(const struct iprof *profile, enum iprof_section section);
-void iprof_deinit(void *profile); /* a struct iprof */
+void iprof_deinit(void *model); /* a struct iprof */
 /* Packed rows and entries are found by 32-bit offsets. */
 RETURNS_ERROR struct error *iprof_too_large(const char *what);
 

@@ -137,7 +137,7 @@ MUST_CHECK struct error *instr_add_trace(struct instr_profile *profile, uint64_t
 					 const void *name_md5s, size_t length);
 /* For an instr_functions. Suits SCOPED. */
 void instr_functions_deinit(void *functions);
-void instr_profile_deinit(void *profile); /* a struct instr_profile */
+void instr_profile_deinit(void *model); /* a struct instr_profile */
 
 typedef VEC(const struct instr_function *) instr_listing;
 

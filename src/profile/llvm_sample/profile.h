@@ -162,4 +162,4 @@ struct sample_summary {
 /* Full contexts are first merged by function, or each line would look colder than it is. */
 MUST_CHECK struct error *profile_summarise(const struct sample_profile *profile,
 					   struct sample_summary *summary);
-void sample_profile_deinit(void *profile); /* a struct sample_profile */
+void sample_profile_deinit(void *model); /* a struct sample_profile */

@@ -120,7 +120,7 @@ struct memprof {
 	size_t copies_to_come;
 };
 
-void memprof_deinit(void *profile); /* a struct memprof */
+void memprof_deinit(void *model); /* a struct memprof */
 
 static inline const struct frame *frame_at(const struct memprof *profile,
 					   const struct frame_list *list, size_t index)
