@@ -45,14 +45,17 @@ static struct error *check_kind(const struct elf *elf)
 		return error_fix(error_new(FINDING_NOT_A_BINARY,
 					   "%s has no code; it may be a debug file", elf->path),
 				 "name the binary with -b, and its debug file with --debug-file");
-	if (elf_find_section(elf, ".note.bolt_info") || elf_find_section(elf, ".bolt.org.text"))
-		return error_fix(
-			error_new(FINDING_BOLTED_BINARY,
-				  "%s was rewritten by BOLT, and its addresses no longer match "
-				  "the original's",
-				  elf->path),
-			"record the binary from before BOLT, or use perf2bolt");
 	return NULL;
+}
+
+struct error *refuse_rewritten(const struct image *image)
+{
+	return !image->is_rewritten ? NULL
+				    : error_fix(error_new(FINDING_BOLTED_BINARY,
+							  "%s was rewritten by BOLT, and profiles "
+							  "are of the original",
+							  image->elf.path),
+						"give the binary from before BOLT");
 }
 
 static struct error *add_debug_file(struct image *image)
@@ -95,6 +98,8 @@ struct error *image_open(struct image *image, const char *path, unsigned parts)
 	TRY(elf_open(elf, path));
 	TRY(check_architecture(elf));
 	TRY(check_kind(elf));
+	image->is_rewritten =
+		elf_find_section(elf, ".note.bolt_info") || elf_find_section(elf, ".bolt.org.text");
 	TRY(elf_relocate(elf));
 	TRY(find_mapping_symbols(elf, elf));
 	if (image->paths.file)

@@ -13,6 +13,7 @@ struct image {
 	struct warnings *warnings;
 
 	struct elf elf, debug;
+	bool is_rewritten; /* by BOLT */
 	bool has_sought_debug_file;
 	/* Each is one of those two; or NULL if neither has that part, or it was not asked for. */
 	const struct elf *symbol_file, *dwarf_file, *probe_file;
@@ -24,6 +25,8 @@ bool has_code(const struct elf *elf);
 
 /* Refuses what cannot be profiled. Call image_close even after a failure. */
 MUST_CHECK struct error *image_open(struct image *image, const char *path, unsigned parts);
+/* For whatever compares a profile with the image. */
+MUST_CHECK struct error *refuse_rewritten(const struct image *image);
 /* Looks for more parts. It seeks the debug file if the binary lacks symbols or DWARF. */
 MUST_CHECK struct error *image_find_parts(struct image *image, unsigned parts);
 /* Loads the functions of `symbol_file`, or else the dynamic ones. Later calls do nothing. */

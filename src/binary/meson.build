@@ -2,6 +2,7 @@ library_sources += files(
   'arch/aarch64.c',
   'arch/aarch64_frames.c',
   'arch/x86_64.c',
+  'bat.c',
   'code.c',
   'debug_file.c',
   'dwarf/abbrev.c',

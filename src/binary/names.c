@@ -45,6 +45,47 @@ const struct named_symbol *next_symbol_at(const named_symbol_vec *symbols, uint6
 		       : NULL;
 }
 
+static int compare_namesakes(const void *left, const void *right)
+{
+	const struct named_symbol *a = left, *b = right;
+	return COMPARE((uintptr_t)a->name, (uintptr_t)b->name)
+		       ?: COMPARE(a->symbol.index, b->symbol.index);
+}
+
+struct error *find_namesakes(const struct image *from, const struct image *to, symbol_vec *symbols)
+{
+	SCOPED(string_pool_deinit) struct string_pool pool = {0};
+	SCOPED(vec_deinit) named_symbol_vec ours = {0};
+	SCOPED(vec_deinit) named_symbol_vec theirs = {0};
+	SCOPED(vec_deinit) text_vec names = {0};
+	SCOPED(window_deinit) struct window strings = {.section = &from->symbols.names};
+	vec_each(symbol, symbols) {
+		const char *name;
+		TRY(window_string(&strings, symbol->name, &name));
+		TRY_ALLOC((name = intern(&pool, name)) && vec_push(&names, name));
+	}
+	TRY(name_symbols(from, symbol_is_in_code, &pool, true, &ours));
+	TRY(name_symbols(to, symbol_is_in_code, &pool, true, &theirs));
+	vec_sort(&ours, compare_namesakes);
+	vec_sort(&theirs, compare_namesakes);
+
+	for (size_t i = 0; i < symbols->count; i++) {
+		const char *name = names.items[i];
+		size_t other = vec_lower_bound(&theirs, name, (uintptr_t)name);
+		for (size_t at = vec_lower_bound(&ours, name, (uintptr_t)name);
+		     at < ours.count && ours.items[at].symbol.index != symbols->items[i].index;
+		     at++)
+			other++;
+		const struct symbol *found =
+			other < theirs.count && theirs.items[other].name == name
+				? symbols_function_at(&to->symbols,
+						      theirs.items[other].symbol.address)
+				: NULL;
+		symbols->items[i] = found ? *found : (struct symbol){0};
+	}
+	return NULL;
+}
+
 struct error *bolt_names_want(struct bolt_names *names, uint64_t address, size_t *index)
 {
 	*index = names->recent_index;
@@ -67,13 +108,24 @@ struct error *bolt_names_want(struct bolt_names *names, uint64_t address, size_t
 	if (*index >= known)
 		code->origin = start;
 	if (!function) {
-		TRY_ALLOC(*index < known || vec_push(&names->stubs, stub));
+		struct stub_place *place = map_insert(&names->in_stubs, &address);
+		TRY_ALLOC(place && (*index < known || vec_push(&names->stubs, stub)));
+		place->index = *index;
 		return NULL;
 	}
 	code->symbol = function;
 	names->recent = (struct range){start, start + function->size};
 	names->recent_index = *index;
 	return NULL;
+}
+
+const struct named_code *bolt_names_at(const struct bolt_names *names, uint64_t address)
+{
+	const struct symbol *function = symbols_function_at(&names->image->symbols, address);
+	if (function)
+		return map_find(&names->wanted, &function->address);
+	const struct stub_place *place = map_find(&names->in_stubs, &address);
+	return place ? &names->wanted.items[place->index] : NULL;
 }
 
 static size_t length_without_aliases(const char *name)
@@ -173,7 +225,8 @@ static struct error *add_symbol(struct bolt_names *names, const struct named_sym
 	TRY_ALLOC(entry);
 	entry->symbol = symbol->is_code ? symbol : NULL;
 	struct named_code *code = map_find(&names->wanted, &symbol->address);
-	if (!file && code && code->symbol && code->symbol->index == symbol->index)
+	if ((!file || names->names_files) && code && code->symbol &&
+	    code->symbol->index == symbol->index)
 		code->name = entry->key;
 	return NULL;
 }
@@ -195,7 +248,7 @@ static struct error *number_symbols(struct bolt_names *names)
 	TRY(name_symbols(names->image, names->wants_symbols ? is_local_or_code : is_local,
 			 &names->pool, true, &names->namesakes));
 	vec_sort(&names->namesakes, compare_places);
-	if (names->wants_symbols)
+	if (names->wants_symbols || names->names_files)
 		TRY(list_files(names, &files));
 	vec_each(named, &names->namesakes) {
 		TRY(add_symbol(names, named, NULL));
@@ -257,4 +310,5 @@ void bolt_names_deinit(struct bolt_names *names)
 	code_deinit(&names->code);
 	map_deinit(&names->wanted);
 	vec_deinit(&names->stubs);
+	map_deinit(&names->in_stubs);
 }

@@ -20,6 +20,13 @@ MUST_CHECK struct error *name_code_symbols(const struct image *image, struct str
 const struct named_symbol *next_symbol_at(const named_symbol_vec *symbols, uint64_t address,
 					  const struct named_symbol *previous);
 
+/*
+ * Replaces each of the symbols of `from` with the one of its name in `to`, or with a zeroed one.
+ * Those that share a name pair up in the order of their tables.
+ */
+MUST_CHECK struct error *find_namesakes(const struct image *from, const struct image *to,
+					symbol_vec *symbols);
+
 struct named_code {
 	uint64_t key;		     /* where it starts */
 	const struct symbol *symbol; /* NULL for a PLT stub */
@@ -33,6 +40,7 @@ struct named_code {
  */
 struct bolt_names {
 	const struct image *image;
+	bool names_files; /* local symbols are given as `local/file.c/1` */
 	struct string_pool pool;
 	named_symbol_vec namesakes; /* every symbol with a plain name that was asked for */
 	MAP(struct bolt_name {
@@ -45,6 +53,10 @@ struct bolt_names {
 	struct code code;
 	MAP(struct named_code) wanted;
 	plt_stub_vec stubs;
+	MAP(struct stub_place {
+		uint64_t key; /* an address that was asked for */
+		size_t index;
+	}) in_stubs;
 	struct range recent;
 	size_t recent_index;
 };
@@ -53,6 +65,8 @@ struct bolt_names {
 
 /* Gives the index in `wanted` of the function or stub that holds `address`, or NO_NAME. */
 MUST_CHECK struct error *bolt_names_want(struct bolt_names *names, uint64_t address, size_t *index);
+/* The same again, for any thread. NULL if `address` was not asked for, or has no name. */
+const struct named_code *bolt_names_at(const struct bolt_names *names, uint64_t address);
 /* `name` may also be "local/file.c/1" or, with aliases, "main(*2)". */
 MUST_CHECK struct error *bolt_names_want_symbol(struct bolt_names *names, const char *name);
 MUST_CHECK struct error *bolt_names_read(struct bolt_names *names);

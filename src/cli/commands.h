@@ -23,6 +23,8 @@
 
 /* Those of `convert` that `doctor` takes too, for a struct convert_options at offset `at`. */
 #define TRIAL_OPTIONS(at) \
+	{0, "original", "FILE", "if BOLT rewrote the binary: the file that it was given", \
+	 OPTION_TEXT, .offset = (at) + offsetof(struct convert_options, original)}, \
 	{'j', "jobs", "N", "threads to use (default: one for each processor)", \
 	 OPTION_NUMBER, (at) + offsetof(struct convert_options, workers), 1, UINT32_MAX}, \
 	{0, "pid", "PID", "count only this process, or these: 7,9", \

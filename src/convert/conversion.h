@@ -34,6 +34,7 @@ struct format {
 	struct error *(*list_counts)(struct conversion *conversion, struct writer *out);
 	bool symbols_will_do; /* where there is no DWARF */
 	bool is_post_link;    /* its reader sees veneers, and wants relocations */
+	bool reads_bat;	      /* so it needs no original of a binary that BOLT rewrote */
 	bool unwinds;	      /* it gives branches their calling contexts */
 	bool takes_points;    /* as they are; other formats get traces made of them */
 	bool wants_stacks;    /* of points; it then takes points unasked, for lack of branches */

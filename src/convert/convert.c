@@ -4,6 +4,9 @@
 
 static struct error *check_folder_options(const struct convert_options *options)
 {
+	if (options->original)
+		return error_fix(error_new(FINDING_USAGE, "--original is for one binary"),
+				 "convert each rewritten binary on its own");
 	if (options->debug.file || options->debug.package)
 		return error_fix(
 			error_new(FINDING_USAGE, "--debug-file and --dwp are for one binary"),
@@ -23,7 +26,7 @@ static struct error *check_options(const struct convert_options *options)
 {
 	if (converts_many(options))
 		return check_folder_options(options);
-	const char *inputs[] = {options->debug.file, options->debug.package};
+	const char *inputs[] = {options->debug.file, options->debug.package, options->original};
 	for (size_t i = 0; i < options->binary_count; i++)
 		TRY(writer_check_is_not_input(options->output, options->binaries[i]));
 	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)

@@ -33,8 +33,9 @@ struct convert_options {
 	const char *output; /* a folder if there are several binaries, or `all` */
 	const char *const *binaries, *const *recordings;
 	size_t binary_count, recording_count;
-	bool all;	   /* also every sampled binary that can be found */
-	const char *symfs; /* where, if not on this machine's own paths */
+	const char *original; /* of a binary that BOLT rewrote */
+	bool all;	      /* also every sampled binary that can be found */
+	const char *symfs;    /* where, if not on this machine's own paths */
 	bool ip_samples;
 	const uint64_t *text_base; /* see recording_options */
 	struct debug_paths debug;

@@ -26,7 +26,7 @@ static bool takes_option(const struct format *format, const char *option)
 {
 	if (strcmp(option, "dwp") == 0)
 		return format->parts & WITH_DWARF;
-	if (has_word("debug-file debug-dir symfs text-base", option))
+	if (has_word("debug-file debug-dir symfs text-base original", option))
 		return format->make_profile || format->list_counts;
 	return format->options && has_word(format->options, option);
 }

@@ -1,6 +1,7 @@
 #include "convert/job.h"
 
 #include "convert/needs.h"
+#include "flow/original.h"
 #include "flow/translate.h"
 #include "flow/weigh.h"
 
@@ -12,13 +13,16 @@ static const double mismatch_worth_a_warning = 1, mismatch_of_wrong_binary = 10;
 struct job job_start(struct recordings *run, size_t index, struct convert_report *report)
 {
 	struct sampled_binary *binary = binary_of(run->binaries.targets.list.items[index]);
-	return (struct job){binary,
-			    {.options = run->options,
-			     .format = run->format,
-			     .image = &binary->image,
-			     .info = &run->info,
-			     .event_names = &run->event_names,
-			     .report = report}};
+	return (struct job){
+		binary,
+		{.options = run->options,
+		 .format = run->format,
+		 .image = &binary->image,
+		 .info = &run->info,
+		 .event_names = &run->event_names,
+		 .report = report},
+		.original = {.paths = run->options->debug, .warnings = &report->warnings},
+		.parts = needed_parts(run)};
 }
 
 /* For pprof, samples with and without branches are both counted. They are in different units. */
@@ -62,9 +66,25 @@ struct error *job_check_samples(struct job *job)
 							    &target->counts, target->samples);
 }
 
+struct error *job_open(struct job *job)
+{
+	struct conversion *conversion = &job->conversion;
+	const char *original = conversion->options->original;
+	TRY(sampled_binary_open(job->binary));
+	if (conversion->image == &job->original)
+		return NULL;
+	TRY(check_rewriting(conversion));
+	if (!original)
+		return NULL;
+	conversion->image = &job->original;
+	TRY(image_open(&job->original, original, job->parts | WITH_SYMBOLS));
+	TRY(check_has_symbols(conversion));
+	return check_is_original(&job->binary->image, &job->original);
+}
+
 struct error *job_check_binary(struct job *job)
 {
-	TRY(sampled_binary_open(job->binary));
+	TRY(job_open(job));
 	TRY(check_needs(&job->conversion));
 	return job->conversion.format->is_post_link ? note_lack_of_relocations(&job->conversion)
 						    : NULL;
@@ -82,7 +102,7 @@ static struct error *judge_mismatch(const struct job *job)
 		error_new(FINDING_CODE_MISMATCH, "%.1f%% of the %s in %s", mismatch,
 			  conversion->counts.points.count ? "samples are not at instructions"
 							  : "recorded branches are not branches",
-			  conversion->image->elf.path);
+			  target->path);
 	/* Nothing vouches for the way in which we lay a module out. */
 	bool is_known_build =
 		!target->matched_by_name && target->kind != IMAGE_MODULE && !target->has_aggregated;
@@ -125,10 +145,13 @@ static struct error *place(struct job *job)
 	report->distinct_contexts = counts->contexts.count;
 	report->distinct_traces = counts->traces.count + counts->points.count;
 	memcpy(report->chains, counts->chains, sizeof(counts->chains));
-	TRY(place_counts(placed, conversion->image, counts));
+	TRY(place_counts(placed, &job->binary->image, counts));
 	if (placed->points.count == 0)
 		report->real_branches = placed->fitting;
-	return judge_mismatch(job);
+	TRY(judge_mismatch(job));
+	return conversion->image == &job->original
+		       ? move_to_original(placed, &job->binary->image, &job->original)
+		       : NULL;
 }
 
 static struct error *suit_format(struct conversion *conversion)
@@ -168,7 +191,7 @@ static struct error *put_profile(struct conversion *conversion, bool is_trial, s
 struct error *job_make_profile(struct job *job, const char *output)
 {
 	struct conversion *conversion = &job->conversion;
-	TRY(sampled_binary_open(job->binary));
+	TRY(job_open(job));
 	TRY(place(job));
 	bool is_plain = conversion->counts.points.count > 0;
 	TRY(suit_format(conversion));
@@ -193,4 +216,5 @@ void job_end(struct job *job)
 	placed_counts_deinit(&job->conversion.counts);
 	counts_deinit(&job->binary->target.counts);
 	image_close(&job->binary->image);
+	image_close(&job->original);
 }

@@ -5,13 +5,17 @@
 
 struct job {
 	struct sampled_binary *binary;
-	struct conversion conversion;
+	struct conversion conversion; /* its image is the original, if the user gave one */
+	struct image original;
+	unsigned parts;
 };
 
 /* For the run's target of this index. */
 struct job job_start(struct recordings *run, size_t index, struct convert_report *report);
 /* Fails if the recordings had nothing for the binary; else measures what they had. */
 MUST_CHECK struct error *job_check_samples(struct job *job);
+/* Opens the binary, and its original. */
+MUST_CHECK struct error *job_open(struct job *job);
 /* Fails if the binary lacks what the format needs. */
 MUST_CHECK struct error *job_check_binary(struct job *job);
 /* Without an `output` it is a trial, which has the same findings and writes nothing. */

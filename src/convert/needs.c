@@ -1,9 +1,12 @@
 #include "convert/needs.h"
 
+#include "binary/bat.h"
 #include "binary/kernel.h"
 
-static struct error *lacks_symbols(const struct conversion *conversion)
+struct error *check_has_symbols(const struct conversion *conversion)
 {
+	if (conversion->image->symbol_file)
+		return NULL;
 	return error_fix(
 		error_new(FINDING_NO_SYMBOLS, "%s is stripped, and no debug file has its symbols",
 			  conversion->image->elf.path),
@@ -22,23 +25,56 @@ static struct error *lacks_debug_info(const struct conversion *conversion)
 		debug_option(conversion));
 }
 
+struct error *check_rewriting(const struct conversion *conversion)
+{
+	const struct image *image = conversion->image;
+	bool has_original = conversion->options->original;
+	if (!image->is_rewritten)
+		return !has_original ? NULL
+				     : error_fix(error_new(FINDING_USAGE,
+							   "--original is given, but BOLT has not "
+							   "rewritten %s",
+							   image->elf.path),
+						 "name the binary that was recorded with -b, and "
+						 "the one from before BOLT with --original");
+	if (!elf_find_section(&image->elf, BAT_SECTION))
+		return error_fix(
+			error_new(FINDING_BOLTED_BINARY,
+				  "%s was rewritten by BOLT, and has no table that leads back to "
+				  "the original",
+				  image->elf.path),
+			"add --enable-bat to llvm-bolt and record again, or record the original");
+	if (has_original && !image->symbol_file)
+		return error_fix(error_new(FINDING_NO_SYMBOLS,
+					   "%s is stripped, and BOLT's table needs its symbols",
+					   image->elf.path),
+				 "give the file that llvm-bolt wrote");
+	return NULL;
+}
+
 struct error *check_needs(const struct conversion *conversion)
 {
 	const struct format *format = conversion->format;
 	const struct image *image = conversion->image;
+	if (image->is_rewritten && !format->reads_bat)
+		return error_fix(
+			error_new(FINDING_BOLTED_BINARY,
+				  "%s was rewritten by BOLT, and -f %s needs the original too",
+				  image->elf.path, format->name),
+			"add --original with the file that llvm-bolt was given");
 	if (!format->parts)
 		return NULL;
 	if (!(format->parts & WITH_DWARF) || image->probe_file ||
 	    (format->symbols_will_do && !image->dwarf_file))
-		return image->symbol_file ? NULL : lacks_symbols(conversion);
+		return check_has_symbols(conversion);
 	return image->dwarf_file ? NULL : lacks_debug_info(conversion);
 }
 
 struct error *note_lack_of_relocations(struct conversion *conversion)
 {
 	const struct elf *elf = &conversion->image->elf;
-	if (image_kind(elf) != IMAGE_PROGRAM || elf_find_section(elf, ".rela.text") ||
-	    elf_find_section(elf, ".crel.text"))
+	if (image_kind(elf) != IMAGE_PROGRAM || conversion->image->is_rewritten ||
+	    elf_find_section(elf, ".rela.text") || elf_find_section(elf, ".crel.text"))
 		return NULL;
 	return conversion_warn(
 		conversion, error_fix(note_new(FINDING_NO_RELOCATIONS,

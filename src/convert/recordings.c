@@ -12,10 +12,11 @@ struct error *recordings_init(struct recordings *run, const struct convert_optio
 		.options = options, .report = report, .follows_every_file = options->all};
 	phases_start(&report->phases);
 	TRY(find_format(format, &run->format));
+	run->debug = options->original ? (struct debug_paths){.folder = options->debug.folder}
+				       : options->debug;
 	run->binaries = (struct sampled_binaries){
-		.search = {.symfs = options->symfs, .debug = &options->debug},
-		.parts = run->format->parts &
-			 (options->ignore_probes ? ~(unsigned)WITH_PROBES : ~0U),
+		.search = {.symfs = options->symfs, .debug = &run->debug},
+		.parts = options->original ? WITH_SYMBOLS : needed_parts(run),
 		.warnings = converts_many(options) ? NULL : &report->warnings,
 		.unwinds = run->format->unwinds && !options->contexts.ignore_chains,
 		.keeps_frame_edges = run->format->wants_stacks,

@@ -11,11 +11,18 @@ struct recordings {
 	struct convert_report *report;
 	bool follows_every_file; /* see recording_options */
 
+	struct debug_paths debug; /* with an original, the files that the user names are its */
 	struct sampled_binaries binaries;
 	struct recording_info info; /* of the last; the report gets it in the end */
 	text_vec event_names;
 	struct string_pool texts;
 };
+
+/* enum image_part */
+static inline unsigned needed_parts(const struct recordings *run)
+{
+	return run->format->parts & (run->options->ignore_probes ? ~(unsigned)WITH_PROBES : ~0U);
+}
 
 /* Starts with no binaries. Call recordings_deinit even after a failure. */
 MUST_CHECK struct error *recordings_init(struct recordings *run,

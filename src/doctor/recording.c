@@ -21,6 +21,11 @@ static struct error *choose_format(struct job *job)
 {
 	struct conversion *conversion = &job->conversion;
 	bool is_for_any = !conversion->options->format;
+	TRY(job_open(job));
+	if (is_for_any && conversion->image->is_rewritten) {
+		job->binary->target.unwinder = (struct chain_sink){0};
+		TRY(find_format("bolt", &conversion->format));
+	}
 	if (is_for_any || conversion->format->is_post_link)
 		TRY(note_lack_of_relocations(conversion));
 	struct error *lack = check_needs(conversion);

@@ -6,15 +6,6 @@
 /* Keeps the mean of a long block with one sample apart from that of a short one. */
 enum { POINT_SCALE = 32, USUAL_BLOCK_LENGTH = 4 };
 
-/* A call ends no block, so coming back from one is running on from it. So is a jump not taken. */
-static bool runs_on_into(const struct flow_function *function, const struct trace *trace,
-			 size_t first)
-{
-	return trace_follows_untaken(trace) ||
-	       (trace_follows_return(trace) &&
-		is_call(function->code.instructions.items[first - 1].kind));
-}
-
 /* The edge by which the block before runs on into that of instruction `first`, or NULL. */
 static struct flow_edge *fall_through_into(const struct flow_function *function, size_t first)
 {

@@ -12,6 +12,15 @@ static inline bool use_range(struct range_usage *usage, const struct code *code,
 	return is_possible;
 }
 
+/* A call ends no block, so coming back from one is running on from it. So is a jump not taken. */
+static inline bool runs_on_into(const struct flow_function *function, const struct trace *trace,
+				size_t first)
+{
+	return trace_follows_untaken(trace) ||
+	       (trace_follows_return(trace) &&
+		is_call(function->code.instructions.items[first - 1].kind));
+}
+
 /* Sets `counts` and `has_run`; and, if there is a graph, its blocks and fall-through edges. */
 MUST_CHECK struct error *weigh_ranges(struct flow_function *function, const trace_vec *traces);
 

@@ -21,7 +21,7 @@ def read_fdata(path: Path) -> Counter[Edge]:
     """The count of each edge. Places outside every function are named "[unknown]"."""
     place = r"[0-5] ((?:\\.|[^ \\])+) ([0-9a-f]+)"
     edges: Counter[Edge] = Counter()
-    for line in path.read_text().splitlines():
+    for line in path.read_text().removeprefix("boltedcollection\n").splitlines():
         match = re.fullmatch(rf"{place} {place} \d+ (\d+)", line)
         assert match, f"{path}: not an fdata line: {line}"
         edges[Edge(match[1], int(match[2], 16), match[3], int(match[4], 16))] += int(match[5])

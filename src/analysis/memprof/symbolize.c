@@ -383,7 +383,7 @@ struct error *apply_binary(struct profile *profile, const struct profiled_binary
 		return is_raw && !may_stay_raw ? raw_needs_binary(memprof) : NULL;
 
 	SCOPED(image_close) struct image image = {.paths = source->debug, .warnings = warnings};
-	struct error *error = image_open(&image, source->path, 0);
+	struct error *error = image_open(&image, source->path, 0) ?: refuse_rewritten(&image);
 	if (!error && is_raw)
 		error = symbolize(memprof, &image);
 	if (!error)

@@ -1,16 +1,11 @@
 /* Traces or points to BOLT's fdata. */
-#include "binary/names.h"
 #include "convert/bolt/bolt.h"
-#include "convert/range_usage.h"
-#include "flow/edges.h"
-#include "flow/walk.h"
+#include "convert/bolt/edges.h"
 #include "profile/bolt/fdata_profile.h"
 
 struct fdata_maker {
-	struct conversion *conversion;
+	struct bolt_edges edges;
 	struct fdata_profile *profile;
-	struct bolt_names names;
-	edge_vec edges; /* of points: from each to itself */
 	MAP(struct used_name {
 		const char *key;
 		uint32_t index;
@@ -20,97 +15,54 @@ struct fdata_maker {
 
 static void fdata_maker_deinit(struct fdata_maker *maker)
 {
-	bolt_names_deinit(&maker->names);
-	vec_deinit(&maker->edges);
+	bolt_edges_deinit(&maker->edges);
 	map_deinit(&maker->functions);
 }
 
-/* Makes an address that has no name 0, so that edges to all such places can be combined. */
-static struct error *want_name(struct bolt_names *names, uint64_t *address)
+static struct error *weigh_blocks(void *edges, struct flow_function *function)
 {
-	size_t index;
-	TRY(bolt_names_want(names, *address, &index));
-	if (index == NO_NAME)
-		*address = 0;
-	return NULL;
+	return bolt_edges_weigh(edges, function);
 }
 
-/* BOLT has no use for returns. */
-static struct error *add_branches(const trace_vec *traces, struct bolt_names *names,
-				  edge_vec *edges)
-{
-	vec_each(trace, traces) {
-		struct edge edge = {trace->from, trace->to, trace->count, trace->mispredicted};
-		TRY(want_name(names, &edge.to));
-		if (!trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)
-			continue;
-		TRY(want_name(names, &edge.from));
-		if (edge.from || edge.to)
-			TRY_ALLOC(vec_push(edges, edge));
-	}
-	return NULL;
-}
-
-static struct error *weigh_blocks(void *self, struct flow_function *function)
-{
-	const trace_vec *traces = &((struct fdata_maker *)self)->conversion->counts.traces;
-	TRY(graph_note_traces(function, traces));
-	TRY(graph_build(function, BLOCKS_OF_BOLT));
-	return weigh_ranges(function, traces);
-}
-
-/* No branch record shows these edges, as control just runs on. */
 static struct error *add_fall_throughs(void *self, struct flow_function *function)
 {
-	const struct instruction *all = function->code.instructions.items;
-	vec_each(edge, &function->edges)
-		if (edge->kind == EDGE_FALL_THROUGH && edge->count && !function->code.has_invalid)
-			TRY_ALLOC(vec_push(&((struct fdata_maker *)self)->edges,
-					   (struct edge){bolt_source_address(&all[edge->source]),
-							 all[edge->source + 1].address, edge->count,
-							 0}));
-	return NULL;
+	struct bolt_edges *edges = self;
+	return bolt_edges_list_fall_throughs(edges, function, &edges->list);
 }
 
-static struct error *find_edges(struct fdata_maker *maker, struct range_usage *usage)
+static struct error *complete_edges(struct bolt_edges *edges)
 {
-	struct conversion *conversion = maker->conversion;
-	TRY(add_branches(&conversion->counts.traces, &maker->names, &maker->edges));
-	TRY(walk_sampled_symbols(conversion->image, &conversion->counts,
-				 (struct visitor){maker, weigh_blocks, add_fall_throughs, usage}));
+	struct conversion *conversion = edges->conversion;
+	TRY(walk_sampled_symbols(
+		conversion->image, &conversion->counts,
+		(struct visitor){edges, weigh_blocks, add_fall_throughs, &edges->usage}));
 	vec_deinit(&conversion->counts.traces);
-	return edges_combine(&maker->edges);
+	return edges_combine(&edges->list);
 }
 
-static struct error *list_points(struct fdata_maker *maker)
+static struct error *add_events(struct fdata_profile *profile, const text_vec *names)
 {
-	maker->profile->is_no_lbr = true;
-	vec_each(name, maker->conversion->event_names) {
+	profile->is_no_lbr = true;
+	vec_each(name, names) {
 		SCOPED(writer_deinit) struct writer word = {0};
 		put_event_name(&word, *name);
 		put_char(&word, ':');
 		TRY(writer_error(&word));
-		TRY(fdata_add_event(maker->profile, (const char *)word.buffer.items,
-				    word.buffer.count));
-	}
-	vec_each(point, &maker->conversion->counts.points) {
-		uint64_t address = point->address;
-		TRY(want_name(&maker->names, &address));
-		TRY_ALLOC(
-			vec_push(&maker->edges, (struct edge){address, address, point->count, 0}));
+		TRY(fdata_add_event(profile, (const char *)word.buffer.items, word.buffer.count));
 	}
 	return NULL;
 }
 
-static struct error *find_place(struct fdata_maker *maker, uint64_t address, uint32_t *name,
+static struct error *find_place(struct fdata_maker *maker, uint64_t end, uint32_t *name,
 				uint64_t *offset)
 {
-	size_t index, known = maker->functions.count;
-	TRY(bolt_names_want(&maker->names, address, &index));
-	const struct named_code *code = index == NO_NAME ? NULL : &maker->names.wanted.items[index];
+	const struct named_code *code = bolt_edges_locate(&maker->edges, end, offset);
 	*name = maker->outside;
-	if (!code || !code->name)
+	if (!code || !code->name) {
+		*offset = 0;
 		return NULL;
+	}
+	size_t known = maker->functions.count;
 	struct used_name *used = map_insert(&maker->functions, &code->name);
 	TRY_ALLOC(used);
 	if (maker->functions.count > known) {
@@ -123,61 +75,38 @@ static struct error *find_place(struct fdata_maker *maker, uint64_t address, uin
 				   &used->index));
 	}
 	*name = used->index;
-	*offset = address - code->origin;
 	return NULL;
 }
 
-/* Adds up the counts of all edges, and of those that are in no function. */
-static struct error *add_records(struct fdata_maker *maker, struct share *nameless)
+static struct error *add_records(struct fdata_maker *maker)
 {
 	struct fdata_profile *profile = maker->profile;
 	TRY(fdata_add_name(profile, "[unknown]", strlen("[unknown]"), FDATA_OUTSIDE,
 			   &maker->outside));
-	TRY_ALLOC(vec_reserve(&profile->records, maker->edges.count));
+	TRY_ALLOC(vec_reserve(&profile->records, maker->edges.list.count));
 	profile->is_in_order = true;
-	vec_each(edge, &maker->edges) {
+	vec_each(edge, &maker->edges.list) {
 		struct fdata_record record = {.mispredicted = edge->mispredicted,
 					      .count = edge->count};
 		TRY(find_place(maker, edge->from, &record.key.from, &record.key.from_offset));
 		TRY(find_place(maker, edge->to, &record.key.to, &record.key.to_offset));
-		bool has_name =
-			record.key.from != maker->outside || record.key.to != maker->outside;
-		TRY_ALLOC(!has_name || vec_push(&profile->records, record));
-		nameless->part += has_name ? 0 : edge->count;
-		nameless->whole += edge->count;
+		if (record.key.from != maker->outside || record.key.to != maker->outside)
+			TRY_ALLOC(vec_push(&profile->records, record));
 	}
 	return NULL;
 }
 
 struct error *make_fdata(struct conversion *conversion, struct converted *result)
 {
-	SCOPED(fdata_maker_deinit)
-	struct fdata_maker maker = {.conversion = conversion, .names.image = conversion->image};
+	SCOPED(fdata_maker_deinit) struct fdata_maker maker = {.edges.conversion = conversion};
 	TRY_ALLOC(maker.profile = profile_create(&result->profile, &bolt_fdata_kind));
-	bool is_plain = conversion->counts.points.count > 0;
-	struct range_usage usage = {0};
-	TRY(is_plain ? list_points(&maker) : find_edges(&maker, &usage));
+	maker.profile->is_bolted = conversion->image->is_rewritten;
+	TRY(bolt_edges_list(&maker.edges));
+	TRY(has_plain_samples(&maker.edges) ? add_events(maker.profile, conversion->event_names)
+					    : complete_edges(&maker.edges));
 	end_phase(conversion, "find edges");
-	TRY(bolt_names_read(&maker.names));
+	TRY(bolt_names_read(&maker.edges.names));
 	end_phase(conversion, "read names");
-	struct share nameless = {0};
-	TRY(add_records(&maker, &nameless));
-	conversion->report->functions = maker.functions.count;
-
-	static const char fix[] = "give the binary with its whole symbol table, or add %s";
-	const char *path = conversion->image->symbol_file->path;
-	if (maker.functions.count == 0)
-		return error_fix(error_new(FINDING_NO_SYMBOLS,
-					   "nothing that was sampled is in a function of %s", path),
-				 fix, debug_option(conversion));
-	TRY(warn_of_unusable_ranges(conversion, &usage));
-	double unplaced = is_plain ? percent(nameless.part, nameless.whole)
-				   : range_usage_unplaced(conversion, &usage);
-	if (unplaced < UNPLACED_WORTH_A_WARNING)
-		return NULL;
-	return conversion_warn(
-		conversion, error_fix(error_new(FINDING_NO_SYMBOLS,
-						"%s has no symbol for %.1f%% of the code that ran",
-						path, unplaced),
-				      fix, debug_option(conversion)));
+	TRY(add_records(&maker));
+	return bolt_edges_judge(&maker.edges, maker.functions.count);
 }

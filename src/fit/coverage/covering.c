@@ -12,6 +12,7 @@ struct error *covering_open(struct covering *covering, const char *binary)
 	struct image *image = &covering->image;
 	covering->function.image = image;
 	TRY(image_open(image, binary, WITH_SYMBOLS | WITH_DWARF | WITH_PROBES));
+	TRY(refuse_rewritten(image));
 	TRY(image_load_symbols(image));
 	TRY(name_code_symbols(image, &covering->names, &covering->symbols));
 	if (image->dwarf_file)

@@ -170,7 +170,8 @@ struct error *measure_staleness(struct staleness *staleness, const struct profil
 	check.functions = (struct function_index){&check.image,
 						  .is_for_gcc = profile->kind == &gcc_afdo_kind};
 	stale_checker *checker = fit_kind_of(profile->kind).check_staleness;
-	struct error *error = image_open(&check.image, binary, WITH_SYMBOLS);
+	struct error *error =
+		image_open(&check.image, binary, WITH_SYMBOLS) ?: refuse_rewritten(&check.image);
 	if (error && error->id == FINDING_UNSUPPORTED_ARCHITECTURE) {
 		error_destroy(error);
 		return stale_add_functions(&check, judge_nothing,

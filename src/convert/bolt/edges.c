@@ -1,0 +1,166 @@
+#include "convert/bolt/edges.h"
+
+#include "convert/range_usage.h"
+#include "flow/weigh.h"
+
+/* No address has these top bits. The function's index and the offset follow. */
+enum { ORIGINAL_MARK = 1, MARK_SHIFT = 62, FUNCTION_SHIFT = 32 };
+
+uint64_t bolt_edges_origin(const struct bat_function *function)
+{
+	return (uint64_t)ORIGINAL_MARK << MARK_SHIFT | function->index << FUNCTION_SHIFT;
+}
+
+/*
+ * As BoltAddressTranslation::translate. Instructions may have changed within a block, so a source
+ * is only as exact as the entry before it.
+ */
+static uint64_t translate(const struct bat_function *function, uint64_t address, bool is_source)
+{
+	const struct bat_entry *entry = bat_entry_at(function, address);
+	uint64_t offset = !entry      ? address - range_at(&function->parts, address)->start
+			  : is_source ? entry->input
+				      : entry->input + (address - entry->address);
+	return bolt_edges_origin(function) | (uint32_t)offset;
+}
+
+/* Makes an address that has no name 0, so that edges to all such places can be combined. */
+static struct error *make_end(struct bolt_edges *edges, uint64_t *address, bool is_source)
+{
+	TRY(bat_want(&edges->bat, *address));
+	const struct bat_function *function = bat_function_at(&edges->bat, *address);
+	size_t index;
+	TRY(bolt_names_want(&edges->names, function ? function->address : *address, &index));
+	*address = index == NO_NAME ? 0
+		   : function	    ? translate(function, *address, is_source)
+				    : *address;
+	return NULL;
+}
+
+/* BOLT has no use for returns. */
+static struct error *list_branches(struct bolt_edges *edges)
+{
+	vec_each(trace, &edges->conversion->counts.traces) {
+		struct edge edge = {trace->from, trace->to, trace->count, trace->mispredicted};
+		TRY(make_end(edges, &edge.to, false));
+		if (!trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)
+			continue;
+		TRY(make_end(edges, &edge.from, true));
+		if (edge.from || edge.to)
+			TRY_ALLOC(vec_push(&edges->list, edge));
+	}
+	return NULL;
+}
+
+static struct error *list_points(struct bolt_edges *edges)
+{
+	vec_each(point, &edges->conversion->counts.points) {
+		uint64_t end = point->address;
+		TRY(make_end(edges, &end, false));
+		TRY_ALLOC(!end || vec_push(&edges->list, (struct edge){end, end, point->count, 0}));
+		edges->nameless.part += end ? 0 : point->count;
+		edges->nameless.whole += point->count;
+	}
+	return NULL;
+}
+
+struct error *bolt_edges_list(struct bolt_edges *edges)
+{
+	struct image *image = edges->conversion->image;
+	TRY(image_load_symbols(image));
+	edges->names.image = image;
+	/* BOLT has changed the order by which `local/1` is numbered. */
+	edges->names.names_files = image->is_rewritten;
+	TRY(bat_read(&edges->bat, image));
+	TRY(has_plain_samples(edges) ? list_points(edges) : list_branches(edges));
+	return edges_combine(&edges->list);
+}
+
+struct error *bolt_edges_weigh(const struct bolt_edges *edges, struct flow_function *function)
+{
+	const trace_vec *traces = &edges->conversion->counts.traces;
+	if (!bat_function_at(&edges->bat, function->entry)) {
+		TRY(graph_note_traces(function, traces));
+		TRY(graph_build(function, BLOCKS_OF_BOLT));
+	}
+	return weigh_ranges(function, traces);
+}
+
+/* As BoltAddressTranslation::getFallthroughsInTrace: from each block's start to the next one's. */
+static struct error *run_through_blocks(const struct bat_function *table,
+					const struct flow_function *part, const struct trace *trace,
+					edge_vec *list)
+{
+	size_t first, last;
+	if (!code_find_range(&part->code, trace->to, trace->end, &first, &last))
+		return NULL;
+	/* What comes from outside may be no return but an exception, at the landing pad after a
+	 * call. */
+	bool runs_on = first > 0 && trace->from && runs_on_into(part, trace, first);
+	const struct bat_entry *from = bat_block_at(table, trace->to - runs_on);
+	uint64_t origin = bolt_edges_origin(table);
+	for (const struct bat_entry *to; from && (to = bat_next_block(table, from, trace->end));
+	     from = to)
+		TRY_ALLOC(vec_push(list, (struct edge){origin | from->input, origin | to->input,
+						       trace->count, 0}));
+	return NULL;
+}
+
+struct error *bolt_edges_list_fall_throughs(const struct bolt_edges *edges,
+					    const struct flow_function *function, edge_vec *list)
+{
+	const struct bat_function *table = bat_function_at(&edges->bat, function->entry);
+	if (table)
+		vec_each_within(trace, &edges->conversion->counts.traces, to, function->entry,
+				function->parts.items->end)
+			TRY(run_through_blocks(table, function, trace, list));
+	const struct instruction *all = function->code.instructions.items;
+	vec_each(edge, &function->edges)
+		if (edge->kind == EDGE_FALL_THROUGH && edge->count && !function->code.has_invalid)
+			TRY_ALLOC(vec_push(list,
+					   (struct edge){bolt_source_address(&all[edge->source]),
+							 all[edge->source + 1].address, edge->count,
+							 0}));
+	return NULL;
+}
+
+const struct named_code *bolt_edges_locate(const struct bolt_edges *edges, uint64_t end,
+					   uint64_t *offset)
+{
+	size_t index = (uint32_t)(end << 2 >> (FUNCTION_SHIFT + 2));
+	bool is_original = end >> MARK_SHIFT == ORIGINAL_MARK && index < edges->bat.functions.count;
+	const struct named_code *code = bolt_names_at(
+		&edges->names, is_original ? edges->bat.functions.items[index]->address : end);
+	*offset = is_original ? (uint32_t)end : code ? end - code->origin : 0;
+	return code;
+}
+
+struct error *bolt_edges_judge(const struct bolt_edges *edges, size_t functions)
+{
+	static const char fix[] = "give the binary with its whole symbol table, or add %s";
+	struct conversion *conversion = edges->conversion;
+	const char *path = conversion->image->symbol_file->path;
+	conversion->report->functions = functions;
+	if (functions == 0)
+		return error_fix(error_new(FINDING_NO_SYMBOLS,
+					   "nothing that was sampled is in a function of %s", path),
+				 fix, debug_option(conversion));
+	TRY(warn_of_unusable_ranges(conversion, &edges->usage));
+	double unplaced = has_plain_samples(edges)
+				  ? percent(edges->nameless.part, edges->nameless.whole)
+				  : range_usage_unplaced(conversion, &edges->usage);
+	if (unplaced < UNPLACED_WORTH_A_WARNING)
+		return NULL;
+	return conversion_warn(
+		conversion, error_fix(error_new(FINDING_NO_SYMBOLS,
+						"%s has no symbol for %.1f%% of the code that ran",
+						path, unplaced),
+				      fix, debug_option(conversion)));
+}
+
+void bolt_edges_deinit(struct bolt_edges *edges)
+{
+	bolt_names_deinit(&edges->names);
+	bat_deinit(&edges->bat);
+	vec_deinit(&edges->list);
+}
