@@ -24,6 +24,7 @@ libraries = [
   dependency('yajl'),
   dependency('yaml-0.1'),
   dependency('libisal'),
+  dependency('libxxhash').partial_dependency(compile_args: true),
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   cc.find_library('m'),

@@ -143,15 +143,14 @@ bool vec_sort_by_raw(struct vec *vec, size_t item_size, size_t key_offset)
 
 bool texts_insert(text_vec *texts, const char *text)
 {
-	if (!text || !vec_push(texts, text))
-		return false;
 	size_t at = 0;
-	while (strcmp(texts->items[at], text) < 0)
+	int order = -1;
+	while (text && at < texts->count && (order = strcmp(texts->items[at], text)) < 0)
 		at++;
-	if (at + 1 < texts->count && strcmp(texts->items[at], text) == 0)
-		texts->count--;
-	else
-		vec_sort(texts, compare_text_pointers);
+	if (!text || order == 0 || !vec_reserve(texts, 1))
+		return order == 0;
+	memmove(texts->items + at + 1, texts->items + at, (texts->count++ - at) * sizeof(text));
+	memcpy(texts->items + at, &text, sizeof(text));
 	return true;
 }
 

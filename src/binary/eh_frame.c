@@ -2,6 +2,7 @@
 
 /* Chromium's is a few tens of MiB. */
 #define MAX_SECTION_SIZE (256 * MIB)
+enum { AARCH64_LINK_REGISTER = 30, MAX_LSDA_HEADER_SIZE = 64 };
 enum { MAX_REMEMBERED_ROWS = 8, MAX_EXPRESSION_DEPTH = 8 };
 
 /* The low half of a pointer's encoding gives its form, the high half what it is relative to. */
@@ -16,6 +17,7 @@ enum {
 	DW_EH_PE_sdata4 = 0x0b,
 	DW_EH_PE_sdata8 = 0x0c,
 	DW_EH_PE_pcrel = 0x10,
+	DW_EH_PE_omit = 0xff,
 	POINTER_FORM = 0x0f,
 };
 
@@ -66,7 +68,7 @@ enum {
 /* What the FDEs of one CIE share. */
 struct common_entry {
 	uint64_t code_alignment, data_alignment;
-	uint8_t pointer_encoding;
+	uint8_t pointer_encoding, lsda_encoding;
 	bool has_augmentation_data, is_signal_frame;
 	struct cursor instructions;
 };
@@ -74,12 +76,14 @@ struct common_entry {
 struct function_entry {
 	struct common_entry common;
 	uint64_t start, size;
+	uint64_t lsda; /* the address of its exception table, or 0 */
 	struct cursor instructions;
 };
 
-static uint64_t take_pointer(const struct eh_frame *frames, struct cursor *in, unsigned encoding)
+/* The cursor's offsets count from the address `origin`. */
+static uint64_t take_pointer(uint64_t origin, struct cursor *in, unsigned encoding)
 {
-	uint64_t base = encoding & DW_EH_PE_pcrel ? frames->address + cursor_offset(in) : 0;
+	uint64_t base = encoding & DW_EH_PE_pcrel ? origin + cursor_offset(in) : 0;
 	switch (encoding & POINTER_FORM) {
 	case DW_EH_PE_absptr:
 	case DW_EH_PE_udata8:
@@ -117,22 +121,23 @@ static bool read_common(const struct eh_frame *frames, uint64_t offset, struct c
 	uint32_t id = cursor_u32(&in);
 	uint8_t version = cursor_u8(&in);
 	const char *augmentation = cursor_string(&in);
-	*common = (struct common_entry){.has_augmentation_data = *augmentation == 'z'};
+	*common = (struct common_entry){.lsda_encoding = DW_EH_PE_omit,
+					.has_augmentation_data = *augmentation == 'z'};
 	common->code_alignment = cursor_uleb(&in);
 	common->data_alignment = (uint64_t)cursor_sleb(&in);
-	if (id != 0 || (version != 1 && version != 3) || cursor_uleb(&in) != DWARF_RETURN_ADDRESS)
+	if (id != 0 || (version != 1 && version != 3) || cursor_uleb(&in) != frames->return_column)
 		return false;
 	struct cursor data = cursor_take(&in, common->has_augmentation_data ? cursor_uleb(&in) : 0);
 	for (const char *letter = augmentation + common->has_augmentation_data; *letter; letter++) {
 		if (*letter == 'R')
 			common->pointer_encoding = cursor_u8(&data);
 		else if (*letter == 'P')
-			take_pointer(frames, &data, cursor_u8(&data));
+			take_pointer(frames->address, &data, cursor_u8(&data));
 		else if (*letter == 'L')
-			cursor_u8(&data);
+			common->lsda_encoding = cursor_u8(&data);
 		else if (*letter == 'S')
 			common->is_signal_frame = true;
-		else
+		else if (*letter != 'B') /* AArch64: which key signs return addresses */
 			return false;
 	}
 	common->instructions = in;
@@ -147,10 +152,16 @@ static bool read_function(const struct eh_frame *frames, struct cursor in,
 	uint64_t here = cursor_offset(&in), back = cursor_u32(&in);
 	if (back == 0 || back > here || !read_common(frames, here - back, &entry->common))
 		return false;
-	entry->start = take_pointer(frames, &in, entry->common.pointer_encoding);
-	entry->size = take_pointer(frames, &in, entry->common.pointer_encoding & POINTER_FORM);
-	if (entry->common.has_augmentation_data)
-		cursor_skip(&in, cursor_uleb(&in));
+	entry->start = take_pointer(frames->address, &in, entry->common.pointer_encoding);
+	entry->size =
+		take_pointer(frames->address, &in, entry->common.pointer_encoding & POINTER_FORM);
+	struct cursor data = cursor_take(&in, entry->common.has_augmentation_data ? cursor_uleb(&in)
+										  : 0),
+		      copy = data;
+	uint8_t encoding = entry->common.lsda_encoding;
+	bool has_lsda =
+		encoding != DW_EH_PE_omit && take_pointer(0, &copy, encoding & POINTER_FORM);
+	entry->lsda = has_lsda ? take_pointer(frames->address, &data, encoding) : 0;
 	entry->instructions = in;
 	return !in.failed;
 }
@@ -158,9 +169,10 @@ static bool read_function(const struct eh_frame *frames, struct cursor in,
 struct error *eh_frame_read(struct eh_frame *frames, const struct elf *elf)
 {
 	const struct elf_section *section = elf_find_section(elf, ".eh_frame");
-	if (!section || elf->header.e_machine != EM_X86_64 ||
-	    section->content.size > MAX_SECTION_SIZE)
+	if (!section || section->content.size > MAX_SECTION_SIZE)
 		return NULL;
+	frames->return_column =
+		elf->header.e_machine == EM_X86_64 ? DWARF_RETURN_ADDRESS : AARCH64_LINK_REGISTER;
 	frames->address = section->header.sh_addr;
 	TRY_ALLOC(vec_reset(&frames->bytes, section->content.size));
 	TRY(section_read(&section->content, 0, frames->bytes.items, frames->bytes.count));
@@ -183,6 +195,44 @@ void eh_frame_deinit(struct eh_frame *frames)
 {
 	vec_deinit(&frames->bytes);
 	vec_deinit(&frames->descriptions);
+}
+
+static bool find_function(const struct eh_frame *frames, uint64_t address,
+			  struct function_entry *entry)
+{
+	size_t after = vec_upper_bound(&frames->descriptions, start, address);
+	return after > 0 &&
+	       read_function(frames, entry_at(frames, frames->descriptions.items[after - 1].offset),
+			     entry) &&
+	       address - entry->start < entry->size;
+}
+
+/* The table is C++'s "language-specific data area", which Rust and C's cleanups share. */
+struct error *eh_frame_landing_pads(const struct eh_frame *frames, struct code *code,
+				    uint64_t address, number_vec *pads)
+{
+	struct function_entry entry;
+	if (!find_function(frames, address, &entry) || !entry.lsda)
+		return NULL;
+	struct cursor in;
+	TRY(code_read(code, entry.lsda, MAX_LSDA_HEADER_SIZE, &in));
+	uint64_t origin = entry.lsda - cursor_offset(&in);
+	uint8_t encoding = cursor_u8(&in);
+	uint64_t base =
+		encoding == DW_EH_PE_omit ? entry.start : take_pointer(origin, &in, encoding);
+	if (cursor_u8(&in) != DW_EH_PE_omit)
+		cursor_uleb(&in); /* where the types are */
+	encoding = cursor_u8(&in);
+	uint64_t size = cursor_uleb(&in);
+	TRY(code_read(code, origin + cursor_offset(&in), MIN(size, MAX_FUNCTION_SIZE), &in));
+	while (cursor_left(&in) > 0) {
+		take_pointer(0, &in, encoding); /* the start of the calls, and their size */
+		take_pointer(0, &in, encoding);
+		uint64_t pad = take_pointer(0, &in, encoding);
+		cursor_uleb(&in); /* the action */
+		TRY_ALLOC(!pad || in.failed || vec_push(pads, base + pad));
+	}
+	return NULL;
 }
 
 static const struct register_rule undefined = {.kind = REGISTER_UNDEFINED};
@@ -324,7 +374,8 @@ static void run_instruction(struct table *table, struct cursor *in, unsigned opc
 		cursor_uleb(in);
 		break;
 	case DW_CFA_set_loc:
-		table->address = take_pointer(table->frames, in, table->common->pointer_encoding);
+		table->address =
+			take_pointer(table->frames->address, in, table->common->pointer_encoding);
 		break;
 	case DW_CFA_advance_loc1:
 	case DW_CFA_advance_loc2:
@@ -377,12 +428,9 @@ static bool run_instructions(struct table *table, struct cursor in)
 
 bool eh_frame_row(const struct eh_frame *frames, uint64_t address, struct unwind_row *row)
 {
-	size_t above = vec_upper_bound(&frames->descriptions, start, address);
-	const struct frame_description *found =
-		above ? &frames->descriptions.items[above - 1] : NULL;
 	struct function_entry entry;
-	if (!found || address - found->start >= found->size ||
-	    !read_function(frames, entry_at(frames, found->offset), &entry))
+	if (frames->return_column != DWARF_RETURN_ADDRESS ||
+	    !find_function(frames, address, &entry))
 		return false;
 
 	struct table table = {

@@ -1,7 +1,7 @@
-/* x86-64 call frame information: where a function has put its caller's registers. */
+/* Call frame information: a function's landing pads and, on x86-64, its caller's registers. */
 #pragma once
 
-#include "binary/elf.h"
+#include "binary/code.h"
 
 /* DWARF's numbers. The return address has a column like a register's. */
 enum {
@@ -40,12 +40,15 @@ struct frame_description {
 /* A zeroed one describes nothing. */
 struct eh_frame {
 	byte_vec bytes;
-	uint64_t address;
+	uint64_t address, return_column;
 	VEC(struct frame_description) descriptions; /* in order of address */
 };
 
 /* Entries that are damaged, or of a kind that compilers do not write, are passed over. */
 MUST_CHECK struct error *eh_frame_read(struct eh_frame *frames, const struct elf *elf);
 void eh_frame_deinit(struct eh_frame *frames);
+/* Appends where exceptions arrive in the function at `address`. `code` reads the same binary. */
+MUST_CHECK struct error *eh_frame_landing_pads(const struct eh_frame *frames, struct code *code,
+					       uint64_t address, number_vec *pads);
 /* False if `address` is not described. */
 bool eh_frame_row(const struct eh_frame *frames, uint64_t address, struct unwind_row *row);

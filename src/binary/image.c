@@ -122,8 +122,16 @@ struct error *image_load_symbols(struct image *image)
 	return error;
 }
 
+struct error *image_load_landing_pads(struct image *image)
+{
+	return elf_find_section(&image->elf, ".gcc_except_table") && !image->eh_frame.bytes.count
+		       ? eh_frame_read(&image->eh_frame, &image->elf)
+		       : NULL;
+}
+
 void image_close(struct image *image)
 {
+	eh_frame_deinit(&image->eh_frame);
 	symbols_deinit(&image->symbols);
 	elf_close(&image->elf);
 	elf_close(&image->debug);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/debug_file.h"
+#include "binary/eh_frame.h"
 #include "binary/symbols.h"
 
 /* What stripping takes from a binary, and a separate debug file may have. */
@@ -17,11 +18,18 @@ struct image {
 	bool has_sought_debug_file;
 	/* Each is one of those two; or NULL if neither has that part, or it was not asked for. */
 	const struct elf *symbol_file, *dwarf_file, *probe_file;
-	struct symbols symbols; /* see image_load_symbols */
+	struct symbols symbols;	  /* see image_load_symbols */
+	struct eh_frame eh_frame; /* see image_load_landing_pads */
 };
 
 /* False for a debug file. */
 bool has_code(const struct elf *elf);
+
+/* As from `--emit-relocs`. */
+static inline bool has_code_relocations(const struct elf *elf)
+{
+	return elf_find_section(elf, ".rela.text") || elf_find_section(elf, ".crel.text");
+}
 
 /* Refuses what cannot be profiled. Call image_close even after a failure. */
 MUST_CHECK struct error *image_open(struct image *image, const char *path, unsigned parts);
@@ -31,6 +39,8 @@ MUST_CHECK struct error *refuse_rewritten(const struct image *image);
 MUST_CHECK struct error *image_find_parts(struct image *image, unsigned parts);
 /* Loads the functions of `symbol_file`, or else the dynamic ones. Later calls do nothing. */
 MUST_CHECK struct error *image_load_symbols(struct image *image);
+/* From then on, they start blocks. */
+MUST_CHECK struct error *image_load_landing_pads(struct image *image);
 /* It can then be opened again. */
 void image_close(struct image *image);
 

@@ -13,7 +13,6 @@ enum instruction_kind {
 	INSTRUCTION_LEAVE_FRAME, /* AArch64: restores the caller's */
 	INSTRUCTION_NOP,
 	INSTRUCTION_TRAP,	  /* ud2, brk: never falls through */
-	INSTRUCTION_COMPARE,	  /* cmp with a constant, which is the target */
 	INSTRUCTION_LOAD_ADDRESS, /* lea or adr of a place in the binary */
 	INSTRUCTION_CONDITIONAL_JUMP,
 	INSTRUCTION_JUMP,

@@ -74,7 +74,7 @@ struct error *note_lack_of_relocations(struct conversion *conversion)
 {
 	const struct elf *elf = &conversion->image->elf;
 	if (image_kind(elf) != IMAGE_PROGRAM || conversion->image->is_rewritten ||
-	    elf_find_section(elf, ".rela.text") || elf_find_section(elf, ".crel.text"))
+	    has_code_relocations(elf))
 		return NULL;
 	return conversion_warn(
 		conversion, error_fix(note_new(FINDING_NO_RELOCATIONS,

@@ -17,23 +17,15 @@ static uint32_t note_start(struct flow_function *function, uint64_t address,
 }
 
 /* An indirect jump from another function may be a longjmp, which BOLT knows nothing of. */
-struct error *graph_note_traces(struct flow_function *function, const trace_vec *traces)
+void graph_note_traces(struct flow_function *function, const trace_vec *traces)
 {
-	const struct code *code = &function->code;
+	bool has_tables = function->code.elf->architecture->find_jump_table;
 	vec_each(part, &function->parts)
-		vec_each_within(trace, traces, to, part->start, part->end) {
-			bool is_from_within = flow_holds(function, trace->from);
-			if (!is_from_within && is_direct_branch(trace->kind))
+		vec_each_within(trace, traces, to, part->start, part->end)
+			if (flow_holds(function, trace->from)
+				    ? has_tables && trace->kind == INSTRUCTION_INDIRECT_JUMP
+				    : is_direct_branch(trace->kind))
 				note_start(function, trace->to, START_SEEN);
-			if (!is_from_within || trace->kind != INSTRUCTION_INDIRECT_JUMP ||
-			    !code->elf->architecture->has_jump_tables)
-				continue;
-			size_t jump = code_find(code, trace->from),
-			       target = code_find(code, trace->to);
-			if (jump != NO_INSTRUCTION && target != NO_INSTRUCTION)
-				TRY_ALLOC(vec_push(&function->jumps, jump << 32 | target));
-		}
-	return NULL;
 }
 
 /* Why a block may start at `next`, going by the instruction before it; or 0. */
@@ -121,10 +113,14 @@ static struct error *find_indirect_starts(struct flow_function *function)
 			note_start(function, instruction->target, START_INDIRECT_TARGET);
 		else if (is_direct_jump(kind) && !flow_holds(function, instruction->target))
 			TRY(follow_jump_out(function, &fragments, instruction->target));
-		else if (kind == INSTRUCTION_INDIRECT_JUMP &&
-			 image->elf.architecture->has_jump_tables)
-			TRY(find_cases(function, i));
 	}
+	if (image->elf.architecture->find_jump_table)
+		TRY(find_cases(function));
+
+	SCOPED(vec_deinit) number_vec pads = {0};
+	TRY(eh_frame_landing_pads(&image->eh_frame, &function->code, function->entry, &pads));
+	vec_each(pad, &pads)
+		note_start(function, *pad, START_INDIRECT_TARGET);
 
 	const number_vec *entries = &image->symbols.inner_entries;
 	vec_each(part, &function->parts)
@@ -165,8 +161,6 @@ struct error *graph_build(struct flow_function *function, unsigned reasons)
 {
 	if (reasons & START_INDIRECT_TARGET)
 		TRY(find_indirect_starts(function));
-	vec_each(each, &function->jumps)
-		function->starts.items[(uint32_t)*each] |= START_INDIRECT_TARGET;
 	bool has_cases = function->jumps.count > 0;
 	TRY(find_direct_starts(function));
 	TRY_ALLOC(!has_cases || numbers_sort_unique(&function->jumps));

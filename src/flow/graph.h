@@ -15,7 +15,7 @@ enum block_start {
 	/* After a jump just past the function's end, which comes from __builtin_unreachable. */
 	START_AFTER_UNREACHABLE = 1 << 3,
 	START_JUMP_TARGET = 1 << 4,
-	/* A case of a switch, a label whose address is taken, or a way in from other code. */
+	/* A case of a switch, a label whose address is taken, a landing pad, or another way in. */
 	START_INDIRECT_TARGET = 1 << 5,
 	START_SEEN = 1 << 6, /* counts show that control arrives there */
 
@@ -30,8 +30,8 @@ enum block_start {
 				 START_AFTER_UNREACHABLE | START_JUMP_TARGET,
 };
 
-/* Before graph_build: takes the starts that traces prove, such as the cases of a switch. */
-MUST_CHECK struct error *graph_note_traces(struct flow_function *function, const trace_vec *traces);
+/* Before graph_build: takes the starts that traces prove, such as labels of a computed goto. */
+void graph_note_traces(struct flow_function *function, const trace_vec *traces);
 /* Sets the blocks and edges, with counts of 0. The image's symbols are loaded. */
 MUST_CHECK struct error *graph_build(struct flow_function *function, unsigned reasons);
 

@@ -1,102 +1,118 @@
+/* As BOLT's BinaryContext::analyzeJumpTable, which goes by the entries and by no check of bounds.
+ */
 #include "flow/jump_tables.h"
 
-enum {
-	/* How far before its jump a switch checks its bound, in instructions. */
-	MAX_SWITCH_PRELUDE = 16,
-	MAX_JUMP_TABLE_ENTRIES = 65536,
-	MAX_UNGUARDED_TABLE_SIZE = 2048, /* in bytes: a case for each value of a byte */
+#include "base/symbol_names.h"
+#include "binary/arch/arch.h"
+#include "flow/graph.h"
+
+enum { MAX_JUMP_TABLE_ENTRIES = 65536 };
+
+struct table_reader {
+	struct flow_function *function;
+	number_vec data; /* the addresses that the function refers to, in order */
+	struct code other;
+	struct window names;
 };
 
-/* The number of entries that the check before the jump allows, or 0. */
-static uint64_t find_table_size(const struct code *code, size_t jump)
+static void table_reader_deinit(struct table_reader *reader)
 {
-	bool is_guarded = false;
-	for (size_t back = 1; back <= MIN(jump, MAX_SWITCH_PRELUDE); back++) {
-		const struct instruction *instruction = &code->instructions.items[jump - back];
-		if (is_guarded && instruction->kind == INSTRUCTION_COMPARE)
-			return instruction->target < MAX_JUMP_TABLE_ENTRIES
-				       ? instruction->target + 1
-				       : 0;
-		if (instruction->kind == INSTRUCTION_CONDITIONAL_JUMP && !is_guarded)
-			is_guarded = true;
-		else if (is_branch(instruction->kind))
-			break;
-	}
-	return 0;
+	vec_deinit(&reader->data);
+	code_deinit(&reader->other);
+	window_deinit(&reader->names);
 }
 
-struct jump_table {
-	uint64_t address, size;
-	bool is_relative; /* 32-bit offsets from its start, not 64-bit addresses */
-};
-
-static struct jump_table find_table(const struct code *code, size_t jump)
+/* A case may have been split off into a cold part. */
+static struct error *is_split_off(struct table_reader *reader, uint64_t address, bool *answer)
 {
-	const struct instruction *instructions = code->instructions.items;
-	struct jump_table table = {instructions[jump].target, find_table_size(code, jump), false};
-	for (size_t at = jump; !table.address && at-- > 0;) {
-		table.is_relative = instructions[at].kind == INSTRUCTION_LOAD_ADDRESS;
-		table.address = table.is_relative ? instructions[at].target : 0;
-	}
-	return table;
+	const struct symbol *other =
+		symbols_function_at(&reader->function->image->symbols, address);
+	const char *name = "";
+	if (other && other->is_local)
+		TRY(window_string(&reader->names, other->name, &name));
+	*answer = has_suffix(name, SUFFIX_SECTION | SUFFIX_OUTLINED);
+	return NULL;
 }
 
-static uint64_t next_case(const struct jump_table *table, struct cursor *entries)
+/* Whether the entry at `place` starts the table of the function that it then leads to. */
+static struct error *starts_other_table(struct table_reader *reader, uint64_t place,
+					uint64_t target, bool *answer)
 {
-	return table->is_relative ? table->address + (uint64_t)(int32_t)cursor_u32(entries)
-				  : cursor_u64(entries);
-}
-
-/*
- * A switch that covers every value checks no bound. Its table ends at the next that the function
- * uses, or with the last entry that leads into the function.
- */
-static struct error *measure_unguarded_table(struct flow_function *function,
-					     struct jump_table *table)
-{
-	uint64_t room = MAX_UNGUARDED_TABLE_SIZE;
-	vec_each(instruction, &function->code.instructions)
-		if (instruction->target > table->address)
-			room = MIN(room, instruction->target - table->address);
-	struct cursor entries;
-	TRY(code_read(&function->code, table->address, room, &entries));
-	for (;; table->size++) {
-		uint64_t address = next_case(table, &entries);
-		/* Where it would lead if it were the first entry of another function's table. */
-		uint64_t as_first = address + (table->is_relative ? table->size * 4 : 0);
-		if (entries.failed || !flow_holds(function, as_first) ||
-		    code_find(&function->code, address) == NO_INSTRUCTION)
-			return NULL;
-	}
-}
-
-/* What looks like a table is believed only if every entry leads to code. */
-struct error *find_cases(struct flow_function *function, size_t jump)
-{
-	struct jump_table table = find_table(&function->code, jump);
-	if (table.address && !table.size)
-		TRY(measure_unguarded_table(function, &table));
-	if (!table.address || !table.size)
+	const struct symbol *other = symbols_function_at(&reader->function->image->symbols, target);
+	*answer = false;
+	if (!other || flow_holds(reader->function, target))
 		return NULL;
+	const struct code *code = &reader->other;
+	if (!code->instructions.count || code->instructions.items->address != other->address) {
+		code_clear(&reader->other);
+		TRY(code_decode(&reader->other, other->address, other->address + other->size));
+	}
+	vec_each(instruction, &code->instructions)
+		*answer |= instruction->target == place;
+	return NULL;
+}
 
-	struct cursor entries;
-	TRY(code_read(&function->code, table.address, table.size * (table.is_relative ? 4 : 8),
-		      &entries));
-	size_t before = function->jumps.count;
-	for (uint64_t i = 0; i < table.size; i++) {
-		uint64_t address = next_case(&table, &entries);
+/* Starts a block at each case. Without a `jump`, there are no edges to them. */
+static struct error *read_table(struct table_reader *reader, struct jump_table table, size_t jump)
+{
+	struct flow_function *function = reader->function;
+	size_t size = table.is_relative ? 4 : 8;
+	for (uint64_t i = 0; i < MAX_JUMP_TABLE_ENTRIES; i++) {
+		uint64_t place = table.address + i * size;
+		struct cursor in;
+		TRY(code_read(&function->code, place, size, &in));
+		uint64_t offset = table.is_relative ? (uint64_t)(int32_t)cursor_u32(&in) : 0;
+		uint64_t address = table.is_relative ? table.address + offset : cursor_u64(&in);
 		size_t target = code_find(&function->code, address);
-		bool is_code =
-			flow_holds(function, address)
-				? target != NO_INSTRUCTION
-				: is_unreachable(function, address) ||
-					  symbols_function_at(&function->image->symbols, address);
-		if (!is_code || entries.failed) {
-			function->jumps.count = before;
+		bool is_case = target != NO_INSTRUCTION || is_unreachable(function, address);
+		bool is_past = in.failed || (i > 0 && numbers_include(&reader->data, place));
+		if (!is_case && !is_past)
+			TRY(is_split_off(reader, address, &is_case));
+		if (is_case && !is_past && table.is_relative && i > 0)
+			TRY(starts_other_table(reader, place, place + offset, &is_past));
+		if (!is_case || is_past)
 			break;
-		}
-		TRY_ALLOC(target == NO_INSTRUCTION ||
+		if (target == NO_INSTRUCTION)
+			continue;
+		function->starts.items[target] |= START_INDIRECT_TARGET;
+		TRY_ALLOC(jump == NO_INSTRUCTION ||
 			  vec_push(&function->jumps, jump << 32 | target));
 	}
+	return NULL;
+}
+
+static struct error *list_data(struct table_reader *reader)
+{
+	vec_each(instruction, &reader->function->code.instructions)
+		if (instruction->target && !is_direct_branch(instruction->kind))
+			TRY_ALLOC(vec_push(&reader->data, instruction->target));
+	TRY_ALLOC(numbers_sort_unique(&reader->data));
+	return NULL;
+}
+
+struct error *find_cases(struct flow_function *function)
+{
+	const struct image *image = function->image;
+	struct code *code = &function->code;
+	SCOPED(table_reader_deinit)
+	struct table_reader reader = {function, .other.elf = &image->elf,
+				      .names.section = &image->symbols.names};
+	bool has_lost_table = false;
+	for (size_t i = 0; i < code->instructions.count; i++) {
+		struct jump_table table = {0};
+		if (code->instructions.items[i].kind == INSTRUCTION_INDIRECT_JUMP)
+			TRY(image->elf.architecture->find_jump_table(code, i, &table));
+		if ((table.address || table.is_relative) && !reader.data.count)
+			TRY(list_data(&reader));
+		size_t known = function->jumps.count;
+		if (table.address)
+			TRY(read_table(&reader, table, i));
+		has_lost_table |= table.is_relative && function->jumps.count == known;
+	}
+	/* With relocations, BOLT also takes a table that it can tie to no jump. */
+	if (has_lost_table && has_code_relocations(&image->elf))
+		vec_each(address, &reader.data)
+			TRY(read_table(&reader, (struct jump_table){*address, true},
+				       NO_INSTRUCTION));
 	return NULL;
 }

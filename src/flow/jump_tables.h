@@ -3,8 +3,8 @@
 
 #include "flow/function.h"
 
-/* Adds to `function->jumps` those of the indirect jump at instruction `jump`, if it has a table. */
-MUST_CHECK struct error *find_cases(struct flow_function *function, size_t jump);
+/* Marks the cases of its switches in `starts`, and adds the edges to them to `jumps`. */
+MUST_CHECK struct error *find_cases(struct flow_function *function);
 
 /* A jump just past the end comes from __builtin_unreachable, and BOLT takes it for a nop. */
 static inline bool is_unreachable(const struct flow_function *function, uint64_t address)

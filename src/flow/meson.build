@@ -1,4 +1,5 @@
 library_sources += files(
+  'bolt_hashes.c',
   'call_map.c',
   'code_map.c',
   'edges.c',

@@ -33,11 +33,17 @@ static struct error *with_remedy(struct error *error)
 }
 
 /* BOLT flips the lowest bit of the last byte. */
+struct build_id original_build_id(const struct image *image)
+{
+	struct build_id id = image->elf.build_id;
+	if (id.size)
+		id.bytes[id.size - 1] ^= image->is_rewritten;
+	return id;
+}
+
 struct error *check_is_original(const struct image *rewritten, const struct image *original)
 {
-	struct build_id wanted = rewritten->elf.build_id;
-	if (wanted.size)
-		wanted.bytes[wanted.size - 1] ^= 1;
+	struct build_id wanted = original_build_id(rewritten);
 	const struct build_id *given = &original->elf.build_id;
 	if (!original->is_rewritten &&
 	    (!wanted.size || !given->size || build_id_matches(&wanted, given)))

@@ -3,6 +3,8 @@
 
 #include "flow/place.h"
 
+/* The build id that the image had before BOLT, if that rewrote it. */
+struct build_id original_build_id(const struct image *image);
 /* Refuses an `original` whose build id is not the one that `rewritten` was made from. */
 MUST_CHECK struct error *check_is_original(const struct image *rewritten,
 					   const struct image *original);

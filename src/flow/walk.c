@@ -88,3 +88,13 @@ struct error *walk_sampled_symbols(struct image *image, const struct placed_coun
 			TRY(list_function_at(image, trace->to, &sampled));
 	return walk_symbols(image, &sampled, visitor);
 }
+
+struct error *list_sampled_symbols(const struct image *image, const struct placed_counts *counts,
+				   symbol_vec *list)
+{
+	SCOPED(vec_deinit) number_vec addresses = {0};
+	TRY(list_sampled_addresses(counts, &addresses));
+	vec_each(address, &addresses)
+		TRY(list_function_at(image, *address, list));
+	return NULL;
+}

@@ -24,6 +24,9 @@ MUST_CHECK struct error *walk_sampled_symbols(struct image *image,
 					      const struct placed_counts *counts,
 					      struct visitor visitor);
 
+/* Those, and the functions that a branch or call comes from. The symbols are loaded. */
+MUST_CHECK struct error *list_sampled_symbols(const struct image *image,
+					      const struct placed_counts *counts, symbol_vec *list);
 /* Adds the function that holds `address`, if any, once. Ask in order of address. */
 MUST_CHECK struct error *list_function_at(const struct image *image, uint64_t address,
 					  symbol_vec *list);

@@ -74,7 +74,7 @@ static void add_trace(uint64_t from, enum instruction_kind kind, size_t first, s
 static void weigh(void)
 {
 	require(sort_traces(&traces));
-	assert_ok(graph_note_traces(&function, &traces));
+	graph_note_traces(&function, &traces);
 	assert_ok(graph_build(&function, BLOCKS_OF_BOLT));
 	assert_ok(weigh_ranges(&function, &traces));
 }

@@ -26,11 +26,29 @@ struct relocation_field {
 	bool is_relative, counts_instructions;
 };
 
+/* An instruction as LLVM's disassembler has it, but without the target of a branch. */
+struct llvm_instruction {
+	char name[48];	      /* of its opcode, such as ADD64rr */
+	const char *mnemonic; /* its text up to the first operand that varies, without spaces */
+	uint64_t operands[12];
+	size_t operand_count;
+	size_t displacement; /* the index of a memory address's, or 0 */
+};
+
+struct jump_table {
+	uint64_t address; /* 0 if it was not found */
+	bool is_relative; /* it has 32-bit offsets from its start, not 64-bit addresses */
+};
+
 struct architecture {
 	Elf64_Half machine;
 	/* Decodes the instruction at the start of `code`, which is loaded at `address`. */
 	struct instruction (*decode)(struct cursor code, uint64_t address);
-	/* `code` holds one function. */
+	/* Optional. `code` has just its bytes. False if it is not known. */
+	bool (*describe)(struct cursor code, const struct instruction *instruction,
+			 struct llvm_instruction *out);
+	/* In these two, `code` holds one function. The first is there if BOLT reads such tables. */
+	struct error *(*find_jump_table)(struct code *code, size_t jump, struct jump_table *table);
 	struct error *(*find_frames)(const struct code *code, struct frames *frames);
 	/* Moves `*address` back to the start of its stub, and gives the stub's GOT slot. */
 	struct error *(*find_plt_stub)(struct code *code, const Elf64_Shdr *plt, uint64_t *address,
@@ -45,10 +63,13 @@ struct architecture {
 	bool has_mapping_symbols; /* see binary/mapping_symbols.h */
 	/* A call leaves its return address in a register, so frames are found on every path. */
 	bool has_link_register;
-	bool has_jump_tables;	 /* that BOLT reads */
 	bool records_exceptions; /* its hardware does, as branches from any instruction */
 };
 
 extern const struct architecture x86_64_architecture, aarch64_architecture;
 
+bool x86_64_describe(struct cursor code, const struct instruction *instruction,
+		     struct llvm_instruction *out);
+MUST_CHECK struct error *x86_64_find_jump_table(struct code *code, size_t jump,
+						struct jump_table *table);
 MUST_CHECK struct error *aarch64_find_frames(const struct code *code, struct frames *frames);

@@ -30,8 +30,6 @@ static enum instruction_kind classify(const ZydisDecodedInstruction *decoded)
 	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
 		return INSTRUCTION_TRAP;
-	case ZYDIS_MNEMONIC_CMP:
-		return decoded->raw.imm[0].size ? INSTRUCTION_COMPARE : INSTRUCTION_PLAIN;
 	case ZYDIS_MNEMONIC_LEA:
 		return decoded->raw.modrm.mod == MOD_MEMORY &&
 				       decoded->raw.modrm.rm == RM_RIP_RELATIVE
@@ -93,8 +91,6 @@ static struct instruction decode(struct cursor code, uint64_t address)
 	uint64_t next = address + decoded.length;
 	if (decoded.raw.imm[0].is_relative)
 		instruction.target = next + (uint64_t)decoded.raw.imm[0].value.s;
-	else if (instruction.kind == INSTRUCTION_COMPARE)
-		instruction.target = decoded.raw.imm[0].value.u;
 	else if (instruction.kind >= INSTRUCTION_LOAD_ADDRESS &&
 		 instruction.kind != INSTRUCTION_RETURN)
 		instruction.target = fixed_operand(&decoded, next);
@@ -141,10 +137,11 @@ static const struct relocation_field relocation_fields[] = {
 const struct architecture x86_64_architecture = {
 	.machine = EM_X86_64,
 	.decode = decode,
+	.describe = x86_64_describe,
+	.find_jump_table = x86_64_find_jump_table,
 	.find_frames = find_frames,
 	.find_plt_stub = find_plt_stub,
 	.relocation_fields = relocation_fields,
 	.relative_relocation = R_X86_64_RELATIVE,
 	.ifunc_relocation = R_X86_64_IRELATIVE,
-	.has_jump_tables = true,
 };

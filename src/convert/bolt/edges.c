@@ -48,7 +48,10 @@ static struct error *list_branches(struct bolt_edges *edges)
 		TRY(make_end(edges, &edge.from, true));
 		if (edge.from || edge.to)
 			TRY_ALLOC(vec_push(&edges->list, edge));
+		if (is_call(trace->kind) && edge.from >> MARK_SHIFT == ORIGINAL_MARK)
+			TRY_ALLOC(vec_push(&edges->rewritten_calls, edge.from));
 	}
+	TRY_ALLOC(numbers_sort_unique(&edges->rewritten_calls));
 	return NULL;
 }
 
@@ -80,7 +83,7 @@ struct error *bolt_edges_weigh(const struct bolt_edges *edges, struct flow_funct
 {
 	const trace_vec *traces = &edges->conversion->counts.traces;
 	if (!bat_function_at(&edges->bat, function->entry)) {
-		TRY(graph_note_traces(function, traces));
+		graph_note_traces(function, traces);
 		TRY(graph_build(function, BLOCKS_OF_BOLT));
 	}
 	return weigh_ranges(function, traces);
@@ -163,4 +166,5 @@ void bolt_edges_deinit(struct bolt_edges *edges)
 	bolt_names_deinit(&edges->names);
 	bat_deinit(&edges->bat);
 	vec_deinit(&edges->list);
+	vec_deinit(&edges->rewritten_calls);
 }

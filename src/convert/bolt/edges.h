@@ -16,6 +16,7 @@ struct bolt_edges {
 	struct bolt_names names;
 	struct bat bat;
 	edge_vec list; /* by source, and then by target. A plain sample leads to itself */
+	number_vec rewritten_calls; /* the sources that are calls, in rewritten functions */
 	struct range_usage usage;
 	struct share nameless; /* of plain samples */
 };

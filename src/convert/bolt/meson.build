@@ -3,4 +3,5 @@ library_sources += files(
   'edges.c',
   'fdata.c',
   'preaggregated.c',
+  'yaml.c',
 )
