@@ -27,6 +27,10 @@ struct error *code_decode(struct code *code, uint64_t start, uint64_t end)
 			continue;
 		}
 		struct instruction instruction = code->elf->architecture->decode(in, address);
+		/* glibc jumps over a lock prefix while there is only one thread. */
+		if (instruction.kind == INSTRUCTION_LOCKED && code->instructions.count > 0 &&
+		    vec_last(&code->instructions).target == address + 1)
+			instruction = (struct instruction){address, 0, INSTRUCTION_PLAIN, 1};
 		TRY_ALLOC(vec_push(&code->instructions, instruction));
 		code->has_invalid |= instruction.kind == INSTRUCTION_INVALID;
 		cursor_skip(&in, instruction.size);

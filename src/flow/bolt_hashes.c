@@ -7,6 +7,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* To LLVM it is an instruction of its own. */
+enum { LOCK_PREFIX = 0xf0 };
+
 struct block_reader {
 	struct bolt_hashes *hashes;
 	const struct flow_function *function;
@@ -115,14 +118,17 @@ static struct error *read_instruction(struct block_reader *reader, struct code *
 	struct cursor bytes;
 	struct llvm_instruction described;
 	TRY(code_read(code, instruction->address, instruction->size, &bytes));
+	if (cursor_left(&bytes) && *bytes.at == LOCK_PREFIX) {
+		TRY(add_instruction(
+			hashes, &(struct llvm_instruction){"LOCK_PREFIX", .mnemonic = "lock"}, 0));
+		if (instruction->size == 1)
+			return NULL;
+	}
 	if (instruction->kind == INSTRUCTION_INVALID ||
 	    !code->elf->architecture->describe(bytes, instruction, &described)) {
 		hashes->unknown = hashes->unknown ?: instruction->address;
 		return NULL;
 	}
-	if (instruction->kind == INSTRUCTION_LOCKED)
-		TRY(add_instruction(
-			hashes, &(struct llvm_instruction){"LOCK_PREFIX", .mnemonic = "lock"}, 0));
 	return normalise(reader, instruction, &described)
 		       ? add_instruction(hashes, &described,
 					 omitted_operand(reader, instruction, &described))

@@ -37,6 +37,18 @@ static struct error *make_end(struct bolt_edges *edges, uint64_t *address, bool 
 	return NULL;
 }
 
+/* Such a block has no entry, and is not part of one before it that cannot run on. */
+static struct error *is_in_added_block(struct bolt_edges *edges, uint64_t address, bool *answer)
+{
+	const struct bat_function *function = bat_function_at(&edges->bat, address);
+	const struct bat_entry *entry = function ? bat_entry_at(function, address) : NULL;
+	struct instruction before = {.kind = INSTRUCTION_PLAIN};
+	if (entry && entry->address != address)
+		TRY(code_peek(&edges->names.code, entry->address, &before));
+	*answer = !falls_through(before.kind) && !is_call(before.kind);
+	return NULL;
+}
+
 /* BOLT has no use for returns. */
 static struct error *list_branches(struct bolt_edges *edges)
 {
@@ -46,7 +58,9 @@ static struct error *list_branches(struct bolt_edges *edges)
 		if (!trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)
 			continue;
 		TRY(make_end(edges, &edge.from, true));
-		if (edge.from || edge.to)
+		bool is_added;
+		TRY(is_in_added_block(edges, trace->from, &is_added));
+		if ((edge.from || edge.to) && !is_added)
 			TRY_ALLOC(vec_push(&edges->list, edge));
 		if (is_call(trace->kind) && edge.from >> MARK_SHIFT == ORIGINAL_MARK)
 			TRY_ALLOC(vec_push(&edges->rewritten_calls, edge.from));
@@ -72,6 +86,7 @@ struct error *bolt_edges_list(struct bolt_edges *edges)
 	struct image *image = edges->conversion->image;
 	TRY(image_load_symbols(image));
 	edges->names.image = image;
+	edges->names.code.elf = &image->elf;
 	/* BOLT has changed the order by which `local/1` is numbered. */
 	edges->names.names_files = image->is_rewritten;
 	TRY(bat_read(&edges->bat, image));

@@ -35,6 +35,8 @@ MUST_CHECK struct error *bolt_edges_weigh(const struct bolt_edges *edges,
 MUST_CHECK struct error *bolt_edges_list_fall_throughs(const struct bolt_edges *edges,
 						       const struct flow_function *function,
 						       edge_vec *list);
+/* Once the list has those of rewritten functions, and is in order again. */
+MUST_CHECK struct error *bolt_edges_restore_deleted_blocks(struct bolt_edges *edges);
 void bolt_edges_deinit(struct bolt_edges *edges);
 
 /* The end at offset 0 of a rewritten function. Others follow it. */

@@ -37,7 +37,8 @@ static struct error *complete_edges(struct bolt_edges *edges)
 		conversion->image, &conversion->counts,
 		(struct visitor){edges, weigh_blocks, add_fall_throughs, &edges->usage}));
 	vec_deinit(&conversion->counts.traces);
-	return edges_combine(&edges->list);
+	TRY(edges_combine(&edges->list));
+	return bolt_edges_restore_deleted_blocks(edges);
 }
 
 static struct error *add_events(struct fdata_profile *profile, const text_vec *names)

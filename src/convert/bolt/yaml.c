@@ -24,7 +24,7 @@ struct block_list {
 struct yaml_maker {
 	struct bolt_edges edges;
 	edge_vec by_target;
-	edge_vec fall_throughs;		     /* of rewritten functions */
+	edge_vec fall_throughs;		     /* of rewritten functions, until the walk is over */
 	VEC(struct bolt_function) functions; /* as `edges.names.wanted`; an id is an index + 1 */
 	number_vec unknown; /* likewise: where it has an instruction without a name, or 0 */
 };
@@ -210,7 +210,7 @@ static struct error *describe_rewritten(struct yaml_maker *maker, const struct b
 					origin + entry->input,
 					.block = {entry->block_id, .hash = entry->block_hash}}));
 	TRY_ALLOC(vec_sort_by(&list.blocks, start));
-	return count_blocks(maker, &list, &maker->fall_throughs);
+	return count_blocks(maker, &list, &(edge_vec){0});
 }
 
 static struct error *describe_functions(struct yaml_maker *maker)
@@ -228,7 +228,11 @@ static struct error *describe_functions(struct yaml_maker *maker)
 		conversion->image, &symbols,
 		(struct visitor){maker, describe_function, add_fall_throughs, &edges->usage}));
 	vec_deinit(&conversion->counts.traces);
-	TRY(edges_combine(&maker->fall_throughs));
+	TRY_ALLOC(vec_append(&edges->list, maker->fall_throughs.items, maker->fall_throughs.count));
+	if (maker->fall_throughs.count)
+		TRY(edges_combine(&edges->list));
+	if (!has_plain_samples(edges))
+		TRY(bolt_edges_restore_deleted_blocks(edges));
 	vec_each(table, &edges->bat.functions)
 		TRY(describe_rewritten(maker, *table));
 
