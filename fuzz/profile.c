@@ -71,7 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(call_tree_deinit) struct call_tree contexts = {0};
 	if (kind->list_contexts)
 		settle(kind->list_contexts(sum.model, &contexts));
-	if (settle(kind->scale(copy.model, &merging, (struct weight){5, 2})) &&
+	if (kind->merge && settle(kind->scale(copy.model, &merging, (struct weight){5, 2})) &&
 	    settle(kind->merge(sum.model, copy.model, &merging)) &&
 	    settle(kind->finish(sum.model, &merging)))
 		check_formats(&sum, &warnings);

@@ -20,6 +20,8 @@ static struct error *check_options_apply(const struct convert_options *request)
 		{"symbol-list", request->symbol_list},
 		{"gcc-version", request->gcc_version},
 		{"debug-file", request->debug.file},
+		{"original", request->original},
+		{"linker", request->linker},
 		{"debug-dir", request->debug.folder},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
@@ -52,6 +54,8 @@ static struct error *run(struct convert_options *request,
 	request->workers = options.jobs;
 	request->pids = (number_vec){.items = &options.pid, .count = options.pid != 0};
 	request->gcc_version = options.gcc_version;
+	request->original = options.original;
+	request->linker = options.linker;
 	request->debug.file = options.debug_file;
 	request->debug.folder = options.debug_dir;
 	TRY(check_options_apply(request));

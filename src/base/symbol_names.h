@@ -28,6 +28,9 @@ enum name_suffix {
 	ANY_SUFFIX = (1 << 8) - 1,
 };
 
+/* What the blocks that never ran are called, once they are split off. */
+#define COLD_SUFFIX ".cold"
+
 /* The length of the suffix of one of `kinds` that starts at `at`, or 0. More may follow it. */
 size_t suffix_length(const char *at, unsigned kinds);
 /* The length of `name` without the run of suffixes of `kinds` that ends it. */

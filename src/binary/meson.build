@@ -1,4 +1,5 @@
 library_sources += files(
+  'address_map.c',
   'arch/aarch64.c',
   'arch/aarch64_frames.c',
   'arch/x86_64.c',

@@ -35,6 +35,35 @@ struct error *name_code_symbols(const struct image *image, struct string_pool *p
 	return NULL;
 }
 
+static bool is_function(const struct symbol *symbol)
+{
+	return symbol->is_code && (symbol->is_function || !symbol->is_local);
+}
+
+struct error *name_functions_at(const struct image *image, const number_vec *addresses,
+				struct string_pool *pool, named_symbol_vec *symbols)
+{
+	SCOPED(vec_deinit) symbol_vec all = {0};
+	SCOPED(window_deinit) struct window strings = {.section = &image->symbols.names};
+	TRY(symbols_collect(&image->symbols, is_function, &all));
+	vec_each(symbol, &all) {
+		const struct symbol *first =
+			numbers_include(addresses, symbol->address)
+				? symbols_function_at(&image->symbols, symbol->address)
+				: NULL;
+		const char *name;
+		/* A linker script's labels, such as _stext, are no aliases. */
+		if (!first || symbol->is_ifunc || (first->is_function && !symbol->is_function))
+			continue;
+		TRY(window_string(&strings, symbol->name, &name));
+		TRY_ALLOC(intern(pool, name));
+	}
+	vec_deinit(&all);
+	TRY(name_symbols(image, is_function, pool, true, symbols));
+	vec_sort(symbols, compare_places);
+	return NULL;
+}
+
 const struct named_symbol *next_symbol_at(const named_symbol_vec *symbols, uint64_t address,
 					  const struct named_symbol *previous)
 {

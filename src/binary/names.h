@@ -16,6 +16,10 @@ typedef VEC(struct named_symbol) named_symbol_vec;
 MUST_CHECK struct error *name_code_symbols(const struct image *image, struct string_pool *pool,
 					   named_symbol_vec *symbols);
 
+/* The same for those at `addresses`, which are in order, and for others that share their names. */
+MUST_CHECK struct error *name_functions_at(const struct image *image, const number_vec *addresses,
+					   struct string_pool *pool, named_symbol_vec *symbols);
+
 /* Gives the symbols at `address` one by one. `previous` starts as NULL, and so the list ends. */
 const struct named_symbol *next_symbol_at(const named_symbol_vec *symbols, uint64_t address,
 					  const struct named_symbol *previous);

@@ -38,6 +38,13 @@ static const struct option options[] = {
 	 OPTION_NUMBER, SETTING(gcc_version), 1, 999},
 	{0, "allow-unsampled", NULL, "gcc: write an empty profile if the binary has no samples",
 	 OPTION_FLAG, .offset = offsetof(struct settings, allow_unsampled)},
+	{0, "yaml", "FILE", "bolt: also write BOLT's YAML", OPTION_TEXT, .offset = SETTING(second_output)},
+	{0, "linker", "NAME", "symbol-order: for lld (the default), gold or bfd",
+	 OPTION_TEXT, .offset = SETTING(linker)},
+	{0, "ld-profile", "FILE", "propeller: the linker's file; -o then names the compiler's",
+	 OPTION_TEXT, .offset = SETTING(second_output)},
+	{0, "module-names", NULL, "propeller: name the source file of every function",
+	 OPTION_FLAG, .offset = SETTING(module_names)},
 	{0, "md5", NULL, "llvm: store hashes in place of names",
 	 OPTION_FLAG, .offset = SETTING(md5)},
 	{0, "symbol-list", NULL, "llvm: list every function, so that the unsampled count as cold",
@@ -105,6 +112,8 @@ static struct error *check(const struct call *call)
 	if (!convert->format)
 		return usage_error(call, "no format is given (-f)");
 	TRY(check_output(call, convert->output));
+	if (convert->second_output)
+		TRY(check_output(call, convert->second_output));
 	if (convert->recording_count == 0)
 		return usage_error(call, "no recording is given");
 	TRY(check_options_suit_format(call, convert->format));
@@ -148,7 +157,7 @@ static int run(const struct call *call)
 
 const struct command convert_command = {
 	.name = "convert",
-	.summary = "Convert recordings into profiles for LLVM, GCC, Go or BOLT",
+	.summary = "Convert recordings into profiles for LLVM, GCC, Go, BOLT or a linker",
 	.usage = "-b BINARY -f FORMAT -o OUT [OPTION...] RECORDING...",
 	.examples = "  pgokit convert -b server -f llvm -o server.prof perf.data\n"
 		    "  pgokit convert -b server -f bolt -o server.fdata monday.data tuesday.data\n"

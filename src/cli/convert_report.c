@@ -87,9 +87,11 @@ static void print_summary(const char *output, const struct convert_report *repor
 	if (report->functions)
 		put_format(&functions, "%zu function%s, ", report->functions,
 			   plural(report->functions));
-	print_note("wrote %s: %sfrom %" PRIu64 " of %" PRIu64 " samples; verdict: %s",
-		   strcmp(output, "-") == 0 ? "the profile" : output, writer_text(&functions),
-		   report->samples_in_binary, samples,
+	output = report->outputs[0] ?: output;
+	print_note("wrote %s%s%s: %sfrom %" PRIu64 " of %" PRIu64 " samples; verdict: %s",
+		   strcmp(output, "-") == 0 ? "the profile" : output,
+		   report->outputs[1] ? " and " : "", report->outputs[1] ?: "",
+		   writer_text(&functions), report->samples_in_binary, samples,
 		   verdict_name(warnings_worst(&report->warnings)));
 }
 

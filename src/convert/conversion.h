@@ -21,6 +21,7 @@ struct conversion {
 /* A profile, and how it is to be written. */
 struct converted {
 	struct profile profile; /* the caller closes it, even after a failure */
+	struct profile second;	/* likewise, for a format of two files */
 	const char *format;	/* one of its kind's, or NULL for the usual one */
 	struct write_options options;
 };
@@ -32,12 +33,14 @@ struct format {
 	/* It has one of these. The second is for a list that is no kind of profile. */
 	struct error *(*make_profile)(struct conversion *conversion, struct converted *result);
 	struct error *(*list_counts)(struct conversion *conversion, struct writer *out);
-	bool symbols_will_do; /* where there is no DWARF */
-	bool is_post_link;    /* its reader sees veneers, and wants relocations */
-	bool reads_bat;	      /* so it needs no original of a binary that BOLT rewrote */
-	bool unwinds;	      /* it gives branches their calling contexts */
-	bool takes_points;    /* as they are; other formats get traces made of them */
-	bool wants_stacks;    /* of points; it then takes points unasked, for lack of branches */
+	const char
+		*second_extension; /* for two files: the output is then the start of both names */
+	bool symbols_will_do;	   /* where there is no DWARF */
+	bool is_post_link;	   /* its reader sees veneers, and wants relocations */
+	bool reads_bat;		   /* so it needs no original of a binary that BOLT rewrote */
+	bool unwinds;		   /* it gives branches their calling contexts */
+	bool takes_points;	   /* as they are; other formats get traces made of them */
+	bool wants_stacks; /* of points; it then takes points unasked, for lack of branches */
 };
 
 /* Each folder defines FOLDER_formats, which ends with a zeroed entry. */

@@ -1,12 +1,14 @@
+#include "base/lines.h"
 #include "base/workers.h"
 #include "convert/counts/reduce.h"
 #include "convert/many.h"
 
 static struct error *check_folder_options(const struct convert_options *options)
 {
-	if (options->original)
-		return error_fix(error_new(FINDING_USAGE, "--original is for one binary"),
-				 "convert each rewritten binary on its own");
+	if (options->original || options->second_output)
+		return error_fix(error_new(FINDING_USAGE, "%s is for one binary",
+					   options->original ? "--original" : "a second output"),
+				 "convert each binary on its own");
 	if (options->debug.file || options->debug.package)
 		return error_fix(
 			error_new(FINDING_USAGE, "--debug-file and --dwp are for one binary"),
@@ -22,10 +24,21 @@ static struct error *check_folder_options(const struct convert_options *options)
 				   "name a folder with -o");
 }
 
-static struct error *check_options(const struct convert_options *options)
+static struct error *check_options(const struct convert_options *options,
+				   const struct format *format)
 {
+	if (options->linker && !has_word("lld gold bfd", options->linker))
+		return error_fix(error_new(FINDING_USAGE, "unknown linker '%s'", options->linker),
+				 "choose one of lld, gold, bfd");
 	if (converts_many(options))
 		return check_folder_options(options);
+	if (format->second_extension && !options->second_output)
+		return strcmp(options->output, "-") != 0
+			       ? NULL
+			       : error_fix(error_new(FINDING_USAGE,
+						     "two files cannot go to standard output"),
+					   "give -o the start of their names, or name the second "
+					   "with --ld-profile");
 	const char *inputs[] = {options->debug.file, options->debug.package, options->original};
 	for (size_t i = 0; i < options->binary_count; i++)
 		TRY(writer_check_is_not_input(options->output, options->binaries[i]));
@@ -39,7 +52,7 @@ static struct error *check_options(const struct convert_options *options)
 static struct error *convert_all(struct recordings *run)
 {
 	const struct convert_options *options = run->options;
-	TRY(check_options(options));
+	TRY(check_options(options, run->format));
 	if (makes_counts(options))
 		return reduce_recordings(run, options->output);
 	for (size_t i = 0; i < options->binary_count; i++)
@@ -73,6 +86,8 @@ void convert_report_deinit(struct convert_report *report)
 		free(*each);
 	}
 	vec_deinit(&report->binaries);
+	free(report->outputs[0]);
+	free(report->outputs[1]);
 	recording_info_deinit(&report->info);
 	warnings_deinit(&report->warnings);
 }

@@ -45,6 +45,10 @@ struct convert_options {
 	bool ignore_build_id;
 	bool md5, symbol_list; /* for the format "llvm" */
 	uint64_t gcc_version;  /* for the format "gcc": a release, or 0 for the binary's */
+	const char *linker;    /* for the format "symbol-order": "lld", "gold" or "bfd" */
+	/* BOLT's YAML; or Propeller's file for the linker, and the output is then no prefix. */
+	const char *second_output;
+	bool module_names; /* for the format "propeller" */
 	bool ignore_probes, trim_cold;
 	struct context_options contexts;
 	void (*progress)(void *observer, const char *label, uint64_t done, uint64_t total);
@@ -72,6 +76,7 @@ struct convert_report {
 	struct recording_info info; /* of the last recording */
 	/* With many binaries, each has a report, and this one is about the recordings. */
 	VEC(struct binary_report *) binaries;
+	char *outputs[2]; /* for a format of two files */
 	uint64_t samples_in_binary;
 	struct sufficiency sufficiency;
 	bool is_plain; /* the samples are used by their own addresses */

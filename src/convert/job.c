@@ -5,6 +5,8 @@
 #include "flow/translate.h"
 #include "flow/weigh.h"
 
+#include <stdio.h>
+
 /* A percentage of a binary's samples. */
 static const double unused_worth_a_note = 1;
 /* Percentages of its branches. Hardware misreports a few in a thousand. */
@@ -171,21 +173,69 @@ static struct error *suit_format(struct conversion *conversion)
 	return NULL;
 }
 
-static struct error *put_profile(struct conversion *conversion, bool is_trial, struct writer *out)
-{
-	if (conversion->format->list_counts)
-		return conversion->format->list_counts(conversion, out);
-	struct converted result = {.options.is_converted = true};
-	struct error *error = conversion->format->make_profile(conversion, &result);
-	SCOPED(profile_close) struct profile profile = result.profile;
-	TRY(error);
-	end_phase(conversion, "build profile");
+struct outputs {
+	struct writer first, second;
+};
 
+static void outputs_deinit(struct outputs *outputs)
+{
+	writer_deinit(&outputs->first);
+	writer_deinit(&outputs->second);
+}
+
+static bool join(char **path, const char *start, const char *ending)
+{
+	if (asprintf(path, "%s%s", start, ending) < 0)
+		*path = NULL;
+	return *path;
+}
+
+static struct error *open_outputs(struct outputs *outputs, const struct conversion *conversion,
+				  const char *output)
+{
+	const struct format *format = conversion->format;
+	const char *second = conversion->options->second_output;
+	if (!output || (!second && !format->second_extension))
+		return writer_open(&outputs->first, output ?: "/dev/null");
+	char **paths = conversion->report->outputs;
+	TRY_ALLOC(join(&paths[0], output, second ? "" : format->extension) &&
+		  join(&paths[1], second ?: output, second ? "" : format->second_extension));
+	TRY(writer_open(&outputs->first, paths[0]));
+	TRY(writer_open(&outputs->second, paths[1]));
+	const struct writer *a = &outputs->first, *b = &outputs->second;
+	return !a->path || !b->path || strcmp(a->path, b->path) != 0
+		       ? NULL
+		       : error_fix(error_new(FINDING_USAGE, "both files would be %s", paths[1]),
+				   "give them different names");
+}
+
+static struct error *write_model(struct conversion *conversion, const struct profile *profile,
+				 const char *name, const struct write_options *options,
+				 bool is_trial, struct writer *out)
+{
 	const struct profile_format *format;
-	TRY(profile_find_format(&profile, result.format, &format));
+	TRY(profile_find_format(profile, name, &format));
 	if (is_trial && format->holds_any_profile)
 		return NULL;
-	return format->write(profile.model, &result.options, out, &conversion->report->warnings);
+	return format->write(profile->model, options, out, &conversion->report->warnings);
+}
+
+static struct error *put_profile(struct conversion *conversion, bool is_trial,
+				 struct outputs *outputs)
+{
+	if (conversion->format->list_counts)
+		return conversion->format->list_counts(conversion, &outputs->first);
+	struct converted result = {.options.is_converted = true};
+	struct error *error = conversion->format->make_profile(conversion, &result);
+	SCOPED(profile_close) struct profile first = result.profile;
+	SCOPED(profile_close) struct profile second = result.second;
+	TRY(error);
+	end_phase(conversion, "build profile");
+	TRY(write_model(conversion, &first, result.format, &result.options, is_trial,
+			&outputs->first));
+	return second.model ? write_model(conversion, &second, NULL, &result.options, is_trial,
+					  &outputs->second)
+			    : NULL;
 }
 
 struct error *job_make_profile(struct job *job, const char *output)
@@ -197,15 +247,20 @@ struct error *job_make_profile(struct job *job, const char *output)
 	TRY(suit_format(conversion));
 	end_phase(conversion, "check branches");
 
-	SCOPED(writer_deinit) struct writer out = {0};
-	TRY(writer_open(&out, output ? output : "/dev/null"));
-	TRY(put_profile(conversion, !output, &out));
+	SCOPED(outputs_deinit) struct outputs outputs = {0};
+	TRY(open_outputs(&outputs, conversion, output));
+	TRY(put_profile(conversion, !output, &outputs));
 	/* Density is a measure of counted branches. */
 	if (is_plain)
 		conversion->sufficiency.density = 0;
 	TRY(warn_of_too_few_samples(&conversion->sufficiency, conversion->info,
 				    &conversion->report->warnings));
-	TRY(writer_commit(&out));
+	/* So that a full disk replaces neither. */
+	if (outputs.second.name)
+		TRY(writer_flush(&outputs.second));
+	TRY(writer_commit(&outputs.first));
+	if (outputs.second.name)
+		TRY(writer_commit(&outputs.second));
 	end_phase(conversion, "write");
 	return NULL;
 }

@@ -20,7 +20,7 @@ static struct error *name_output(const struct recordings *run,
 		put_format(&path, "-%s", build_id_text(&target->build_id).text);
 	else if (has_namesake)
 		put_format(&path, "-%016" PRIx64, hash_bytes(place, strlen(place)));
-	put_text(&path, run->format->extension);
+	put_text(&path, run->format->second_extension ? "" : run->format->extension);
 	own->output = strdup(writer_text(&path));
 	TRY_ALLOC(own->output && !path.failure);
 	return NULL;

@@ -78,3 +78,21 @@ struct error *check_debug_info_usage(struct conversion *conversion, const struct
 			  "-fdebug-info-for-profiling)");
 	return check_range_usage(conversion, usage, lack, false);
 }
+
+struct error *check_symbol_usage(struct conversion *conversion, size_t functions, double unplaced)
+{
+	static const char fix[] = "give the binary with its whole symbol table, or add %s";
+	const char *path = conversion->image->symbol_file->path;
+	conversion->report->functions = functions;
+	if (functions == 0)
+		return error_fix(error_new(FINDING_NO_SYMBOLS,
+					   "nothing that was sampled is in a function of %s", path),
+				 fix, debug_option(conversion));
+	if (unplaced < UNPLACED_WORTH_A_WARNING)
+		return NULL;
+	return conversion_warn(
+		conversion, error_fix(error_new(FINDING_NO_SYMBOLS,
+						"%s has no symbol for %.1f%% of the code that ran",
+						path, unplaced),
+				      fix, debug_option(conversion)));
+}

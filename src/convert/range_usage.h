@@ -24,3 +24,6 @@ MUST_CHECK struct error *check_range_usage(struct conversion *conversion,
 MUST_CHECK struct error *check_debug_info_usage(struct conversion *conversion,
 						const struct range_usage *usage,
 						const struct debug_info *debug);
+/* Reports the number of functions, and refuses none. `unplaced` is the percentage outside them. */
+MUST_CHECK struct error *check_symbol_usage(struct conversion *conversion, size_t functions,
+					    double unplaced);

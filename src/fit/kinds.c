@@ -7,6 +7,9 @@ static const struct fit_kind kinds[] = {
 	{&gcda_kind, NULL, check_gcda},
 	{&bolt_fdata_kind, cover_fdata, check_fdata},
 	{&bolt_yaml_kind, cover_bolt_yaml, check_bolt_yaml},
+	{&propeller_kind, NULL, check_clusters},
+	{&symbol_order_kind, NULL, check_link_order},
+	{&call_graph_kind, NULL, check_link_order},
 	{&pprof_kind, cover_stacks, check_pprof},
 };
 

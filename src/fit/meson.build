@@ -12,6 +12,7 @@ library_sources += files(
   'stale/bolt.c',
   'stale/counters.c',
   'stale/function_index.c',
+  'stale/layout.c',
   'stale/samples.c',
   'stale/stale.c',
 )

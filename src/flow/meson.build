@@ -7,6 +7,7 @@ library_sources += files(
   'graph.c',
   'jump_tables.c',
   'locations.c',
+  'mapped_graph.c',
   'original.c',
   'place.c',
   'probe_index.c',

@@ -85,6 +85,7 @@ struct profile_kind {
 	/* Optional: replaces names by their hashes, to compare with a profile of hashes. */
 	struct error *(*hash_names)(void *model);
 
+	/* These three are NULL for a layout, which has nothing to add up. */
 	/* Passes every count through `weigh`. */
 	struct error *(*scale)(void *model, struct merging *merging, struct weight weight);
 	/*

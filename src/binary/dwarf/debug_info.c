@@ -13,7 +13,7 @@ struct unit_worker {
 	struct unit unit;
 	bool is_skeleton, has_lines;
 	uint64_t line_table;
-	const char *producer;
+	const char *producer, *name;
 	range_vec code; /* of the unit; only to add functions that have no DIE */
 };
 
@@ -127,7 +127,10 @@ static struct error *consider_unit(struct sweep *sweep, struct unit_worker *work
 	if (walker->wants_all && walker->symbols)
 		TRY_ALLOC(vec_append(&worker->code, walker->ranges.items, walker->ranges.count));
 	TRY(source_files_read(walker->origins.files, unit, &root));
-	worker->producer = NULL;
+	worker->producer = worker->name = NULL;
+	if (walker->origins.files && die_has(&root, FIELD_NAME))
+		TRY(source_files_keep_string(&sweep->source_files, unit, &root.values[FIELD_NAME],
+					     &worker->name));
 	if (die_has(&root, FIELD_PRODUCER))
 		TRY(source_files_keep_string(&sweep->source_files, unit,
 					     &root.values[FIELD_PRODUCER], &worker->producer));
@@ -167,6 +170,7 @@ static struct error *read_functions(const struct sweep *sweep, struct unit_worke
 					      worker->walker.symbols));
 	for (size_t i = first; i < functions->count; i++) {
 		functions->items[i].producer = worker->producer;
+		functions->items[i].unit_name = worker->name;
 		functions->items[i].unit = worker->unit.offset;
 	}
 	if (!worker->has_lines || functions->count == first)

@@ -47,9 +47,10 @@ struct function_part {
 
 struct debug_function {
 	uint64_t entry;
-	uint64_t unit;	      /* the offset of the one that describes it */
-	bool is_outlined;     /* it is only some blocks of scope 0, which calls it */
-	const char *producer; /* known along with files, except in split DWARF; or NULL */
+	uint64_t unit;	  /* the offset of the one that describes it */
+	bool is_outlined; /* it is only some blocks of scope 0, which calls it */
+	const char *producer,
+		*unit_name; /* known along with files, except in split DWARF; or NULL */
 	VEC(struct function_part) parts; /* in order of address, without overlaps */
 	VEC(struct scope) scopes;
 	VEC(struct scope_range) scope_ranges; /* outer before inner */

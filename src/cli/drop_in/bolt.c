@@ -18,11 +18,12 @@ static const struct tool_option perf2bolt_options[] = {
 	{.names = "aggregate-only strict lite"},
 	{.names = "show-density time-aggr q"},
 	{"v", .value_name = "LEVEL"},
-	{"profile-format", .value_name = "OTHER", .prefix = REFUSED, CHOICES({.value = "fdata"})},
+	{"profile-format", .value_name = "OTHER", .prefix = REFUSED,
+	 CHOICES({"fdata", .native = "--format=bolt"}, {"yaml", .native = "--format=bolt-yaml"})},
 	{"ignore-interrupt-lbr", .off = REFUSED},
 	{"parse-mem-profile", .on = REFUSED},
 	{"impute-trace-fall-through", .on = REFUSED},
-	{"w", .value_name = "FILE", .prefix = REFUSED},
+	{"w", .value_name = "FILE", .prefix = "--yaml="},
 	{0},
 };
 

@@ -12,7 +12,7 @@ static const struct tool_option profgen_options[] = {
 	{"perfscript ps", .value_name = "FILE", .prefix = OPERAND},
 	{"unsymbolized-profile up", .value_name = "FILE", .prefix = OPERAND},
 	{"output o", .value_name = "FILE", .prefix = "--output=", .is_required = true},
-	{"format", .value_name = "OTHER", .prefix = REFUSED, SAMPLE_FORMATS},
+	{"format", .value_name = "OTHER", .prefix = REFUSED, CHOICES(SAMPLE_FORMATS)},
 	{"skip-symbolization", .on = SKIP_SYMBOLIZATION, .overrules = true},
 	{"use-offset", .off = "--text-base=0"},
 	{"pid", .value_name = "PID", .prefix = "--pid="},
@@ -65,7 +65,7 @@ static const struct tool_option profdata_options[] = {
 };
 // clang-format on
 
-static void settle_profgen(struct translation *translation)
+static struct error *settle_profgen(struct translation *translation)
 {
 	/* llvm-profgen too ignores these where the format has no use for them. */
 	static const char *const for_symbolization[] = {
@@ -79,13 +79,15 @@ static void settle_profgen(struct translation *translation)
 		translation_drop(translation, "--md5");
 		translation_drop(translation, "--symbol-list");
 	}
+	return NULL;
 }
 
 /* llvm-profdata takes --sparse with any sample profile, and changes nothing. */
-static void settle_profdata(struct translation *translation)
+static struct error *settle_profdata(struct translation *translation)
 {
 	if (translation_has(translation, "--sample"))
 		translation_drop(translation, "--sparse");
+	return NULL;
 }
 
 const struct tool llvm_profgen_tool = {

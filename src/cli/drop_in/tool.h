@@ -33,11 +33,9 @@ struct tool_option {
 #define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})
 
 /* For a --format of LLVM sample profiles. */
-#define SAMPLE_FORMATS                                    \
-	CHOICES({"text", .native = "--format=llvm-text"}, \
-		{"extbinary", .native = "--format=llvm"}, \
-		{"binary", "--format=llvm",               \
-		 "--format=binary gives extbinary, which LLVM reads in its place"})
+#define SAMPLE_FORMATS \
+	{"text", .native = "--format=llvm-text"}, {"extbinary", .native = "--format=llvm"}, \
+	{"binary", "--format=llvm", "--format=binary gives extbinary, which LLVM reads in its place"}
 
 struct native_word {
 	const struct tool_option *source; /* or NULL */
@@ -66,18 +64,19 @@ struct tool {
 	/* Optional, each up to a NULL: the tool's own leading words, and pgokit's. */
 	const char *const *defaults, *const *implied;
 	/* Optional, for options that depend on each other. */
-	void (*settle)(struct translation *translation);
+	struct error *(*settle)(struct translation *translation);
 };
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 extern const struct tool perf2bolt_tool, merge_fdata_tool, llvm_profgen_tool, llvm_profdata_tool,
-	create_llvm_prof_tool, create_gcov_tool;
+	create_llvm_prof_tool, create_gcov_tool, generate_propeller_profiles_tool;
 
 /* `words` ends with NULL. */
 MUST_CHECK struct error *translate(const struct tool *tool, const char *const *words,
 				   struct translation *translation);
 void translation_deinit(struct translation *translation);
 bool translation_has(const struct translation *translation, const char *native);
+MUST_CHECK struct error *translation_add_operand(struct translation *translation, const char *text, size_t length);
 /* Removes the native option that `native` names, whatever its value, unless it overrules. */
 void translation_drop(struct translation *translation, const char *native);

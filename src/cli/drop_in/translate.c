@@ -65,6 +65,11 @@ static struct error *add_value(struct translation *translation, const struct too
 	return add_word(translation, word);
 }
 
+struct error *translation_add_operand(struct translation *translation, const char *text, size_t length)
+{
+	return length ? add_value(translation, NULL, OPERAND, text, length) : NULL;
+}
+
 static bool is_same_name(const struct tool *tool, const char *listed, const char *name,
 			 size_t length)
 {
@@ -247,9 +252,7 @@ struct error *translate(const struct tool *tool, const char *const *words,
 	if (translation->wants_help || translation->wants_version)
 		return NULL;
 	TRY(check_is_complete(&parser));
-	if (tool->settle)
-		tool->settle(translation);
-	return NULL;
+	return tool->settle ? tool->settle(translation) : NULL;
 }
 
 void translation_deinit(struct translation *translation)

@@ -37,15 +37,24 @@ static struct error *make_end(struct bolt_edges *edges, uint64_t *address, bool 
 	return NULL;
 }
 
-/* Such a block has no entry, and is not part of one before it that cannot run on. */
-static struct error *is_in_added_block(struct bolt_edges *edges, uint64_t address, bool *answer)
+/*
+ * A jump that BOLT added has no entry. It belongs to the block before it, unless that cannot run
+ * on: then it is in a block that BOLT added too, and `*source` becomes 0. The entry just before it
+ * may be of another block, whose tail call BOLT has folded into a conditional jump.
+ */
+static struct error *place_added_jump(struct bolt_edges *edges, uint64_t address, uint64_t *source)
 {
 	const struct bat_function *function = bat_function_at(&edges->bat, address);
 	const struct bat_entry *entry = function ? bat_entry_at(function, address) : NULL;
-	struct instruction before = {.kind = INSTRUCTION_PLAIN};
-	if (entry && entry->address != address)
-		TRY(code_peek(&edges->names.code, entry->address, &before));
-	*answer = !falls_through(before.kind) && !is_call(before.kind);
+	if (!entry || entry->address == address)
+		return NULL;
+	struct instruction before;
+	TRY(code_peek(&edges->names.code, entry->address, &before));
+	const struct bat_entry *block = bat_block_at(function, address);
+	if (!falls_through(before.kind) && !is_call(before.kind))
+		*source = 0;
+	else if (block && is_direct_jump(before.kind) && !range_at(&function->parts, before.target))
+		*source = bolt_edges_origin(function) | block->input;
 	return NULL;
 }
 
@@ -58,9 +67,9 @@ static struct error *list_branches(struct bolt_edges *edges)
 		if (!trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)
 			continue;
 		TRY(make_end(edges, &edge.from, true));
-		bool is_added;
-		TRY(is_in_added_block(edges, trace->from, &is_added));
-		if ((edge.from || edge.to) && !is_added)
+		bool has_source = edge.from;
+		TRY(place_added_jump(edges, trace->from, &edge.from));
+		if (edge.from || (edge.to && !has_source))
 			TRY_ALLOC(vec_push(&edges->list, edge));
 		if (is_call(trace->kind) && edge.from >> MARK_SHIFT == ORIGINAL_MARK)
 			TRY_ALLOC(vec_push(&edges->rewritten_calls, edge.from));
@@ -155,25 +164,13 @@ const struct named_code *bolt_edges_locate(const struct bolt_edges *edges, uint6
 
 struct error *bolt_edges_judge(const struct bolt_edges *edges, size_t functions)
 {
-	static const char fix[] = "give the binary with its whole symbol table, or add %s";
 	struct conversion *conversion = edges->conversion;
-	const char *path = conversion->image->symbol_file->path;
-	conversion->report->functions = functions;
-	if (functions == 0)
-		return error_fix(error_new(FINDING_NO_SYMBOLS,
-					   "nothing that was sampled is in a function of %s", path),
-				 fix, debug_option(conversion));
-	TRY(warn_of_unusable_ranges(conversion, &edges->usage));
-	double unplaced = has_plain_samples(edges)
-				  ? percent(edges->nameless.part, edges->nameless.whole)
-				  : range_usage_unplaced(conversion, &edges->usage);
-	if (unplaced < UNPLACED_WORTH_A_WARNING)
-		return NULL;
-	return conversion_warn(
-		conversion, error_fix(error_new(FINDING_NO_SYMBOLS,
-						"%s has no symbol for %.1f%% of the code that ran",
-						path, unplaced),
-				      fix, debug_option(conversion)));
+	if (functions > 0)
+		TRY(warn_of_unusable_ranges(conversion, &edges->usage));
+	return check_symbol_usage(conversion, functions,
+				  has_plain_samples(edges)
+					  ? percent(edges->nameless.part, edges->nameless.whole)
+					  : range_usage_unplaced(conversion, &edges->usage));
 }
 
 void bolt_edges_deinit(struct bolt_edges *edges)

@@ -97,10 +97,10 @@ static struct error *add_records(struct fdata_maker *maker)
 	return NULL;
 }
 
-struct error *make_fdata(struct conversion *conversion, struct converted *result)
+struct error *make_fdata(struct conversion *conversion, struct profile *result)
 {
 	SCOPED(fdata_maker_deinit) struct fdata_maker maker = {.edges.conversion = conversion};
-	TRY_ALLOC(maker.profile = profile_create(&result->profile, &bolt_fdata_kind));
+	TRY_ALLOC(maker.profile = profile_create(result, &bolt_fdata_kind));
 	maker.profile->is_bolted = conversion->image->is_rewritten;
 	TRY(bolt_edges_list(&maker.edges));
 	TRY(has_plain_samples(&maker.edges) ? add_events(maker.profile, conversion->event_names)

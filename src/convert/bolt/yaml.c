@@ -227,7 +227,8 @@ static struct error *describe_functions(struct yaml_maker *maker)
 	TRY(walk_symbols(
 		conversion->image, &symbols,
 		(struct visitor){maker, describe_function, add_fall_throughs, &edges->usage}));
-	vec_deinit(&conversion->counts.traces);
+	if (!conversion->options->second_output)
+		vec_deinit(&conversion->counts.traces);
 	TRY_ALLOC(vec_append(&edges->list, maker->fall_throughs.items, maker->fall_throughs.count));
 	if (maker->fall_throughs.count)
 		TRY(edges_combine(&edges->list));
@@ -315,10 +316,10 @@ static struct error *warn_of_missing_hashes(const struct yaml_maker *maker)
 		error_fix(warning, "give llvm-bolt -profile-ignore-hash, or use -f bolt"));
 }
 
-struct error *make_yaml(struct conversion *conversion, struct converted *result)
+struct error *make_yaml(struct conversion *conversion, struct profile *result)
 {
 	SCOPED(yaml_maker_deinit) struct yaml_maker maker = {.edges.conversion = conversion};
-	struct bolt_yaml *profile = profile_create(&result->profile, &bolt_yaml_kind);
+	struct bolt_yaml *profile = profile_create(result, &bolt_yaml_kind);
 	TRY_ALLOC(profile);
 	TRY(bolt_edges_list(&maker.edges));
 	TRY(bolt_names_read(&maker.edges.names));

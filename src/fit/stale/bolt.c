@@ -1,5 +1,7 @@
 /* BOLT's profiles, by whether their offsets lie on the instructions that they need. */
+#include "binary/arch/arch.h"
 #include "fit/stale/check.h"
+#include "flow/bolt_hashes.h"
 #include "flow/graph.h"
 #include "flow/walk.h"
 #include "profile/bolt/fdata_profile.h"
@@ -142,8 +144,9 @@ static bool source_fits(const struct flow_function *function, const struct fdata
 {
 	const struct fdata_record_key *key = &record->key;
 	const struct instruction *from = instruction_at(function, key->from_offset);
-	/* An interrupt leaves the binary from any instruction. */
-	if (!from || profile->is_no_lbr || !fdata_function(profile, key->to))
+	/* An interrupt leaves the binary from any instruction. BOLT's table gives only the block.
+	 */
+	if (!from || profile->is_no_lbr || profile->is_bolted || !fdata_function(profile, key->to))
 		return from;
 	return key->to == key->from ? can_reach(function, from, key->to_offset)
 				    : is_branch(from->kind);
@@ -226,6 +229,13 @@ static bool blocks_fit(const struct flow_function *code, const struct bolt_funct
 	return true;
 }
 
+static bool can_hash(const struct stale_check *check)
+{
+	const struct bolt_header *header = &((struct bolt_yaml *)check->profile->model)->header;
+	return header->uses_xxh3 && !header->is_depth_first &&
+	       check->image.elf.architecture->describe;
+}
+
 static struct error *judge_blocks(void *shared, struct flow_function *code)
 {
 	struct bolt_check *self = shared;
@@ -236,6 +246,14 @@ static struct error *judge_blocks(void *shared, struct flow_function *code)
 		judgement->why_unknown = "the YAML does not say where some blocks are";
 	else if (!blocks_fit(code, &profile->functions.items[owner]))
 		*judgement = misfit_in(code);
+	uint64_t hash = profile->functions.items[owner].key.hash;
+	if (judgement->fit != FIT_GOOD || !hash || !can_hash(self->check))
+		return NULL;
+	SCOPED(bolt_hashes_deinit) struct bolt_hashes hashes = {0};
+	TRY(graph_build(code, BLOCKS_OF_BOLT));
+	TRY(bolt_hashes_compute(&hashes, code));
+	if (!hashes.unknown && hashes.function != hash)
+		*judgement = (struct judgement){FIT_CHECKSUM_CHANGED, NULL};
 	return NULL;
 }
 
@@ -250,7 +268,10 @@ static struct error *take_judgement(struct stale_check *check, void *next,
 struct error *check_bolt_yaml(struct stale_check *check)
 {
 	const struct bolt_yaml *profile = check->profile->model;
-	check->staleness->unchecked[FIT_CHECKSUM_CHANGED] = "only llvm-bolt can compute its hashes";
+	if (!can_hash(check))
+		check->staleness->unchecked[FIT_CHECKSUM_CHANGED] =
+			"only llvm-bolt can compute these hashes";
+	TRY(image_load_landing_pads(&check->image));
 	SCOPED(bolt_check_deinit) struct bolt_check self = {check, .names.image = &check->image};
 	vec_each(function, &profile->functions)
 		TRY(add_function(&self, function->is_dropped ? NULL : function->key.name));

@@ -14,7 +14,7 @@ struct stale_check {
 typedef struct error *stale_checker(struct stale_check *check);
 
 MUST_CHECK stale_checker check_samples, check_counters, check_gcda, check_fdata, check_bolt_yaml,
-	check_pprof;
+	check_pprof, check_clusters, check_link_order;
 
 MUST_CHECK struct error *stale_add(struct stale_check *check, const char *name, enum fit_result fit,
 				   uint64_t weight);

@@ -1,0 +1,5 @@
+library_sources += files(
+  'kind.c',
+  'read.c',
+  'write.c',
+)

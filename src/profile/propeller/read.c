@@ -1,0 +1,119 @@
+/* Both versions, as LLVM's BasicBlockSectionsProfileReader takes them. */
+#include "base/lines.h"
+#include "profile/propeller/clusters.h"
+#include "profile/word_lists.h"
+
+struct cluster_reader {
+	struct cluster_profile *profile;
+	struct lines lines;
+	const char *module; /* of the next function */
+};
+
+static void cluster_reader_deinit(struct cluster_reader *reader)
+{
+	lines_deinit(&reader->lines);
+}
+
+bool clusters_recognise(const uint8_t *head, UNUSED size_t size)
+{
+	const char *at = skip_comments((const char *)head);
+	if (scan_text(&at, "v1"))
+		return strspn(at, " \t") == strcspn(at, "\r\n");
+	return at[0] == '!' && at[1] != '!' &&
+	       starts_with(skip_comments(strchrnul(at, '\n')), "!!");
+}
+
+static bool scan_block(const char **at, uint64_t *id)
+{
+	uint64_t clone = 0;
+	if (!scan_decimal(at, id) || *id > UINT32_MAX ||
+	    (scan_text(at, ".") && (!scan_decimal(at, &clone) || clone >= UINT32_MAX)))
+		return false;
+	*id |= clone << CLONE_SHIFT;
+	return true;
+}
+
+static struct error *read_names(struct cluster_reader *reader, const char *at,
+				const char *separators)
+{
+	struct cluster_profile *profile = reader->profile;
+	struct clustered_function *function = vec_add(&profile->functions);
+	TRY_ALLOC(function);
+	const char *module = profile->version ? NULL : strstr(at, " M="),
+		   *end = module ?: strchr(at, '\0');
+	function->module =
+		module ? intern(&profile->texts, module + strlen(" M=")) : reader->module;
+	TRY_ALLOC(!module || function->module);
+	reader->module = NULL;
+	for (at += strspn(at, separators); at < end; at += strspn(at, separators)) {
+		size_t length = strcspn(at, separators);
+		const char *name = intern_bytes(&profile->texts, at, length);
+		TRY_ALLOC(name && vec_push(&function->names, name));
+		at += length;
+	}
+	return function->names.count ? NULL : lines_error(&reader->lines, "a function's name", at);
+}
+
+/* Reads one value of a line `c`, `g` or `h`. */
+static struct error *read_value(struct cluster_reader *reader, char letter, const char **at,
+				bool is_first)
+{
+	struct clustered_function *function = &vec_last(&reader->profile->functions);
+	uint64_t id, number;
+	if (!scan_block(at, &id))
+		return lines_error(&reader->lines, "a block's id", *at);
+	if (letter == 'c') {
+		TRY_ALLOC(vec_push(&function->blocks, (struct clustered_block){id, is_first}));
+		return NULL;
+	}
+	if (!scan_text(at, ":") || !(letter == 'h' ? scan_hex : scan_decimal)(at, &number))
+		return lines_error(&reader->lines, "a colon and a number", *at);
+	TRY_ALLOC(letter == 'h' ? vec_push(&function->hashes, (struct block_hash){id, number})
+				: vec_push(&function->counts,
+					   (struct block_count){id, NO_SUCCESSOR, number}));
+	for (uint64_t successor; letter == 'g' && scan_text(at, ",");) {
+		if (!scan_block(at, &successor) || !scan_text(at, ":") ||
+		    !scan_decimal(at, &number))
+			return lines_error(&reader->lines, "a successor and its count", *at);
+		TRY_ALLOC(vec_push(&function->counts, (struct block_count){id, successor, number}));
+	}
+	return NULL;
+}
+
+static struct error *read_line(struct cluster_reader *reader, const char *line)
+{
+	struct cluster_profile *profile = reader->profile;
+	const char *at = line + 1;
+	char letter = *line;
+	if (!profile->version)
+		letter = letter != '!' ? '?' : scan_text(&at, "!") ? 'c' : 'f';
+	scan_blanks(&at);
+	profile->needs_clang_22 |= strchr("ght", letter) != NULL;
+	if (letter == 'f')
+		return read_names(reader, at, profile->version ? " " : "/ ");
+	if (letter == 'm')
+		TRY_ALLOC(reader->module = intern(&profile->texts, at));
+	if (strchr("mptiu", letter))
+		return NULL;
+	if (!strchr("cgh", letter) || profile->functions.count == 0)
+		return lines_error(&reader->lines, "a function, and then its clusters", line);
+	for (bool is_first = true; *at; is_first = false, scan_blanks(&at))
+		TRY(read_value(reader, letter, &at, is_first));
+	return NULL;
+}
+
+struct error *clusters_read(struct stream *in, void *model, UNUSED struct warnings *warnings)
+{
+	SCOPED(cluster_reader_deinit) struct cluster_reader reader = {model, .lines.stream = in};
+	const char *line;
+	TRY(next_listed_line(&reader.lines, &line));
+	reader.profile->version = line && strcmp(line, "v1") == 0;
+	if (reader.profile->version)
+		TRY(next_listed_line(&reader.lines, &line));
+	while (line) {
+		if (*line != '@')
+			TRY(read_line(&reader, line));
+		TRY(next_listed_line(&reader.lines, &line));
+	}
+	return NULL;
+}

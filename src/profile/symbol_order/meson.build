@@ -1,0 +1,3 @@
+library_sources += files(
+  'symbol_order.c',
+)
