@@ -10,7 +10,8 @@ else
   endforeach
 endif
 foreach name : [
-  'create_gcov', 'create_llvm_prof', 'llvm-profdata', 'llvm-profgen', 'merge-fdata', 'perf2bolt',
+  'create_gcov', 'create_llvm_prof', 'generate_propeller_profiles', 'llvm-profdata', 'llvm-profgen',
+  'merge-fdata', 'perf2bolt',
 ]
   install_symlink(name, pointing_to: program, install_dir: drop_in_folder)
 endforeach

@@ -71,8 +71,8 @@ struct pgokit_convert_options {
 	uint64_t gcc_version;	/* the release that is to read "gcc"; 0 for the binary's */
 	const char *debug_file; /* the binary's separate debug file */
 	const char *debug_dir;	/* where to search for one, in place of /usr/lib/debug */
-	const char *original; /* if BOLT rewrote the binary: the file that it was given */
-	const char *linker; /* that is to read "symbol-order": "lld", "gold" or "bfd" */
+	const char *original;	/* if BOLT rewrote the binary: the file that it was given */
+	const char *linker;	/* that is to read "symbol-order": "lld", "gold" or "bfd" */
 };
 
 /*

@@ -153,9 +153,11 @@ static struct error *add_input(void *shared, size_t worker, size_t index)
 	if (!profile.model)
 		return NULL;
 	if (!profile.kind->merge)
-		return error_fix(error_new(FINDING_UNSUPPORTED, "%s: this kind of file (%s) cannot be added up",
-					   job->inputs[index].path, profile.kind->title),
-				 "give all the recordings, or their counts files, to one `pgokit convert`");
+		return error_fix(
+			error_new(FINDING_UNSUPPORTED,
+				  "%s: this kind of file (%s) cannot be added up",
+				  job->inputs[index].path, profile.kind->title),
+			"give all the recordings, or their counts files, to one `pgokit convert`");
 
 	struct weight weight = job->inputs[index].weight;
 	uint64_t total = job->states.items[index].total;

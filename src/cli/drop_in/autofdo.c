@@ -56,14 +56,17 @@ static const struct tool_option propeller_options[] = {
 static struct error *add_listed_recordings(struct translation *translation, const char *path)
 {
 	vec_each(word, &translation->words)
-		if (starts_with(word->text, "--output=") || starts_with(word->text, "--ld-profile="))
+		if (starts_with(word->text, "--output=") ||
+		    starts_with(word->text, "--ld-profile="))
 			TRY(writer_check_is_not_input(strchr(word->text, '=') + 1, path));
 	SCOPED(stream_close) struct stream in;
 	SCOPED(lines_deinit) struct lines lines = {.stream = &in};
 	TRY(stream_open(&in, path));
 	for (;;) {
 		const char *line;
-		TRY(error_in_file(error_fix_damage(next_listed_line(&lines, &line), "list one recording on each line"), path));
+		TRY(error_in_file(error_fix_damage(next_listed_line(&lines, &line),
+						   "list one recording on each line"),
+				  path));
 		if (!line)
 			return NULL;
 		TRY(translation_add_operand(translation, line, strlen(line)));

@@ -7,8 +7,13 @@
 #include <stdio.h>
 
 static const struct tool *const tools[] = {
-	&perf2bolt_tool,   &llvm_profgen_tool, &create_llvm_prof_tool,
-	&create_gcov_tool, &merge_fdata_tool,  &llvm_profdata_tool, &generate_propeller_profiles_tool,
+	&perf2bolt_tool,
+	&llvm_profgen_tool,
+	&create_llvm_prof_tool,
+	&create_gcov_tool,
+	&merge_fdata_tool,
+	&llvm_profdata_tool,
+	&generate_propeller_profiles_tool,
 };
 
 static bool is_version_suffix(const char *text)

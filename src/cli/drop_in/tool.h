@@ -33,9 +33,10 @@ struct tool_option {
 #define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})
 
 /* For a --format of LLVM sample profiles. */
-#define SAMPLE_FORMATS \
+#define SAMPLE_FORMATS                                                                      \
 	{"text", .native = "--format=llvm-text"}, {"extbinary", .native = "--format=llvm"}, \
-	{"binary", "--format=llvm", "--format=binary gives extbinary, which LLVM reads in its place"}
+		{"binary", "--format=llvm",                                                 \
+		 "--format=binary gives extbinary, which LLVM reads in its place"}
 
 struct native_word {
 	const struct tool_option *source; /* or NULL */
@@ -77,6 +78,7 @@ MUST_CHECK struct error *translate(const struct tool *tool, const char *const *w
 				   struct translation *translation);
 void translation_deinit(struct translation *translation);
 bool translation_has(const struct translation *translation, const char *native);
-MUST_CHECK struct error *translation_add_operand(struct translation *translation, const char *text, size_t length);
+MUST_CHECK struct error *translation_add_operand(struct translation *translation, const char *text,
+						 size_t length);
 /* Removes the native option that `native` names, whatever its value, unless it overrules. */
 void translation_drop(struct translation *translation, const char *native);

@@ -65,7 +65,8 @@ static struct error *add_value(struct translation *translation, const struct too
 	return add_word(translation, word);
 }
 
-struct error *translation_add_operand(struct translation *translation, const char *text, size_t length)
+struct error *translation_add_operand(struct translation *translation, const char *text,
+				      size_t length)
 {
 	return length ? add_value(translation, NULL, OPERAND, text, length) : NULL;
 }

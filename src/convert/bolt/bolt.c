@@ -24,8 +24,8 @@ static struct error *make_yaml_profiles(struct conversion *conversion, struct co
 const struct format bolt_formats[] = {
 	{"bolt", ".fdata", "yaml", WITH_SYMBOLS, make_fdata_profiles, .is_post_link = true,
 	 .reads_bat = true, .takes_points = true},
-	{"bolt-yaml", ".yaml", "yaml", WITH_SYMBOLS, make_yaml_profiles,
-	 .is_post_link = true, .reads_bat = true, .takes_points = true},
+	{"bolt-yaml", ".yaml", "yaml", WITH_SYMBOLS, make_yaml_profiles, .is_post_link = true,
+	 .reads_bat = true, .takes_points = true},
 	{"bolt-preagg", ".preagg", .list_counts = list_preaggregated, .is_post_link = true,
 	 .reads_bat = true, .takes_points = true},
 	{0},
