@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from inputs import PROGRAMS, Inputs, call
+from inputs import BLOCK_MAP, PROGRAMS, Inputs, call
 from measure import ROOT
 
 DUKTAPE = Path("/usr/share/duktape")
@@ -53,3 +53,12 @@ def kept_js(inputs: Inputs, name: str, *compiler: object) -> Path:
 
 def plain_js(inputs: Inputs) -> Path:
     return kept_js(inputs, "O2", *CLANG, *LINES, RELOCATIONS)
+
+
+def mapped_js(inputs: Inputs) -> Path:
+    return kept_js(inputs, "mapped", *CLANG, *LINES, *BLOCK_MAP, RELOCATIONS)
+
+
+def propeller_flags(prefix: Path) -> tuple[str, ...]:
+    return (*CLANG, *LINES, *BLOCK_MAP, f"-fbasic-block-sections=list={prefix}_cc_profile.txt",
+            f"-Wl,--symbol-ordering-file={prefix}_ld_profile.txt,--fatal-warnings")

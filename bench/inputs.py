@@ -11,6 +11,7 @@ from wide import write_wide_sources
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 PROBES = ("-g", "-fpseudo-probe-for-profiling", "-fno-omit-frame-pointer",
           "-mno-omit-leaf-frame-pointer", "-fuse-ld=lld", "-Wl,--build-id")
+BLOCK_MAP = ("-ffunction-sections", "-fbasic-block-address-map")
 
 
 def call(*command: object, cwd: Path | None = None) -> str:
@@ -111,3 +112,11 @@ class Inputs:
 
     def wide_recording(self) -> Path:
         return self.record("wide.data", "-g", "-F", 5000, "--", self.wide())
+
+    def busy_wide(self) -> Path:
+        return self.get("busy-wide", lambda path: call(
+            "clang-22", "-O1", "-fuse-ld=lld", *BLOCK_MAP,
+            *write_wide_sources(self.scratch, one_in=1), "-o", path))
+
+    def busy_wide_recording(self) -> Path:
+        return self.record("busy-wide.data", "-F", 20000, "--", self.busy_wide())

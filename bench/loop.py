@@ -4,7 +4,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from duktape import CLANG, LINES, OTHER, TRAINING, compile_js, kept_js, plain_js, timed
+from duktape import (CLANG, LINES, OTHER, TRAINING, compile_js, kept_js, mapped_js, plain_js,
+                     propeller_flags, timed)
 from inputs import PROBES, Inputs, call
 from measure import LLVM, Bench
 from turns import run_in_turns
@@ -40,13 +41,16 @@ def build_all(inputs: Inputs) -> dict[str, Path]:
     with ThreadPoolExecutor(2) as pool:
         bases = [pool.submit(instrumented, inputs), pool.submit(plain_js, inputs),
                  pool.submit(kept_js, inputs, "probes", *CLANG, *PROBES),
-                 pool.submit(kept_js, inputs, "gcc", "gcc", "-g")]
-        counted, plain, probed, gcc = (base.result() for base in bases)
+                 pool.submit(kept_js, inputs, "gcc", "gcc", "-g"), pool.submit(mapped_js, inputs)]
+        counted, plain, probed, gcc, mapped = (base.result() for base in bases)
         commands = {
             "AutoFDO": (*CLANG, *LINES, f"-fprofile-sample-use={profile(inputs, plain, 'llvm')}"),
             "CSSPGO": (*CLANG, *PROBES_WITHOUT_FRAMES,
                        f"-fprofile-sample-use={profile(inputs, probed, 'llvm', '-g')}"),
             "GCC AutoFDO": ("gcc", "-g", f"-fauto-profile={profile(inputs, gcc, 'gcc')}"),
+            "Propeller": propeller_flags(profile(inputs, mapped, "propeller")),
+            "link order": (*CLANG, "-ffunction-sections",
+                           f"-Wl,--symbol-ordering-file={profile(inputs, mapped, 'symbol-order')}"),
         }
         built = {name: pool.submit(compile_js, inputs.scratch / name.replace(" ", "-"), *command)
                  for name, command in commands.items()}

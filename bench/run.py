@@ -15,6 +15,7 @@ from inputs import Inputs  # noqa: E402
 from kernel import bench_kernel  # noqa: E402
 from loop import bench_loop  # noqa: E402
 from measure import ROOT, Bench  # noqa: E402
+from post_link import bench_post_link  # noqa: E402
 from record import bench_record  # noqa: E402
 from servers import bench_servers  # noqa: E402
 from toolbox import bench_toolbox  # noqa: E402
@@ -23,7 +24,7 @@ BUILD = ROOT / os.environ.get("PGOKIT_BUILD", "build")
 PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_counts,
          "kernel": bench_kernel, "toolbox": bench_toolbox, "doctor": bench_doctor,
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
-         "servers": bench_servers}
+         "servers": bench_servers, "post-link": bench_post_link}
 
 
 def main() -> int:

@@ -209,18 +209,24 @@ void convert_script(const char *binary, struct convert_options options, const st
 	settle(convert(&options, &report));
 }
 
+void convert_made_up_run(const char *binary, struct convert_options options)
+{
+	SCOPED(writer_deinit) struct writer script = {0};
+	error_destroy(make_up_run(binary, &script));
+	convert_script(binary, options, &script);
+}
+
 void fuzz_binary(const void *data, size_t size, const char *format)
 {
 	SCOPED(input_close) struct input binary = input_file(data, size);
-	SCOPED(writer_deinit) struct writer script = {0};
-	error_destroy(make_up_run(binary.path, &script));
-	convert_script(binary.path,
-		       (struct convert_options){
-			       .format = format,
-			       .debug.package = binary.path,
-			       .symbol_list = strcmp(format, "llvm") == 0,
-			       .ip_samples = size % 4 == 3,
-			       .gcc_version = strcmp(format, "gcc") == 0 && size % 2 ? 16 : 0,
-			       .contexts = DEFAULT_CONTEXT_OPTIONS},
-		       &script);
+	convert_made_up_run(
+		binary.path,
+		(struct convert_options){
+			.format = format,
+			.debug.package = binary.path,
+			.second_output = strcmp(format, "propeller") == 0 ? "/dev/null" : NULL,
+			.symbol_list = strcmp(format, "llvm") == 0,
+			.ip_samples = size % 4 == 3,
+			.gcc_version = strcmp(format, "gcc") == 0 && size % 2 ? 16 : 0,
+			.contexts = DEFAULT_CONTEXT_OPTIONS});
 }

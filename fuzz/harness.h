@@ -33,5 +33,7 @@ void convert_script(const char *binary, struct convert_options options,
 
 /* Reads a recording of the program that fuzz/seeds.py pretends to have run. */
 void fuzz_recording(const uint8_t *data, size_t size);
-/* Converts a made-up run through every branch of a binary, which is its own .dwp file. */
+/* Converts a made-up run through every branch of a binary. */
+void convert_made_up_run(const char *binary, struct convert_options options);
+/* The same for a binary in memory, which is its own .dwp file. */
 void fuzz_binary(const void *data, size_t size, const char *format);

@@ -8,15 +8,15 @@ endforeach
 
 foreach name : [
   'class_file', 'contexts', 'cpuinfo', 'demangle', 'dwarf', 'eh_frame', 'elf', 'gcno',
-  'input_list', 'memprof_log', 'perf_data', 'perf_script', 'probes', 'spe', 'zip',
+  'input_list', 'memprof_log', 'perf_data', 'perf_script', 'post_link', 'probes', 'spe', 'zip',
 ]
   executable(name, name + '.c', dependencies: fuzzer)
 endforeach
 
 # One target for each struct profile_kind NAME_kind.
 foreach name : [
-  'bolt_fdata', 'bolt_yaml', 'counts', 'gcc_afdo', 'gcda', 'iprof', 'llvm_instr', 'llvm_sample',
-  'pprof',
+  'bolt_fdata', 'bolt_yaml', 'call_graph', 'counts', 'gcc_afdo', 'gcda', 'iprof', 'llvm_instr',
+  'llvm_sample', 'pprof', 'propeller', 'symbol_order',
 ]
   executable(name, 'profile.c', c_args: '-DFUZZED_KIND=' + name + '_kind', dependencies: fuzzer)
 endforeach

@@ -204,6 +204,20 @@ def contexts(scratch: Path) -> Iterator[bytes]:
             yield options + choices.randbytes(600) + image
 
 
+def post_link(scratch: Path) -> Iterator[bytes]:
+    for command in ["clang-19 -mllvm -pgo-analysis-map=bb-freq,br-prob", ARM,
+                    "clang-22 -mllvm -emit-bb-hash -mllvm -pgo-analysis-map=all"]:
+        program = compile_seed(f"{command} -fbasic-block-address-map {BARE}", scratch / "program")
+        yield with_symbols(program, r"\.llvm_bb_addr_map")
+    source = SOURCE.parent.parent / "tests/programs/structors.cpp"
+    run("g++", "-Os", "-no-pie", *BARE.split(), source, "-o", program)
+    yield with_symbols(program, r"\.eh_frame|\.gcc_except_table")
+    # Without relocations, BOLT rewrites each function in its place.
+    run("llvm-bolt-22", compile_seed(f"clang-22 {BARE}", program), "-o", scratch / "rewritten",
+        "-reorder-blocks=reverse", "--enable-bat")
+    yield with_symbols(scratch / "rewritten", r"\.note\.bolt_\w+")
+
+
 def input_list() -> Iterator[bytes]:
     yield b"# nightly\r\n3,a.prof\n  0.25,runs/\n1/3,b,c\n\n1.5"
 
@@ -230,6 +244,12 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "llvm_sample": sample_seeds.llvm(scratch),
         "perf_data": perf_data(),
         "perf_script": perf_script(),
+        "post_link": post_link(scratch),
+        "propeller": [b"v1\nm a.c\nf f g\np1 2\nc0 2.1\nc3\ng 0:9,2:7 2:7\nh 0:ab\n",
+                      b"# old\n!f/g M=a.c\n!!0 2\n"],
+        "symbol_order": [b"f\ng.cold\n", b".text.f\n.text.unlikely.f\n.text.*\n",
+                         b"SECTIONS { .text.ordered : {\n  *(.text.f .text.hot.f)\n"],
+        "call_graph": [b"# calls\nmain f 5\nf g 18446744073709551615\n"],
         "pprof": pprof_seeds.profiles(),
         "probes": probes(scratch),
         "spe": [spe_packets()],

@@ -3,17 +3,9 @@ from importlib import import_module
 
 import pytest
 
+from support.saved_text import WAYS
 from support.toolbox import branches
 from support.tools import pgokit
-
-WAYS = {
-    "CR LF": lambda text: text.replace("\n", "\r\n"),
-    "a byte order mark": lambda text: "\ufeff" + text,
-    "blank lines": lambda text: "\n \n" + text.replace("\n", "\n\n") + "  \n",
-    "trailing blanks": lambda text: text.replace("\n", " \t\n"),
-    "no last newline": lambda text: text.rstrip("\n"),
-    "all at once": lambda text: "\ufeff\r\n" + text.replace("\n", "  \r\n \r\n"),
-}
 
 
 def assert_same_however_saved(path, text, word):

@@ -14,7 +14,7 @@ from support.toy import OTHER_BUILD_ID, build_toy, store
 from support.variants import FRAMES
 
 NAMES = ["perf2bolt", "llvm-profgen", "create_llvm_prof", "create_gcov", "merge-fdata",
-         "llvm-profdata"]
+         "llvm-profdata", "generate_propeller_profiles"]
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +93,9 @@ SHARED_LINES = {
         "merge -f llvm-text -w 2,sample.txt",
 }
 LINES = SHARED_LINES | {
+    "perf2bolt app -p perf.data -o OUT --profile-format=yaml": f"{APP} bolt-yaml",
+    "perf2bolt app -p perf.data -o /dev/null -w OUT": f"{APP} bolt-yaml",
+    "perf2bolt app -p perf.data -o OUT -w /dev/null": f"{APP} bolt",
     "perf2bolt app -p perf.data,second.data -o OUT --spe": f"{APP} bolt second.data",
     "perf2bolt app -p perf.data --basic-events=true -o OUT": f"{APP} bolt --ip-samples",
     f"{PROFGEN} --kernel -o OUT --use-md5 --populate-profile-symbol-list=1 --trim-cold-profile":
@@ -146,8 +149,6 @@ def test_the_original_takes_the_line_and_agrees(inputs, tmp_path, line):
 
 
 @pytest.mark.parametrize(("line", "words"), [
-    ("perf2bolt app -p perf.data -o OUT -w profile.yaml", "implement -w"),
-    ("perf2bolt app -p perf.data -o OUT --profile-format=yaml", "implement --profile-format=yaml"),
     ("perf2bolt app -p perf.data -o OUT --itrace=l64", "implement --itrace"),
     ("perf2bolt app -p perf.data -o OUT --ba=perhaps", "true or false"),
     ("perf2bolt app probed -p perf.data -o OUT", "'probed' belongs to no option"),
@@ -160,7 +161,7 @@ def test_the_original_takes_the_line_and_agrees(inputs, tmp_path, line):
     (f"{PROFGEN} -o OUT --format gcc", "implement --format gcc"),
     (f"{PROFGEN} -o OUT --update-total-samples", "implement --update-total-samples"),
     (f"{PROFGEN} -o OUT --nouse-md5", "implement --nouse-md5"),
-    ("create_llvm_prof --out=OUT --format=propeller", "implement --format=propeller"),
+    ("create_llvm_prof --out=OUT --format=propeller", "--propeller_symorder is not given"),
     ("create_llvm_prof --out=OUT --profiler=prefetch", "implement --profiler=prefetch"),
     ("create_llvm_prof --out=OUT --use_lbr false", "'false' belongs to no option"),
     ("create_llvm_prof --out=OUT --binary=probed", "has no file with the build id"),

@@ -92,7 +92,27 @@ def test_bolt(reader):
     log = reader.read("bolt.log")
     assert int(re.findall(r"(\d+) out of \d+ functions .* non-empty execution", log)[0]) >= 4
     assert "enabling relocation mode" in log and "possibly stale" not in log
-    reader.assert_same_output("query", "query-bolt")
+    assert "inferred profile for" in reader.read("next.log") or "stale" not in reader.read("next.log")
+    assert reader.stale_share("query.yaml", "query") == reader.stale_share("query.prof", "query") == 0
+    reader.assert_same_output("query", "query-bolt", "query-next-bolt")
+
+
+def test_propeller(reader):
+    reader.needs("clang", "ld.lld")
+    reader.follow("propeller")
+    order = reader.read("query_ld_profile.txt").split()
+    assert len(order) > 4 and set(order) <= set(reader.read("symbols.txt").split())
+    assert reader.stale_share("query_cc_profile.txt", "query-propeller") == 0
+    reader.assert_same_output("query", "query-propeller")
+
+
+def test_order(reader):
+    reader.needs("clang", "ld.lld", "ld.gold")
+    reader.follow("order")
+    order = reader.read("query.order").split()
+    assert len(order) >= 4
+    assert [name for name in reader.read("symbols.txt").split() if name in order] == order
+    reader.assert_same_output("query", "query-lld", "query-graph", "query-bfd", "query-gold")
 
 
 @pytest.mark.parametrize("toolchain", ["debian", "conda"])

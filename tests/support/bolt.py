@@ -1,5 +1,7 @@
-"""Real BOLT profiles of tests/programs/choices.c, from llvm-bolt's instrumentation."""
+"""Running llvm-bolt, and real profiles of tests/programs/choices.c from its instrumentation."""
+import re
 from pathlib import Path
+from typing import Any
 
 from support.programs import build
 from support.tools import run
@@ -21,3 +23,24 @@ def as_bolt_sees_it(binary: Path, profile: Path, output: Path) -> Path:
     """Has llvm-bolt attach the profile to the binary, and write as YAML what it attached."""
     run("llvm-bolt", binary, "-data", profile, "-w", output, "-o", output.with_suffix(".bolt"))
     return output
+
+
+def rewrite(binary: Path, profile: Path, output: Path, *options: str) -> str:
+    """Lays the binary out, and gives llvm-bolt's log."""
+    result = run("llvm-bolt", binary, "-data", profile, "-o", output, "-reorder-blocks=ext-tsp",
+                 "-reorder-functions=cdsort", "-split-functions", "-split-all-cold", "-split-eh",
+                 "-dyno-stats", *options)
+    return str(result.stdout + result.stderr)
+
+
+def stale_percent(log: str) -> float:
+    """Of the samples, by llvm-bolt's log."""
+    assert "non-empty execution profile" in log
+    found = re.search(r"(\d+) out of (\d+) samples .* invalid", log)
+    return 100 * int(found[1]) / int(found[2]) if found else 0
+
+
+def yaml_functions(path: Path) -> dict[str, Any]:
+    import yaml  # `make check` does without it
+    functions = yaml.load(path.read_text(), Loader=yaml.CSafeLoader)["functions"]
+    return {re.sub(r"\(\*\d+\)$", "", each["name"]): each for each in functions}

@@ -209,6 +209,8 @@ int main(int count, char **words)
 		.binaries = (const char *const *)words + 1,
 		.binary_count = 1,
 		.ip_samples = strstr(words[4], "ip-samples"),
+		.original = strstr(words[4], "original"),
+		.second_output = strcmp(words[2], "propeller") == 0 ? "/dev/null" : NULL,
 		.format = words[2],
 		.workers = strtoul(words[3], NULL, 10),
 		.output = words[5],

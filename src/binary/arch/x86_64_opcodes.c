@@ -132,6 +132,9 @@ static struct encoding read_encoding(struct cursor in)
 
 static const char *find_text(const struct encoding *encoding)
 {
+	/* AMD's XOP, which the table lacks, starts like `pop`. */
+	if (encoding->key == 0x8f && (encoding->modrm >> 3 & 7))
+		return NULL;
 	const struct row *row = rows;
 	for (size_t left = ARRAY_SIZE(rows); left > 0; left /= 2)
 		row += row[left / 2].key < encoding->key ? left - left / 2 : 0;

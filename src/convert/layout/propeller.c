@@ -122,26 +122,48 @@ static bool is_listed(const struct propeller *propeller, size_t index)
 	       propeller->names.functions.items[index].names.count;
 }
 
-static struct error *add_symbols(const struct propeller *propeller, struct symbol_order *order,
-				 bool of_cold_parts)
+static bool is_split(const struct propeller *propeller, size_t index)
 {
-	SCOPED(writer_deinit) struct writer text = {0};
-	vec_each(index, &propeller->functions.order) {
-		const struct mapped_function *function =
-			&propeller->graph.map.functions.items[*index];
-		size_t blocks = 0;
-		for (size_t i = function->first; i < function->end; i++)
-			blocks += !propeller->graph.is_copy.items[i];
-		if (!is_listed(propeller, *index) ||
-		    (of_cold_parts && propeller->results.items[*index].blocks.count == blocks))
-			continue;
-		vec_each(name, &propeller->names.functions.items[*index].names) {
-			text.buffer.count = 0;
-			put_format(&text, of_cold_parts ? "%s" COLD_SUFFIX : "%s", *name);
-			TRY(symbol_order_add(order, intern(&order->texts, writer_text(&text))));
-		}
+	const struct mapped_function *function = &propeller->graph.map.functions.items[index];
+	size_t blocks = 0;
+	for (size_t i = function->first; i < function->end; i++)
+		blocks += !propeller->graph.is_copy.items[i];
+	return propeller->results.items[index].blocks.count < blocks;
+}
+
+/*
+ * A cold part is named after the function, not after its aliases, and lld warns of a name that it
+ * lacks. Only among a constructor's or destructor's is it known which is which.
+ */
+static struct error *add_cold_part(const text_vec *names, struct symbol_order *order)
+{
+	const char *chosen = NULL;
+	vec_each(name, names) {
+		SCOPED(writer_deinit) struct writer text = {0};
+		put_format(&text, "%s" COLD_SUFFIX "%c", *name, '\0');
+		TRY(writer_error(&text));
+		if (names->count > 1)
+			use_base_variant((char *)text.buffer.items, "1");
+		const char *cold = intern(&order->texts, (const char *)text.buffer.items);
+		TRY_ALLOC(cold);
+		if (chosen && chosen != cold)
+			return NULL;
+		chosen = cold;
 	}
-	return writer_error(&text);
+	return symbol_order_add(order, chosen);
+}
+
+static struct error *add_symbols(const struct propeller *propeller, struct symbol_order *order)
+{
+	const struct function_name *named = propeller->names.functions.items;
+	vec_each(index, &propeller->functions.order)
+		vec_each(name, &named[*index].names)
+			if (is_listed(propeller, *index))
+				TRY(symbol_order_add(order, intern(&order->texts, *name)));
+	vec_each(index, &propeller->functions.order)
+		if (is_listed(propeller, *index) && is_split(propeller, *index))
+			TRY(add_cold_part(&named[*index].names, order));
+	return NULL;
 }
 
 static struct error *add_functions(struct propeller *propeller, struct cluster_profile *profile)
@@ -202,8 +224,7 @@ struct error *make_propeller(struct conversion *conversion, struct converted *re
 	end_phase(conversion, "lay out");
 	TRY(name_mapped_functions(&propeller.names, conversion, &propeller.graph.map,
 				  &propeller.functions, profile->version > 0));
-	TRY(add_symbols(&propeller, order, false));
-	TRY(add_symbols(&propeller, order, true));
+	TRY(add_symbols(&propeller, order));
 	TRY(add_functions(&propeller, profile));
 	conversion->report->functions = profile->functions.count;
 	return profile->functions.count ? NULL
