@@ -18,32 +18,32 @@ INLINE stir(unsigned x, unsigned key) { return note(x, key) + note(x >> 3, key +
 """
 
 
-def function(number: int) -> str:
+def function(number: int, one_in: int) -> str:
     """Those that run call the next that does, four deep."""
-    calls = number % ONE_IN == 0 and number // ONE_IN % 4 != 3
-    onward = f"step{number + ONE_IN}(x)" if calls else "1"
-    return (f"unsigned step{number + ONE_IN}(unsigned);\n"
+    calls = number % one_in == 0 and number // one_in % 4 != 3
+    onward = f"step{number + one_in}(x)" if calls else "1"
+    return (f"unsigned step{number + one_in}(unsigned);\n"
             f"__attribute__((noinline)) unsigned step{number}(unsigned x) {{\n"
             f"    x = stir(stir(x, {2 * number + 1}), {6 * number + 7});\n"
             f"    return x ^ {onward};\n}}\n")
 
 
-def wide_sources() -> Iterator[tuple[str, str]]:
+def wide_sources(one_in: int) -> Iterator[tuple[str, str]]:
     for file in range(FILES):
         numbers = range(file * FUNCTIONS_PER_FILE, (file + 1) * FUNCTIONS_PER_FILE)
-        yield f"steps{file}.c", HELPERS + "".join(map(function, numbers))
+        yield f"steps{file}.c", HELPERS + "".join(function(each, one_in) for each in numbers)
 
-    firsts = range(0, FILES * FUNCTIONS_PER_FILE, 4 * ONE_IN)
+    firsts = range(0, FILES * FUNCTIONS_PER_FILE, 4 * one_in)
     yield "main.c", ("volatile unsigned last_seen;\n"
                      + "".join(f"unsigned step{number}(unsigned);\n" for number in firsts)
                      + "int main(void) {\n    unsigned x = 1;\n"
-                     + "    for (int turn = 0; turn < 200000; turn++) {\n"
+                     + f"    for (int turn = 0; turn < {2000 * one_in}; turn++) {{\n"
                      + "".join(f"        x += step{number}(x);\n" for number in firsts)
                      + "    }\n    last_seen = x;\n}\n")
 
 
-def write_wide_sources(folder: Path) -> list[Path]:
-    texts = {folder / name: text for name, text in wide_sources()}
+def write_wide_sources(folder: Path, one_in: int = ONE_IN) -> list[Path]:
+    texts = {folder / name: text for name, text in wide_sources(one_in)}
     for path, text in texts.items():
         path.write_text(text)
     return list(texts)

@@ -18,6 +18,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(eh_frame_deinit) struct eh_frame frames = {0};
 	if (!settle(elf_open(&elf, binary.path)) || !settle(eh_frame_read(&frames, &elf)))
 		return 0;
+	/* The one segment stands at the first exception table, wherever that is said to be. */
+	vec_each(function, &frames.descriptions)
+		if (elf.segments.count && eh_frame_lsda(&frames, function->start)) {
+			elf.segments.items->p_vaddr = eh_frame_lsda(&frames, function->start);
+			break;
+		}
+	SCOPED(code_deinit) struct code code = {.elf = &elf};
+	SCOPED(vec_deinit) number_vec pads = {0};
+	vec_each(function, &frames.descriptions)
+		settle(eh_frame_landing_pads(&frames, &code, function->start, &pads));
 	vec_each(function, &frames.descriptions)
 		for (uint64_t half = 0; half <= 2; half++) {
 			struct unwind_row row;

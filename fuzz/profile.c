@@ -33,8 +33,8 @@ static bool reads_back(const struct profile_kind *kind, const struct profile_for
 {
 	SCOPED(input_close) struct input file = input_file(out->buffer.items, out->buffer.count);
 	SCOPED(profile_close) struct profile again = {0};
-	/* This format starts with a function's name, which can spell another kind's signature. */
-	if (strcmp(format->name, "llvm-text") == 0)
+	/* These start with a function's name, which can spell another kind's signature. */
+	if (strcmp(format->name, "llvm-text") == 0 || kind == &call_graph_kind)
 		return settle(profile_open_as(&again, kind, file.path, warnings));
 	return settle(profile_open(&again, file.path, warnings));
 }

@@ -5,6 +5,7 @@
 #define SEPARATOR "\n=SECTION"
 #define TEXT_ADDRESS 0x10000 /* where fuzz/seeds.py links it */
 
+enum { SHT_LLVM_BB_ADDR_MAP = 0x6fff4c0a };
 enum { MAX_SECTIONS = 32, HEADERS_SIZE = sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr) };
 
 struct layout {
@@ -37,6 +38,8 @@ static void add_section(struct layout *layout, struct cursor part)
 		section->sh_type = SHT_SYMTAB;
 		section->sh_link = layout->strings;
 	}
+	if (strcmp(name, ".llvm_bb_addr_map") == 0)
+		section->sh_type = SHT_LLVM_BB_ADDR_MAP;
 	if (strcmp(name, "aarch64") == 0)
 		layout->machine = EM_AARCH64;
 	if (strcmp(name, ".text") != 0)

@@ -176,6 +176,9 @@ def eh_frame(scratch: Path) -> Iterator[bytes]:
     for command in "gcc", "g++ -fpermissive -w -D_Alignas=alignas", "clang-22 -fuse-ld=lld":
         run(*command.split(), "-O2", source, "-o", program)
         yield sections(program, r"\.eh_frame")
+    run("g++", "-Os", source.with_name("shapes.cpp"), "-o", program)
+    yield sections(program, r"\.eh_frame") + sections(program, r"\.gcc_except_table").replace(
+        b".gcc_except_table", b".text")
 
 
 def with_symbols(program: Path, pattern: str) -> bytes:
@@ -209,9 +212,6 @@ def post_link(scratch: Path) -> Iterator[bytes]:
                     "clang-22 -mllvm -emit-bb-hash -mllvm -pgo-analysis-map=all"]:
         program = compile_seed(f"{command} -fbasic-block-address-map {BARE}", scratch / "program")
         yield with_symbols(program, r"\.llvm_bb_addr_map")
-    source = SOURCE.parent.parent / "tests/programs/structors.cpp"
-    run("g++", "-Os", "-no-pie", *BARE.split(), source, "-o", program)
-    yield with_symbols(program, r"\.eh_frame|\.gcc_except_table")
     # Without relocations, BOLT rewrites each function in its place.
     run("llvm-bolt-22", compile_seed(f"clang-22 {BARE}", program), "-o", scratch / "rewritten",
         "-reorder-blocks=reverse", "--enable-bat")

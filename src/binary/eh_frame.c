@@ -207,6 +207,12 @@ static bool find_function(const struct eh_frame *frames, uint64_t address,
 	       address - entry->start < entry->size;
 }
 
+uint64_t eh_frame_lsda(const struct eh_frame *frames, uint64_t address)
+{
+	struct function_entry entry;
+	return find_function(frames, address, &entry) ? entry.lsda : 0;
+}
+
 /* The table is C++'s "language-specific data area", which Rust and C's cleanups share. */
 struct error *eh_frame_landing_pads(const struct eh_frame *frames, struct code *code,
 				    uint64_t address, number_vec *pads)

@@ -47,6 +47,8 @@ struct eh_frame {
 /* Entries that are damaged, or of a kind that compilers do not write, are passed over. */
 MUST_CHECK struct error *eh_frame_read(struct eh_frame *frames, const struct elf *elf);
 void eh_frame_deinit(struct eh_frame *frames);
+/* The address of the exception table of the function at `address`, or 0. */
+uint64_t eh_frame_lsda(const struct eh_frame *frames, uint64_t address);
 /* Appends where exceptions arrive in the function at `address`. `code` reads the same binary. */
 MUST_CHECK struct error *eh_frame_landing_pads(const struct eh_frame *frames, struct code *code,
 					       uint64_t address, number_vec *pads);

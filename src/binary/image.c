@@ -1,6 +1,7 @@
 #include "binary/image.h"
 
 #include "base/lines.h"
+#include "binary/arch/arch.h"
 #include "binary/kernel.h"
 #include "binary/mapping_symbols.h"
 #include "binary/relocations.h"
@@ -122,11 +123,33 @@ struct error *image_load_symbols(struct image *image)
 	return error;
 }
 
-struct error *image_load_landing_pads(struct image *image)
+static struct error *add_relocated_labels(struct image *image)
 {
-	return elf_find_section(&image->elf, ".gcc_except_table") && !image->eh_frame.bytes.count
-		       ? eh_frame_read(&image->eh_frame, &image->elf)
-		       : NULL;
+	struct section table = elf_content(&image->elf, ".rela.dyn");
+	SCOPED(window_deinit) struct window window = {.section = &table};
+	for (uint64_t offset = 0; offset + sizeof(Elf64_Rela) <= table.size;
+	     offset += sizeof(Elf64_Rela)) {
+		struct cursor in;
+		Elf64_Rela entry;
+		TRY(window_peek(&window, offset, sizeof(entry), &in));
+		memcpy(&entry, in.at, sizeof(entry));
+		uint64_t address = (uint64_t)entry.r_addend;
+		const struct symbol *function =
+			ELF64_R_TYPE(entry.r_info) == image->elf.architecture->relative_relocation
+				? symbols_function_at(&image->symbols, address)
+				: NULL;
+		TRY_ALLOC(!function || function->address == address ||
+			  vec_push(&image->symbols.inner_entries, address));
+	}
+	TRY_ALLOC(numbers_sort_unique(&image->symbols.inner_entries));
+	return NULL;
+}
+
+struct error *image_load_hidden_entries(struct image *image)
+{
+	if (elf_find_section(&image->elf, ".gcc_except_table") && !image->eh_frame.bytes.count)
+		TRY(eh_frame_read(&image->eh_frame, &image->elf));
+	return add_relocated_labels(image);
 }
 
 void image_close(struct image *image)

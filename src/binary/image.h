@@ -19,7 +19,7 @@ struct image {
 	/* Each is one of those two; or NULL if neither has that part, or it was not asked for. */
 	const struct elf *symbol_file, *dwarf_file, *probe_file;
 	struct symbols symbols;	  /* see image_load_symbols */
-	struct eh_frame eh_frame; /* see image_load_landing_pads */
+	struct eh_frame eh_frame; /* see image_load_hidden_entries */
 };
 
 /* False for a debug file. */
@@ -39,8 +39,9 @@ MUST_CHECK struct error *refuse_rewritten(const struct image *image);
 MUST_CHECK struct error *image_find_parts(struct image *image, unsigned parts);
 /* Loads the functions of `symbol_file`, or else the dynamic ones. Later calls do nothing. */
 MUST_CHECK struct error *image_load_symbols(struct image *image);
-/* From then on, they start blocks. */
-MUST_CHECK struct error *image_load_landing_pads(struct image *image);
+/* Finds landing pads, and labels whose addresses the loader sets. From then on they start blocks.
+ */
+MUST_CHECK struct error *image_load_hidden_entries(struct image *image);
 /* It can then be opened again. */
 void image_close(struct image *image);
 

@@ -16,7 +16,8 @@ typedef VEC(struct named_symbol) named_symbol_vec;
 MUST_CHECK struct error *name_code_symbols(const struct image *image, struct string_pool *pool,
 					   named_symbol_vec *symbols);
 
-/* The same for those at `addresses`, which are in order, and for others that share their names. */
+/* The same for those at `addresses`, which are in order, and for all whose names `pool` has then.
+ */
 MUST_CHECK struct error *name_functions_at(const struct image *image, const number_vec *addresses,
 					   struct string_pool *pool, named_symbol_vec *symbols);
 

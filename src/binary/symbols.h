@@ -30,7 +30,7 @@ struct symbols {
 	bool drops_mapping_symbols;
 	/* In order of address, without aliases or overlaps. One with no size gets all its room. */
 	symbol_vec functions;
-	/* Symbols of functions that start within another, in order of address. */
+	/* Ways into the middle of a function, such as another's symbol, in order of address. */
 	number_vec inner_entries;
 };
 

@@ -43,7 +43,8 @@ struct error *check_rewriting(const struct conversion *conversion)
 				  "%s was rewritten by BOLT, and has no table that leads back to "
 				  "the original",
 				  image->elf.path),
-			"add --enable-bat to llvm-bolt and record again, or record the original");
+			"if it was stripped, give the file that llvm-bolt wrote; else add "
+			"--enable-bat to llvm-bolt, and record again");
 	if (has_original && !image->symbol_file)
 		return error_fix(error_new(FINDING_NO_SYMBOLS,
 					   "%s is stripped, and BOLT's table needs its symbols",

@@ -174,6 +174,7 @@ struct error *measure_thickness(struct thickness *thickness, const struct profil
 		else
 			TRY(measure_by_sites(thickness, profile, overview));
 	}
+	thickness->can_merge = profile->kind->merge;
 	thickness->wanted = thickness->value > 0 ? measures[thickness->measure].wanted : 0;
 	return NULL;
 }
@@ -207,9 +208,8 @@ struct error *warn_of_thinness(const struct thickness *thickness, struct warning
 						    "%s, and fewer than %.0f can miss hot code",
 						    factor, before, value,
 						    measures[thickness->measure].name, wanted);
-	return warn(
-		findings,
-		error_fix(finding,
-			  "profile %.0f times as long, or add up several runs with `pgokit merge`",
-			  factor));
+	return warn(findings,
+		    error_fix(finding,
+			      "profile %.0f times as long, or add up several runs with `pgokit %s`",
+			      factor, thickness->can_merge ? "merge" : "convert"));
 }

@@ -9,6 +9,7 @@ enum thickness_measure { BY_DENSITY, BY_SAMPLES, BY_BRANCHES, BY_EXECUTIONS };
 struct thickness {
 	enum thickness_measure measure;
 	double value, wanted;
+	bool can_merge;	  /* its kind can be added up */
 	bool is_weighted; /* and `value` is what it was before */
 };
 

@@ -188,6 +188,7 @@ struct error *bolt_hashes_compute(struct bolt_hashes *hashes, struct flow_functi
 			       &hashes->blocks.items[i]));
 	hash_neighbours(hashes, function);
 	hashes->function = hash_text(&hashes->names);
+	hashes->has_doubtful_jump = reader.has_unknown_jump;
 	TRY_ALLOC(!hashes->names.failure && !hashes->with_operands.failure &&
 		  !hashes->joined.failure);
 	return NULL;

@@ -13,7 +13,9 @@ struct bolt_hashes {
 		uint64_t of_predecessors;
 		uint64_t of_successors;
 	}) blocks;
-	uint64_t unknown; /* the address of an instruction that the table lacks, or 0 */
+	uint64_t unknown;	/* the address of an instruction that the table lacks, or 0 */
+	bool has_doubtful_jump; /* which perf2bolt may take for a tail call, though llvm-bolt does
+				   not */
 
 	struct writer names, with_operands, joined;
 	text_vec mnemonics;

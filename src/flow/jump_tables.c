@@ -97,22 +97,27 @@ struct error *find_cases(struct flow_function *function)
 	SCOPED(table_reader_deinit)
 	struct table_reader reader = {function, .other.elf = &image->elf,
 				      .names.section = &image->symbols.names};
-	bool has_lost_table = false;
+	bool has_lost_table[2] = {false}; /* of addresses, and of offsets */
 	for (size_t i = 0; i < code->instructions.count; i++) {
 		struct jump_table table = {0};
 		if (code->instructions.items[i].kind == INSTRUCTION_INDIRECT_JUMP)
 			TRY(image->elf.architecture->find_jump_table(code, i, &table));
-		if ((table.address || table.is_relative) && !reader.data.count)
+		if (table.is_indexed && !reader.data.count)
 			TRY(list_data(&reader));
 		size_t known = function->jumps.count;
 		if (table.address)
 			TRY(read_table(&reader, table, i));
-		has_lost_table |= table.is_relative && function->jumps.count == known;
+		has_lost_table[table.is_relative] |=
+			table.is_indexed && function->jumps.count == known;
 	}
-	/* With relocations, BOLT also takes a table that it can tie to no jump. */
-	if (has_lost_table && has_code_relocations(&image->elf))
-		vec_each(address, &reader.data)
-			TRY(read_table(&reader, (struct jump_table){*address, true},
-				       NO_INSTRUCTION));
+	/* With relocations, BOLT also finds a table that it can tie to no jump, as of a computed
+	 * goto. */
+	for (int is_relative = 0; is_relative < 2; is_relative++)
+		if (has_lost_table[is_relative] && has_code_relocations(&image->elf))
+			vec_each(address, &reader.data)
+				TRY(read_table(
+					&reader,
+					(struct jump_table){*address, .is_relative = is_relative},
+					NO_INSTRUCTION));
 	return NULL;
 }

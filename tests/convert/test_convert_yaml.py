@@ -41,8 +41,9 @@ def test_it_is_llvm_bolts_own(tmp_path, variant):
     theirs = yaml_functions(as_bolt_sees_it(binary, fdata, tmp_path / "theirs"))
     hashes, sized = [], symbols(binary)
     for name, function in ours.items():
-        # Stubs have no blocks, and the C library's start-up code has no size.
-        if name.split("/")[0] not in sized or name == "_start":
+        # Stubs and start-up code have no size. Without relocations, BOLT skips split functions.
+        if name.split("/")[0] not in sized or name == "_start" or (
+                RELOCATIONS not in variant.flags and name not in theirs):
             continue
         other = theirs[name]
         assert [function[key] for key in ("hash", "nblocks", "exec")] == [
@@ -91,6 +92,31 @@ def test_after_an_edit_as_much_is_inferred_as_from_llvm_bolts(tmp_path):
             for profile in (yaml, as_bolt_sees_it(binary, fdata, tmp_path / "theirs"))]
     assert "inferred profile for" in logs[0]
     assert taken_branches(logs[0]) == pytest.approx(taken_branches(logs[1]), rel=0.01)
+
+
+GOTOS = """
+volatile int sink;
+int main() {
+    static const void *const labels[] = {&&one, &&two, &&never, &&end};
+    static volatile char program[] = {0, 1, 0, 3};
+    volatile char *at = program;
+    goto *labels[*at++];
+one: sink++; goto *labels[*at++];
+two: sink *= 3; if (sink != 77) goto *labels[*at++]; sink--;
+never: sink = 5; goto *labels[*at++];
+end: return 0;
+}"""
+
+
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-no-pie"])
+def test_each_label_of_a_computed_goto_starts_a_block(tmp_path, flags):
+    binary = build(tmp_path / "program", "clang", "-O1", RELOCATIONS, flags,
+                   store(tmp_path / "gotos.c", GOTOS))
+    convert(binary, "bolt", tmp_path / "fdata", "--yaml", tmp_path / "yaml",
+            run_exactly(binary).save(tmp_path / "run"))
+    ours, theirs = (yaml_functions(path)["main"] for path in (
+        tmp_path / "yaml", as_bolt_sees_it(binary, tmp_path / "fdata", tmp_path / "theirs")))
+    assert (ours["nblocks"], ours["hash"]) == (theirs["nblocks"], theirs["hash"])
 
 
 def assemble(folder, code):

@@ -57,7 +57,8 @@ def test_the_call_graph_has_every_call(program, tmp_path):
     convert(binary, "call-graph", tmp_path / "calls", recording)
     assert len(expected) > 5 and expected == {
         pair: count for pair, count in calls_in(tmp_path / "calls").items()
-        if pair[0] != pair[1] and set(pair) <= set(functions) - {"helper"}}
+        if pair[0] != pair[1] and all(functions.get(name) for name in pair)
+        and "helper" not in pair}
     linked = [symbols(build(tmp_path / "result", "clang", *objects, "-fuse-ld=lld", *flags))
               for flags in ([], [f"-Wl,--call-graph-ordering-file={tmp_path / 'calls'}"])]
     assert linked[0] != linked[1]

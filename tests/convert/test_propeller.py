@@ -200,8 +200,8 @@ def test_refusals_write_neither_file(tmp_path, data, options, recording, id):
 
 def test_doctor_finds_blocks_that_are_gone_or_changed(tmp_path):
     binary = with_map(tmp_path, address_map(5, 0x40))
-    for text, cause in [("f f\nc0 4\nh 0:a0", None), ("f g\nc0", "function_gone"),
-                        ("f f\nc0 5", "offsets_changed"), ("f f\nc0\nh 0:b", "checksum_changed")]:
+    for text, cause in [("f f\nc0 4\nh 0:77", None), ("f g\nc0", "function_gone"),
+                        ("f f\nc0 5", "offsets_changed"), ("f f\nc0\nh 0:100a0", "checksum_changed")]:
         stale = report("doctor", store(tmp_path / "cc", f"v1\n{text}\n"), "-b", binary,
                        status=int(bool(cause)))["stale"]
         assert stale[cause] == 100 if cause else stale["share"] == stale["unknown"] == 0

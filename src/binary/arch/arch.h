@@ -38,6 +38,7 @@ struct llvm_instruction {
 struct jump_table {
 	uint64_t address; /* 0 if it was not found */
 	bool is_relative; /* it has 32-bit offsets from its start, not 64-bit addresses */
+	bool is_indexed;  /* the jump reads some table, though that may not have been found */
 };
 
 struct architecture {

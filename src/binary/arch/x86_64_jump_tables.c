@@ -39,12 +39,12 @@ static struct error *find_definition(struct code *code, size_t *at, uint64_t one
 	return NULL;
 }
 
-static uint64_t absolute_table(const struct llvm_instruction *load)
+static struct jump_table absolute_table(const struct llvm_instruction *load)
 {
 	const uint64_t *address = load->operands + load->displacement;
-	return load->displacement && !address[BASE] && address[SCALE] == 8 && address[INDEX]
-		       ? *address
-		       : 0;
+	bool is_indexed = load->displacement && address[SCALE] == 8 && address[INDEX];
+	return (struct jump_table){is_indexed && !address[BASE] ? *address : 0,
+				   .is_indexed = is_indexed};
 }
 
 struct error *x86_64_find_jump_table(struct code *code, size_t jump, struct jump_table *table)
@@ -53,11 +53,11 @@ struct error *x86_64_find_jump_table(struct code *code, size_t jump, struct jump
 	TRY(describe(code, jump, &last));
 	if (last.operand_count == 1)
 		TRY(find_definition(code, &jump, last.operands[0], last.operands[0], &last));
-	*table = (struct jump_table){.address = absolute_table(&last)};
+	*table = absolute_table(&last);
 	if (!starts_with(last.name, "ADD64rr"))
 		return NULL;
 
-	table->is_relative = true;
+	table->is_relative = table->is_indexed = true;
 	uint64_t base = last.operands[2];
 	size_t load = jump;
 	TRY(find_definition(code, &load, last.operands[0], base, &last));

@@ -221,7 +221,7 @@ static struct error *describe_functions(struct yaml_maker *maker)
 		  vec_reset(&maker->unknown, maker->functions.count) &&
 		  vec_append(&maker->by_target, edges->list.items, edges->list.count) &&
 		  vec_sort_by(&maker->by_target, to));
-	TRY(image_load_landing_pads(conversion->image));
+	TRY(image_load_hidden_entries(conversion->image));
 	SCOPED(vec_deinit) symbol_vec symbols = {0};
 	TRY(list_sampled_symbols(conversion->image, &conversion->counts, &symbols));
 	TRY(walk_symbols(

@@ -6,7 +6,8 @@
 #include "convert/layout/order.h"
 
 #define MAX_CLUSTER_SIZE (2 * MIB) /* a huge page */
-enum { MIN_SHARE_OF_CALLS = 10, MAX_FALL_IN_DENSITY = 8 };
+#define MIN_SHARE_OF_CALLS 10	   /* one in so many */
+#define MAX_FALL_IN_DENSITY 8
 
 /* A function, and the cluster that it leads unless that was merged. */
 struct cluster {

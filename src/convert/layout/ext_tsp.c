@@ -6,7 +6,10 @@
  */
 #include "convert/layout/order.h"
 
-enum { FALL_THROUGH_WEIGHT = 10, FORWARD_REACH = 1024, BACKWARD_REACH = 680 };
+#define FALL_THROUGH_WEIGHT 10
+/* In bytes: a longer jump scores nothing. */
+#define FORWARD_REACH 1024
+#define BACKWARD_REACH 680
 #define NO_NODE UINT32_MAX
 /* Edges visited, some seconds' worth. Past it, chains stay as they are. */
 #define MAX_WORK ((uint64_t)1 << 29)

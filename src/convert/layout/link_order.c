@@ -1,4 +1,5 @@
 /* The sampled functions and their calls, as a graph for lld, or as an order for any linker. */
+#include "base/symbol_names.h"
 #include "binary/names.h"
 #include "convert/layout/layout.h"
 #include "convert/layout/order.h"
@@ -110,6 +111,25 @@ static const char *linker_name(struct string_pool *pool, const char *name)
 	return intern_bytes(pool, name, strcspn(name, "@"));
 }
 
+static struct error *find_cold_parts(const struct image *image, struct symbol_order *order)
+{
+	SCOPED(string_pool_deinit) struct string_pool wanted = {0};
+	SCOPED(writer_deinit) struct writer text = {0};
+	vec_each(symbol, &order->symbols) {
+		text.buffer.count = 0;
+		put_format(&text, "%s" COLD_SUFFIX, symbol->key);
+		TRY_ALLOC(intern(&wanted, writer_text(&text)) && !text.failure);
+	}
+	SCOPED(vec_deinit) named_symbol_vec found = {0};
+	TRY(name_functions_at(image, &(number_vec){0}, &wanted, &found));
+	vec_each(part, &found) {
+		const char *name = string_pool_find(&order->texts, part->name,
+						    strlen(part->name) - strlen(COLD_SUFFIX));
+		map_find(&order->symbols, &name)->has_cold_part = true;
+	}
+	return NULL;
+}
+
 struct error *make_symbol_order(struct conversion *conversion, struct converted *result)
 {
 	SCOPED(sampled_calls_deinit) struct sampled_calls calls = {.conversion = conversion};
@@ -123,7 +143,7 @@ struct error *make_symbol_order(struct conversion *conversion, struct converted 
 		vec_each_with(alias, &calls.names, symbol.address,
 			      calls.symbols.items[*node].address)
 			TRY(symbol_order_add(order, linker_name(&order->texts, alias->name)));
-	return NULL;
+	return result->format ? find_cold_parts(conversion->image, order) : NULL;
 }
 
 static const char *name_of(const struct sampled_calls *calls, uint64_t node,

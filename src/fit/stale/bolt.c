@@ -252,7 +252,7 @@ static struct error *judge_blocks(void *shared, struct flow_function *code)
 	SCOPED(bolt_hashes_deinit) struct bolt_hashes hashes = {0};
 	TRY(graph_build(code, BLOCKS_OF_BOLT));
 	TRY(bolt_hashes_compute(&hashes, code));
-	if (!hashes.unknown && hashes.function != hash)
+	if (!hashes.unknown && !hashes.has_doubtful_jump && hashes.function != hash)
 		*judgement = (struct judgement){FIT_CHECKSUM_CHANGED, NULL};
 	return NULL;
 }
@@ -271,7 +271,7 @@ struct error *check_bolt_yaml(struct stale_check *check)
 	if (!can_hash(check))
 		check->staleness->unchecked[FIT_CHECKSUM_CHANGED] =
 			"only llvm-bolt can compute these hashes";
-	TRY(image_load_landing_pads(&check->image));
+	TRY(image_load_hidden_entries(&check->image));
 	SCOPED(bolt_check_deinit) struct bolt_check self = {check, .names.image = &check->image};
 	vec_each(function, &profile->functions)
 		TRY(add_function(&self, function->is_dropped ? NULL : function->key.name));

@@ -4,6 +4,9 @@
 #include "fit/stale/check.h"
 #include "profile/propeller/clusters.h"
 
+/* Of a block's hash. Its offset and its operands change with the layout itself. */
+#define OPCODE_BITS UINT64_C(0xffff0000)
+
 struct layout_check {
 	MAP(struct symbol_address {
 		const char *key;
@@ -77,7 +80,7 @@ static struct error *compare_blocks(const struct address_map *map,
 	}
 	vec_each(each, &function->hashes) {
 		const struct hash_of_id *block = map_find(&blocks, &(uint32_t){(uint32_t)each->id});
-		if (mapped->has_hashes && (!block || block->hash != each->hash))
+		if (mapped->has_hashes && (!block || ((block->hash ^ each->hash) & OPCODE_BITS)))
 			*fit = FIT_CHECKSUM_CHANGED;
 	}
 	/* Counts are of every block, and clusters of the hot ones. */

@@ -10,9 +10,10 @@
 /* Without it, gold puts all other code first. */
 #define OTHER_SECTIONS ".text.*"
 
-/* Each ends with NULL. */
-static const char *const hot_prefixes[] = {".text.", ".text.hot.", ".text.startup.", NULL};
-static const char *const cold_prefixes[] = {".text.unlikely.", ".text.split.", NULL};
+/* GCC has the last for a cold part, but also for all of a function that it takes for cold. */
+enum { FIRST_COLD_PREFIX = 3, UNLIKELY = 4 };
+static const char *const prefixes[] = {".text.", ".text.hot.", ".text.startup.", ".text.split.",
+				       ".text.unlikely."};
 
 static void deinit(void *model)
 {
@@ -39,17 +40,15 @@ static bool recognise(const uint8_t *head, size_t size)
 
 static struct error *add_section(struct symbol_order *order, const char *section, size_t length)
 {
-	size_t prefix = 0;
-	bool is_cold = false;
-	for (const char *const *each = hot_prefixes; *each; each++)
-		prefix = starts_with(section, *each) ? strlen(*each) : prefix;
-	for (const char *const *each = cold_prefixes; *each; each++)
-		if (starts_with(section, *each)) {
-			prefix = strlen(*each);
-			is_cold = true;
-		}
+	size_t kind = UNLIKELY;
+	while (kind > 0 && !starts_with(section, prefixes[kind]))
+		kind--;
+	size_t prefix = starts_with(section, prefixes[kind]) ? strlen(prefixes[kind]) : 0;
 	SCOPED(writer_deinit) struct writer name = {0};
-	put_bytes(&name, section + prefix, length - MIN(prefix, length));
+	put_bytes(&name, section + prefix, length - prefix);
+	const char *last = order->symbols.count ? vec_last(&order->symbols).key : "";
+	bool is_cold = kind >= FIRST_COLD_PREFIX &&
+		       (kind != UNLIKELY || strcmp(last, writer_text(&name)) != 0);
 	put_text(&name, is_cold ? COLD_SUFFIX : "");
 	TRY(symbol_order_add(order, intern(&order->texts, writer_text(&name))));
 	return writer_error(&name);
@@ -97,13 +96,17 @@ static struct error *write_symbols(void *model, UNUSED const struct write_option
 }
 
 /* The compiler may have put it in any of these. */
-static struct error *put_sections(struct writer *out, const char *name, const char *separator)
+static struct error *put_sections(struct writer *out, const struct ordered_symbol *symbol,
+				  const char *separator)
 {
+	const char *name = symbol->key;
 	TRY(check_listed_name(name, " \t\r\n*?[]()\\\",;:{}"));
-	size_t length = length_without(name, SUFFIX_SECTION);
-	const char *const *prefixes = name[length] ? cold_prefixes : hot_prefixes;
-	for (size_t i = 0; prefixes[i]; i++)
-		put_format(out, "%s%s%.*s", i ? separator : "", prefixes[i], (int)length, name);
+	size_t length = length_without(name, SUFFIX_SECTION),
+	       first = name[length] ? FIRST_COLD_PREFIX : 0;
+	for (size_t i = first; i < ARRAY_SIZE(prefixes); i++)
+		if (first || i < FIRST_COLD_PREFIX || (i == UNLIKELY && !symbol->has_cold_part))
+			put_format(out, "%s%s%.*s", i > first ? separator : "", prefixes[i],
+				   (int)length, name);
 	return NULL;
 }
 
@@ -111,7 +114,7 @@ static struct error *write_sections(void *model, UNUSED const struct write_optio
 				    struct writer *out, UNUSED struct warnings *warnings)
 {
 	vec_each(symbol, &((struct symbol_order *)model)->symbols) {
-		TRY(put_sections(out, symbol->key, "\n"));
+		TRY(put_sections(out, symbol, "\n"));
 		put_char(out, '\n');
 	}
 	put_text(out, OTHER_SECTIONS "\n");
@@ -124,7 +127,7 @@ static struct error *write_script(void *model, UNUSED const struct write_options
 	put_text(out, SCRIPT_START "\n");
 	vec_each(symbol, &((struct symbol_order *)model)->symbols) {
 		put_text(out, "  *(");
-		TRY(put_sections(out, symbol->key, " "));
+		TRY(put_sections(out, symbol, " "));
 		put_text(out, ")\n");
 	}
 	put_text(out, SCRIPT_END "\n");

@@ -7,7 +7,10 @@ enum linker { LINKER_LLD, LINKER_GOLD, LINKER_BFD };
 
 struct symbol_order {
 	enum linker linker; /* that it was read for */
-	MAP(struct ordered_symbol { const char *key; }) symbols;
+	MAP(struct ordered_symbol {
+		const char *key;
+		bool has_cold_part; /* whose section is not to be taken for its own */
+	}) symbols;
 	struct string_pool texts;
 };
 
