@@ -14,7 +14,7 @@ struct block_reader {
 	struct bolt_hashes *hashes;
 	const struct flow_function *function;
 	bool has_unknown_jump;
-	bool has_cases, has_address, has_epilogue; /* of the block */
+	bool is_wanted, has_cases, has_address, has_epilogue; /* of the block */
 };
 
 static uint64_t hash_text(const struct writer *text)
@@ -41,8 +41,9 @@ static void rename_as(struct llvm_instruction *instruction, const char *name, co
 static struct error *add_instruction(struct bolt_hashes *hashes,
 				     const struct llvm_instruction *instruction, size_t omitted)
 {
-	put_text(&hashes->names, instruction->name);
-	put_text(&hashes->with_operands, instruction->name);
+	size_t length = strlen(instruction->name);
+	put_bytes(&hashes->names, instruction->name, length);
+	put_bytes(&hashes->with_operands, instruction->name, length);
 	for (size_t i = 0; i < instruction->operand_count; i++) {
 		uint64_t value = instruction->operands[i];
 		if (!omitted || i != omitted)
@@ -111,13 +112,11 @@ static size_t omitted_operand(const struct block_reader *reader,
 		       : 0;
 }
 
-static struct error *read_instruction(struct block_reader *reader, struct code *code,
+static struct error *read_instruction(struct block_reader *reader, struct cursor bytes,
 				      const struct instruction *instruction)
 {
 	struct bolt_hashes *hashes = reader->hashes;
-	struct cursor bytes;
 	struct llvm_instruction described;
-	TRY(code_read(code, instruction->address, instruction->size, &bytes));
 	if (cursor_left(&bytes) && *bytes.at == LOCK_PREFIX) {
 		TRY(add_instruction(
 			hashes, &(struct llvm_instruction){"LOCK_PREFIX", .mnemonic = "lock"}, 0));
@@ -125,7 +124,10 @@ static struct error *read_instruction(struct block_reader *reader, struct code *
 			return NULL;
 	}
 	if (instruction->kind == INSTRUCTION_INVALID ||
-	    !code->elf->architecture->describe(bytes, instruction, &described)) {
+	    !reader->function->code.elf->architecture->describe(
+		    bytes, instruction,
+		    reader->is_wanted || instruction->kind == INSTRUCTION_INDIRECT_JUMP,
+		    &described)) {
 		hashes->unknown = hashes->unknown ?: instruction->address;
 		return NULL;
 	}
@@ -140,13 +142,18 @@ static struct error *hash_block(struct block_reader *reader, struct flow_functio
 {
 	const struct instruction *all = function->code.instructions.items;
 	struct bolt_hashes *hashes = reader->hashes;
+	reader->is_wanted = block->count > 0;
 	reader->has_cases = reader->has_address = reader->has_epilogue = false;
 	for (size_t i = block->first_edge; i < block->end_edge; i++)
 		reader->has_cases |= function->edges.items[i].kind == EDGE_CASE;
 	hashes->with_operands.buffer.count = hashes->joined.buffer.count = hashes->mnemonics.count =
 		0;
+	struct cursor bytes;
+	uint64_t start = all[block->first].address;
+	TRY(code_read(&function->code, start,
+		      all[block->end - 1].address + all[block->end - 1].size - start, &bytes));
 	for (size_t i = block->first; i < block->end; i++)
-		TRY(read_instruction(reader, &function->code, &all[i]));
+		TRY(read_instruction(reader, cursor_take(&bytes, all[i].size), &all[i]));
 	vec_each(mnemonic, &hashes->mnemonics)
 		put_text(&hashes->joined, *mnemonic);
 	result->loose = hash_text(&hashes->joined);

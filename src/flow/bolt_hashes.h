@@ -21,7 +21,10 @@ struct bolt_hashes {
 	text_vec mnemonics;
 };
 
-/* The graph has BOLT's blocks. Without a table for its architecture, all hashes are 0. */
+/*
+ * The graph has BOLT's blocks, and only those with a count get a whole hash. Without a table for
+ * its architecture, all hashes are 0.
+ */
 MUST_CHECK struct error *bolt_hashes_compute(struct bolt_hashes *hashes,
 					     struct flow_function *function);
 void bolt_hashes_deinit(struct bolt_hashes *hashes);

@@ -47,7 +47,7 @@ struct architecture {
 	struct instruction (*decode)(struct cursor code, uint64_t address);
 	/* Optional. `code` has just its bytes. False if it is not known. */
 	bool (*describe)(struct cursor code, const struct instruction *instruction,
-			 struct llvm_instruction *out);
+			 bool wants_operands, struct llvm_instruction *out);
 	/* In these two, `code` holds one function. The first is there if BOLT reads such tables. */
 	struct error *(*find_jump_table)(struct code *code, size_t jump, struct jump_table *table);
 	struct error *(*find_frames)(const struct code *code, struct frames *frames);
@@ -69,7 +69,7 @@ struct architecture {
 
 extern const struct architecture x86_64_architecture, aarch64_architecture;
 
-bool x86_64_describe(struct cursor code, const struct instruction *instruction,
+bool x86_64_describe(struct cursor code, const struct instruction *instruction, bool wants_operands,
 		     struct llvm_instruction *out);
 MUST_CHECK struct error *x86_64_find_jump_table(struct code *code, size_t jump,
 						struct jump_table *table);

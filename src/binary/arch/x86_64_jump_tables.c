@@ -18,7 +18,7 @@ static struct error *describe(struct code *code, size_t index, struct llvm_instr
 	const struct instruction *instruction = &code->instructions.items[index];
 	struct cursor bytes;
 	TRY(code_read(code, instruction->address, instruction->size, &bytes));
-	if (!x86_64_describe(bytes, instruction, out))
+	if (!x86_64_describe(bytes, instruction, true, out))
 		out->name[0] = '\0';
 	return NULL;
 }

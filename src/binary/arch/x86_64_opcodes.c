@@ -71,15 +71,15 @@ struct encoding {
 
 static bool read_prefix(struct encoding *encoding, uint8_t byte)
 {
-	static const char segments[] = "\x26\x2e\x36\x3e\x64\x65";
-	const char *segment = memchr(segments, byte, sizeof(segments) - 1);
+	static const uint8_t segments[256] = {[0x26] = 1, [0x2e] = 2, [0x36] = 3,
+					      [0x3e] = 4, [0x64] = 5, [0x65] = 6};
 	if (byte == 0x66 || byte == 0x67)
 		encoding->features |= byte == 0x66 ? HAS_66 : HAS_67;
 	else if (byte == 0xf2 || byte == 0xf3)
 		encoding->features = (encoding->features & ~(unsigned)(HAS_F2 | HAS_F3)) |
 				     (byte == 0xf2 ? HAS_F2 : HAS_F3);
-	else if (segment)
-		encoding->segment = (uint8_t)(segment - segments + 1);
+	else if (segments[byte])
+		encoding->segment = segments[byte];
 	else if (byte != 0xf0 && byte >> 4 != 4)
 		return false;
 	encoding->rex = byte >> 4 == 4 ? byte : 0;
@@ -230,7 +230,7 @@ static void add_operands(struct llvm_instruction *out, const char *at,
 	}
 }
 
-bool x86_64_describe(struct cursor code, const struct instruction *instruction,
+bool x86_64_describe(struct cursor code, const struct instruction *instruction, bool wants_operands,
 		     struct llvm_instruction *out)
 {
 	struct encoding encoding = read_encoding(code);
@@ -239,6 +239,7 @@ bool x86_64_describe(struct cursor code, const struct instruction *instruction,
 	if (!text)
 		return false;
 	out->mnemonic = expand_name(text, encoding.features, out->name);
-	add_operands(out, strchr(out->mnemonic, '\0') + 1, &encoding, instruction);
+	if (wants_operands)
+		add_operands(out, strchr(out->mnemonic, '\0') + 1, &encoding, instruction);
 	return true;
 }

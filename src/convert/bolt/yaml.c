@@ -155,6 +155,21 @@ static struct error *count_blocks(const struct yaml_maker *maker, struct block_l
 	return NULL;
 }
 
+static struct error *add_hashes(const struct yaml_maker *maker, struct flow_function *function,
+				struct bolt_function *out)
+{
+	vec_each(block, &out->blocks)
+		function->blocks.items[block->id].count |= 1;
+	SCOPED(bolt_hashes_deinit) struct bolt_hashes hashes = {0};
+	TRY(bolt_hashes_compute(&hashes, function));
+	out->key.hash = hashes.function;
+	out->key.block_count = function->blocks.count;
+	maker->unknown.items[out - maker->functions.items] = hashes.unknown;
+	vec_each(block, &out->blocks)
+		block->hash = hashes.blocks.items[block->id].hash;
+	return NULL;
+}
+
 static struct error *describe_function(void *self, struct flow_function *function)
 {
 	struct yaml_maker *maker = self;
@@ -165,23 +180,17 @@ static struct error *describe_function(void *self, struct flow_function *functio
 				  .out = function_at(maker, function->entry)};
 	if (!list.out || bat_function_at(&maker->edges.bat, function->entry))
 		return NULL;
-	SCOPED(bolt_hashes_deinit) struct bolt_hashes hashes = {0};
-	TRY(bolt_hashes_compute(&hashes, function));
-	list.out->key.hash = hashes.function;
-	list.out->key.block_count = function->blocks.count;
-	maker->unknown.items[list.out - maker->functions.items] = hashes.unknown;
-
 	TRY_ALLOC(vec_reset(&list.blocks, function->blocks.count));
 	for (uint32_t id = 0; id < list.blocks.count; id++) {
 		const struct flow_block *block = &function->blocks.items[id];
 		list.blocks.items[id] = (struct placed_block){
 			function->code.instructions.items[block->first].address,
-			.block = {id, block->end - block->first,
-				  .hash = hashes.blocks.items[id].hash}};
+			.block = {id, .instructions = block->end - block->first}};
 	}
 	SCOPED(vec_deinit) edge_vec fall_throughs = {0};
 	TRY(bolt_edges_list_fall_throughs(&maker->edges, function, &fall_throughs));
-	return count_blocks(maker, &list, &fall_throughs);
+	TRY(count_blocks(maker, &list, &fall_throughs));
+	return add_hashes(maker, function, list.out);
 }
 
 static struct error *add_fall_throughs(void *self, struct flow_function *function)
@@ -213,6 +222,21 @@ static struct error *describe_rewritten(struct yaml_maker *maker, const struct b
 	return count_blocks(maker, &list, &(edge_vec){0});
 }
 
+/* Callers too, and each part of a rewritten function. */
+static struct error *list_symbols(const struct bolt_edges *edges, symbol_vec *symbols)
+{
+	SCOPED(vec_deinit) number_vec starts = {0};
+	vec_each(code, &edges->names.wanted)
+		TRY_ALLOC(vec_push(&starts, code->key));
+	vec_each(table, &edges->bat.functions)
+		vec_each(part, &(*table)->parts)
+			TRY_ALLOC(vec_push(&starts, part->start));
+	TRY_ALLOC(numbers_sort_unique(&starts));
+	vec_each(start, &starts)
+		TRY(list_function_at(edges->conversion->image, *start, symbols));
+	return NULL;
+}
+
 static struct error *describe_functions(struct yaml_maker *maker)
 {
 	struct bolt_edges *edges = &maker->edges;
@@ -223,7 +247,7 @@ static struct error *describe_functions(struct yaml_maker *maker)
 		  vec_sort_by(&maker->by_target, to));
 	TRY(image_load_hidden_entries(conversion->image));
 	SCOPED(vec_deinit) symbol_vec symbols = {0};
-	TRY(list_sampled_symbols(conversion->image, &conversion->counts, &symbols));
+	TRY(list_symbols(edges, &symbols));
 	TRY(walk_symbols(
 		conversion->image, &symbols,
 		(struct visitor){maker, describe_function, add_fall_throughs, &edges->usage}));
@@ -238,10 +262,11 @@ static struct error *describe_functions(struct yaml_maker *maker)
 		TRY(describe_rewritten(maker, *table));
 
 	/* As in fdata, a loop back to the entry counts as entering. */
-	vec_each(edge, &edges->list) {
-		uint64_t offset, id = id_at(maker, edge->to, &offset);
-		if (id && offset == 0 && !has_plain_samples(edges))
-			add_to(&maker->functions.items[id - 1].entries, edge->count);
+	for (size_t i = 0; i < maker->functions.count && !has_plain_samples(edges); i++) {
+		uint64_t entry = edges->names.wanted.items[i].key;
+		const struct bat_function *table = bat_function_at(&edges->bat, entry);
+		vec_each_with(edge, &maker->by_target, to, table ? bolt_edges_origin(table) : entry)
+			add_to(&maker->functions.items[i].entries, edge->count);
 	}
 	return NULL;
 }
