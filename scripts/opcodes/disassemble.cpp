@@ -38,8 +38,8 @@ int main()
 	while (std::cin >> line) {
 		MCInst instruction;
 		uint64_t size;
-		if (disassembler->getInstruction(instruction, size,
-						 arrayRefFromStringRef(fromHex(line)), 0, nulls())) {
+		if (disassembler->getInstruction(
+			    instruction, size, arrayRefFromStringRef(fromHex(line)), 0, nulls())) {
 			std::string mnemonic = printer->getMnemonic(instruction).first ?: "-";
 			erase_if(mnemonic, isSpace);
 			std::cout << opcodes->getName(instruction.getOpcode()).str() << ' '

@@ -211,8 +211,15 @@ const struct bat_entry *bat_next_block(const struct bat_function *function,
 	return NULL;
 }
 
+struct error *bat_instruction(struct bat *bat, const struct bat_entry *entry, struct instruction *out)
+{
+	bat->code.elf = &bat->image->elf;
+	return code_peek(&bat->code, entry->address, out);
+}
+
 void bat_deinit(struct bat *bat)
 {
+	code_deinit(&bat->code);
 	vec_each(function, &bat->functions) {
 		vec_deinit(&(*function)->parts);
 		vec_deinit(&(*function)->entries);

@@ -32,6 +32,7 @@ struct bat {
 	const struct image *image;
 	struct section section;
 	struct window window;
+	struct code code;
 	MAP(struct bat_part {
 		uint64_t key;	 /* its address */
 		uint64_t offset; /* of what follows that in the section */
@@ -58,3 +59,5 @@ const struct bat_entry *bat_block_at(const struct bat_function *function, uint64
 /* The first block after `entry` that has code, if it starts at or before `end`; else NULL. */
 const struct bat_entry *bat_next_block(const struct bat_function *function,
 				       const struct bat_entry *entry, uint64_t end);
+/* The rewritten instruction at an entry. For one thread at a time. */
+MUST_CHECK struct error *bat_instruction(struct bat *bat, const struct bat_entry *entry, struct instruction *out);

@@ -11,7 +11,7 @@ struct mover {
 	struct placed_counts *counts;
 	struct bat bat;
 	symbol_vec originals; /* for each of the table's functions */
-	struct code old_code, new_code;
+	struct code old_code;
 	trace_vec traces;
 	VEC(struct point) points;
 	struct share misfits;
@@ -22,7 +22,6 @@ static void mover_deinit(struct mover *mover)
 	bat_deinit(&mover->bat);
 	vec_deinit(&mover->originals);
 	code_deinit(&mover->old_code);
-	code_deinit(&mover->new_code);
 	vec_deinit(&mover->traces);
 	vec_deinit(&mover->points);
 }
@@ -160,7 +159,7 @@ static struct error *move_function(void *self, struct flow_function *function)
 {
 	struct mover *mover = self;
 	struct retracer retracer = {function, mover->bat.functions.items[function->index],
-				    &mover->new_code, .traces = &mover->traces};
+				    &mover->bat, .traces = &mover->traces};
 	retracer_start(&retracer, &mover->misfits);
 	vec_each(part, &retracer.table->parts) {
 		vec_each_within(trace, &mover->counts->traces, to, part->start, part->end) {
@@ -194,8 +193,7 @@ struct error *move_to_original(struct placed_counts *counts, struct image *rewri
 			       struct image *original)
 {
 	SCOPED(mover_deinit)
-	struct mover mover = {counts, .old_code.elf = &original->elf,
-			      .new_code.elf = &rewritten->elf};
+	struct mover mover = {counts, .old_code.elf = &original->elf};
 	TRY(image_load_symbols(rewritten));
 	TRY(image_load_symbols(original));
 	TRY(bat_read(&mover.bat, rewritten));

@@ -154,7 +154,7 @@ static struct error *find_call_before(struct retracer *retracer, uint64_t addres
 	const struct bat_entry *entry = bat_entry_at(retracer->table, address - 1);
 	struct instruction instruction = {0};
 	if (entry && address != retracer->table->address)
-		TRY(code_peek(retracer->rewritten, entry->address, &instruction));
+		TRY(bat_instruction(retracer->bat, entry, &instruction));
 	bool is_found = is_call(instruction.kind) &&
 			instruction.address + instruction.size == address &&
 			is_call(instruction_at(retracer, find_branch(retracer, entry))->kind);

@@ -8,7 +8,7 @@
 struct retracer {
 	struct flow_function *original;
 	const struct bat_function *table;
-	struct code *rewritten; /* a reader of that binary */
+	struct bat *bat; /* that it is from */
 	trace_vec *traces;	/* gets the original's */
 
 	struct trace open; /* its `to` is 0 if there is none, and its `end` until code has run */

@@ -92,8 +92,9 @@ def test_bolt(reader):
     log = reader.read("bolt.log")
     assert int(re.findall(r"(\d+) out of \d+ functions .* non-empty execution", log)[0]) >= 4
     assert "enabling relocation mode" in log and "possibly stale" not in log
-    assert "inferred profile for" in reader.read("next.log") or "stale" not in reader.read("next.log")
-    assert reader.stale_share("query.yaml", "query") == reader.stale_share("query.prof", "query") == 0
+    assert int(re.findall(r"(\d+) out of \d+ functions", reader.read("next.log"))[0]) >= 4
+    for profile in "query.yaml", "query.prof":
+        assert reader.stale_share(profile, "query") == 0
     reader.assert_same_output("query", "query-bolt", "query-next-bolt")
 
 

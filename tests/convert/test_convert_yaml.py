@@ -67,7 +67,8 @@ def test_every_function_of_the_c_library_has_llvm_bolts_hash(tmp_path):
                    "-Wl,--whole-archive", "-l:libmvec.a", "-Wl,--no-whole-archive", "-lm")
     samples = store(tmp_path / "samples", "E cycles\n" + "".join(
         f"S {each.start:x} 1\n" for each in symbols(binary).values()))
-    convert(binary, "bolt", tmp_path / "fdata", "--yaml", tmp_path / "yaml", "--ip-samples", samples)
+    convert(binary, "bolt", tmp_path / "fdata", "--yaml", tmp_path / "yaml", "--ip-samples",
+            samples)
     ours = yaml_functions(tmp_path / "yaml")
     theirs = yaml_functions(as_bolt_sees_it(binary, tmp_path / "fdata", tmp_path / "theirs"))
     both = [name for name in ours if name in theirs and theirs[name]["nblocks"]]
@@ -83,7 +84,7 @@ def test_after_an_edit_as_much_is_inferred_as_from_llvm_bolts(tmp_path):
     binary, fdata, yaml = variant.build(tmp_path / "program"), tmp_path / "fdata", tmp_path / "yaml"
     convert(binary, "bolt", fdata, "--yaml", yaml, run_exactly(binary, 1).save(tmp_path / "run"))
     source = store(tmp_path / "edited.cpp", (PROGRAMS / "shapes.cpp").read_text().replace(
-        "\t\tstate = state", "\t\tif (state == 7) std::puts(\"seven\");\n\t\tstate = state").replace(
+        "\t\tstate = state", "if (state == 7) std::puts(\"seven\");\nstate = state").replace(
         "counts[area % 64]", "counts[area > 9999 ? std::rand() : area % 64]"))
     edited = build(tmp_path / "edited", "clang++", "-O2", RELOCATIONS, source)
     assert report("doctor", yaml, "-b", edited, status=None)["stale"]["share"] > 20

@@ -130,17 +130,17 @@ def test_aarch64(tmp_path, tmp_path_factory):
 
 
 CODE = """
-	.globl f
-	.type f, @function
-f:	test %edi, %edi	# 0x10000, block 0
-	je 1f
-	inc %eax	# 0x10004, block 1
-	ret
-1:	call f		# 0x10007, block 3, after the empty block 2
-	ret		# 0x1000c, block 4
-	.size f, . - f
-	.section .llvm_bb_addr_map, "", @{type}
-	.incbin "map"
+    .globl f
+    .type f, @function
+f:  test %edi, %edi  # 0x10000, block 0
+    je 1f
+    inc %eax  # 0x10004, block 1
+    ret
+1:  call f  # 0x10007, block 3, after the empty block 2
+    ret  # 0x1000c, block 4
+    .size f, . - f
+    .section .llvm_bb_addr_map, "", @{type}
+    .incbin "map"
 """
 # Each has its id, its size and its flags.
 BLOCKS = [(0, 4, 8), (1, 3, 1), (2, 0, 8), (3, 5, 8), (4, 1, 1)]
@@ -148,8 +148,8 @@ RUN = "T 0 10000 10002 90\nT 10002 10007 10007 90\nT 10007 10000 10006 7\nT 1000
 
 
 def address_map(version, features=0):
-    data = b"" if version is None else bytes([version]) + features.to_bytes(1 + (version >= 5),
-                                                                           "little")
+    width = 2 if version and version >= 5 else 1
+    data = b"" if version is None else bytes([version]) + features.to_bytes(width, "little")
     data += b"\1" * bool(features & 8) + struct.pack("<QB", 0x10000, len(BLOCKS))
     offset = 0
     for id, size, flags in BLOCKS:
@@ -201,7 +201,8 @@ def test_refusals_write_neither_file(tmp_path, data, options, recording, id):
 def test_doctor_finds_blocks_that_are_gone_or_changed(tmp_path):
     binary = with_map(tmp_path, address_map(5, 0x40))
     for text, cause in [("f f\nc0 4\nh 0:77", None), ("f g\nc0", "function_gone"),
-                        ("f f\nc0 5", "offsets_changed"), ("f f\nc0\nh 0:100a0", "checksum_changed")]:
+                        ("f f\nc0 5", "offsets_changed"),
+                        ("f f\nc0\nh 0:100a0", "checksum_changed")]:
         stale = report("doctor", store(tmp_path / "cc", f"v1\n{text}\n"), "-b", binary,
                        status=int(bool(cause)))["stale"]
         assert stale[cause] == 100 if cause else stale["share"] == stale["unknown"] == 0

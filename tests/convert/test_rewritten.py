@@ -115,7 +115,8 @@ def test_samples_stay_in_their_functions_also_through_counts(pair, tmp_path, for
     convert(pair.rewritten, "bolt", tmp_path / "fdata", "--ip-samples", pair.recording)
     convert(pair.rewritten, "bolt", tmp_path / "moved", "--ip-samples", "--original", pair.original,
             pair.recording)
-    assert sorted(totals(tmp_path / "fdata").values()) == sorted(totals(tmp_path / "moved").values())
+    by_table, moved = (sorted(totals(tmp_path / each).values()) for each in ("fdata", "moved"))
+    assert by_table == moved
 
 
 @cases("g++")

@@ -1,5 +1,6 @@
 """Running llvm-bolt, and real profiles of tests/programs/choices.c from its instrumentation."""
 import re
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,6 @@ def stale_percent(log: str) -> float:
 
 
 def yaml_functions(path: Path) -> dict[str, Any]:
-    import yaml  # `make check` does without it
+    yaml = import_module("yaml")  # `make check` does without it
     functions = yaml.load(path.read_text(), Loader=yaml.CSafeLoader)["functions"]
     return {re.sub(r"\(\*\d+\)$", "", each["name"]): each for each in functions}

@@ -43,7 +43,8 @@ def run_exactly(binary: Path, *arguments: object) -> Run:
 
     def own(address: str) -> int:
         place = int(address, 16) - bias
-        return place * any(0 <= place - int(start, 16) < int(size, 16) for start, size in segments)
+        is_own = any(0 <= place - int(start, 16) < int(size, 16) for start, size in segments)
+        return place if is_own else 0
 
     blocks = {}
     result = Run(output, Counter(), 0)

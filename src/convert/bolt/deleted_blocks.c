@@ -5,17 +5,6 @@
  */
 #include "convert/bolt/edges.h"
 
-struct input_entries {
-	VEC(struct bat_entry) list; /* in order of input */
-	struct code code;
-};
-
-static void input_entries_deinit(struct input_entries *entries)
-{
-	vec_deinit(&entries->list);
-	code_deinit(&entries->code);
-}
-
 /* All that stays in the function from `block` must go to `next`, which follows its jump. */
 static struct error *reroute(struct bolt_edges *edges, const struct bat_function *table,
 			     uint64_t block, uint64_t next, edge_vec *added)
@@ -32,19 +21,19 @@ static struct error *reroute(struct bolt_edges *edges, const struct bat_function
 }
 
 static struct error *restore_in(struct bolt_edges *edges, const struct bat_function *table,
-				struct input_entries *entries, edge_vec *added)
+				edge_vec *added)
 {
-	entries->list.count = 0;
-	TRY_ALLOC(vec_append(&entries->list, table->entries.items, table->entries.count) &&
-		  vec_sort_by(&entries->list, input));
+	SCOPED(vec_deinit) VEC(struct bat_entry) by_input = {0};
+	TRY_ALLOC(vec_append(&by_input, table->entries.items, table->entries.count) &&
+		  vec_sort_by(&by_input, input));
 	uint64_t block = 0;
-	for (size_t i = 1; i < entries->list.count; i++) {
-		const struct bat_entry *next = &entries->list.items[i], *last = next - 1;
+	for (size_t i = 1; i < by_input.count; i++) {
+		const struct bat_entry *next = &by_input.items[i], *last = next - 1;
 		block = last->is_branch ? block : last->input;
 		if (next->is_branch || !last->is_branch || last->input == next->input)
 			continue;
 		struct instruction jump;
-		TRY(code_peek(&entries->code, last->address, &jump));
+		TRY(bat_instruction(&edges->bat, last, &jump));
 		if (jump.kind == INSTRUCTION_CONDITIONAL_JUMP &&
 		    !range_at(&table->parts, jump.target))
 			TRY(reroute(edges, table, block, next->input, added));
@@ -54,11 +43,9 @@ static struct error *restore_in(struct bolt_edges *edges, const struct bat_funct
 
 struct error *bolt_edges_restore_deleted_blocks(struct bolt_edges *edges)
 {
-	SCOPED(input_entries_deinit)
-	struct input_entries entries = {.code.elf = &edges->conversion->image->elf};
 	SCOPED(vec_deinit) edge_vec added = {0};
 	vec_each(table, &edges->bat.functions)
-		TRY(restore_in(edges, *table, &entries, &added));
+		TRY(restore_in(edges, *table, &added));
 	TRY_ALLOC(vec_append(&edges->list, added.items, added.count));
 	return added.count ? edges_combine(&edges->list) : NULL;
 }

@@ -49,7 +49,7 @@ static struct error *place_added_jump(struct bolt_edges *edges, uint64_t address
 	if (!entry || entry->address == address)
 		return NULL;
 	struct instruction before;
-	TRY(code_peek(&edges->names.code, entry->address, &before));
+	TRY(bat_instruction(&edges->bat, entry, &before));
 	const struct bat_entry *block = bat_block_at(function, address);
 	if (!falls_through(before.kind) && !is_call(before.kind))
 		*source = 0;
@@ -95,7 +95,6 @@ struct error *bolt_edges_list(struct bolt_edges *edges)
 	struct image *image = edges->conversion->image;
 	TRY(image_load_symbols(image));
 	edges->names.image = image;
-	edges->names.code.elf = &image->elf;
 	/* BOLT has changed the order by which `local/1` is numbered. */
 	edges->names.names_files = image->is_rewritten;
 	TRY(bat_read(&edges->bat, image));

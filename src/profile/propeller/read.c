@@ -86,7 +86,7 @@ static struct error *read_line(struct cluster_reader *reader, const char *line)
 	const char *at = line + 1;
 	char letter = *line;
 	if (!profile->version)
-		letter = letter != '!' ? '?' : scan_text(&at, "!") ? 'c' : 'f';
+		letter = *(letter != '!' ? "?" : scan_text(&at, "!") ? "c" : "f");
 	scan_blanks(&at);
 	profile->needs_clang_22 |= strchr("ght", letter) != NULL;
 	if (letter == 'f')
