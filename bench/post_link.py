@@ -53,7 +53,7 @@ def bench_rewritten(bench: Bench, original: Path, recording: Path) -> Path:
     again = overlap(original, record_js(inputs, original, f"{original.name}-again"))
     print(f"  sampled: {overlap(rewritten, '--original', original, short):.1f}%; "
           f"a second recording of the original: {again:.1f}%")
-    # Duktape seeds its hashes from an address, so two runs differ a little.
+    # Duktape sorts by random pivots, so two runs differ a little.
     own, moved = (run_exactly(binary, brief_script(inputs)).save(inputs.scratch / binary.name)
                   for binary in (original, rewritten))
     call(inputs.pgokit, "convert", "-b", original, "-f", "llvm", "-o", bench.ours, own)

@@ -211,7 +211,8 @@ const struct bat_entry *bat_next_block(const struct bat_function *function,
 	return NULL;
 }
 
-struct error *bat_instruction(struct bat *bat, const struct bat_entry *entry, struct instruction *out)
+struct error *bat_instruction(struct bat *bat, const struct bat_entry *entry,
+			      struct instruction *out)
 {
 	bat->code.elf = &bat->image->elf;
 	return code_peek(&bat->code, entry->address, out);

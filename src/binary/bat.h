@@ -60,4 +60,5 @@ const struct bat_entry *bat_block_at(const struct bat_function *function, uint64
 const struct bat_entry *bat_next_block(const struct bat_function *function,
 				       const struct bat_entry *entry, uint64_t end);
 /* The rewritten instruction at an entry. For one thread at a time. */
-MUST_CHECK struct error *bat_instruction(struct bat *bat, const struct bat_entry *entry, struct instruction *out);
+MUST_CHECK struct error *bat_instruction(struct bat *bat, const struct bat_entry *entry,
+					 struct instruction *out);

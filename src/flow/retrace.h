@@ -8,8 +8,8 @@
 struct retracer {
 	struct flow_function *original;
 	const struct bat_function *table;
-	struct bat *bat; /* that it is from */
-	trace_vec *traces;	/* gets the original's */
+	struct bat *bat;   /* that it is from */
+	trace_vec *traces; /* gets the original's */
 
 	struct trace open; /* its `to` is 0 if there is none, and its `end` until code has run */
 	/* Instructions: the last that ran, and the next within its block. Or NO_INSTRUCTION. */
