@@ -51,8 +51,9 @@ def bench_rewritten(bench: Bench, original: Path, recording: Path) -> Path:
     print("rewritten Duktape to LLVM, against the original's own profile")
     call(inputs.pgokit, "convert", "-b", original, "-f", "llvm", "-o", bench.ours, recording)
     again = overlap(original, record_js(inputs, original, f"{original.name}-again"))
-    print(f"  sampled: {overlap(rewritten, '--original', original, short):.1f}%; "
-          f"a second recording of the original: {again:.1f}%")
+    sampled = overlap(rewritten, "--original", original, short)
+    bench.check(sampled >= again - 1, f"sampled: {sampled:.1f}% (target: within a point of a "
+                                      f"second recording's {again:.1f}%)")
     # Duktape sorts by random pivots, so two runs differ a little.
     own, moved = (run_exactly(binary, brief_script(inputs)).save(inputs.scratch / binary.name)
                   for binary in (original, rewritten))

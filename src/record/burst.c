@@ -72,6 +72,7 @@ static void draft_sample(struct burst *burst, struct path *path)
 void burst_cut(struct burst *burst)
 {
 	burst->count += burst->branch_count > 0;
+	burst->all_steps += burst->steps;
 	burst->branch_count = burst->steps = 0;
 }
 

@@ -13,8 +13,9 @@ struct traced_process {
 	bool gets_ignored_signals;
 	/* What its short-lived threads and children were owed when they ended. */
 	int64_t unpaid;
-	uint64_t cpu_time;	     /* when it was last looked at */
-	uint64_t keeps_births_until; /* one of its threads has started another unheard */
+	uint64_t sampled_steps, sample_count; /* instructions, and the samples that they were in */
+	uint64_t cpu_time;		      /* when it was last looked at */
+	uint64_t keeps_births_until;	      /* one of its threads has started another unheard */
 
 	/* What the recording says of it so far. */
 	bool is_announced, has_samples, checks_for_leaks;

@@ -29,7 +29,9 @@ static int choose_signal(const struct proc_status *status)
 		return SIGURG;
 	if (usable & signal_bit(SIGWINCH))
 		return SIGWINCH;
-	return status->pending_signals & signal_bit(SIGCONT) ? 0 : SIGSTOP;
+	return (status->pending_signals | ~proc_unheeded_signals(status)) & signal_bit(SIGCONT)
+		       ? 0
+		       : SIGSTOP;
 }
 
 /*
@@ -80,18 +82,15 @@ static enum catch_result refusal(void)
 	return errno == EPERM || errno == EACCES ? CATCH_REFUSED : CATCH_MISSED;
 }
 
-static enum catch_result catch_by_timer(struct hold *hold, uint64_t delay)
+static enum catch_result catch_by_timer(struct hold *hold, const struct proc_status *status,
+					uint64_t delay)
 {
 	struct tracee *tracee = &hold->tracee;
-	struct proc_status status;
-	if (!proc_read_status(tracee->tid, &status) ||
-	    !(tracee->timer_signal = choose_signal(&status)))
-		return CATCH_MISSED;
 	if (!tracee_seize(tracee))
 		return refusal();
 	tracee->stop = STOP_NONE;
 	/* If a sibling takes the signal that woke the first thread, no stop tells of it. */
-	bool is_brief = !CAN_REPAIR || (status.pid == tracee->tid && status.thread_count > 1);
+	bool is_brief = !CAN_REPAIR || (status->pid == tracee->tid && status->thread_count > 1);
 	for (size_t tries = 1;; tries++) {
 		if (!stop_timer_start(hold->timer, tracee->tid, delay, tracee->timer_signal))
 			return CATCH_MISSED;
@@ -154,7 +153,12 @@ static enum catch_result catch_by_interrupt(struct hold *hold)
 enum catch_result hold_catch(struct hold *hold, uint64_t delay)
 {
 	hold->tracee.stop = STOP_GONE;
-	return hold->timer ? catch_by_timer(hold, delay) : catch_by_interrupt(hold);
+	struct proc_status status;
+	if (hold->timer && !proc_read_status(hold->tracee.tid, &status))
+		return CATCH_MISSED;
+	hold->tracee.timer_signal = hold->timer ? choose_signal(&status) : 0;
+	return hold->tracee.timer_signal ? catch_by_timer(hold, &status, delay)
+					 : catch_by_interrupt(hold);
 }
 
 /* Unless the tracer asked for the stop, it takes a signal to disturb a call. */

@@ -179,7 +179,7 @@ static void put_sample(struct perf_writer *writer, pid_t pid, pid_t tid, uint64_
 	put_u64(out, sample->ip);
 	put_ids(out, pid, tid);
 	put_u64(out, time);
-	put_u64(out, writer->layout.period);
+	put_u64(out, sample->period);
 	if (writer->layout.call_chains) {
 		const uint64_t head[] = {PERF_CONTEXT_USER, sample->ip};
 		put_u64(out, ARRAY_SIZE(head) + sample->caller_count);

@@ -10,7 +10,7 @@
 #include "record/sample.h"
 
 struct sample_layout {
-	uint64_t period; /* the nanoseconds of user time that a sample stands for */
+	uint64_t period; /* the nanoseconds of user time that a usual sample stands for */
 	bool branches, call_chains;
 };
 

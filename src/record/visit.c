@@ -141,6 +141,7 @@ static enum ending follow_path(struct visit *visit, struct stop *stop)
 	if (announce_if_needed(visit))
 		return ending;
 	visit->burst.count = before.count;
+	visit->burst.all_steps = before.all_steps;
 	visit->burst.branch_count = 0;
 	return ENDING_MEMORY;
 }
@@ -182,6 +183,7 @@ static bool run_through_call(struct visit *visit, const struct registers *at_cal
 static enum ending take_burst(struct visit *visit, size_t wanted)
 {
 	struct recorder *recorder = visit->recorder;
+	struct traced_process *process = visit->thread->process;
 	struct regions *regions = &visit->tracer->regions;
 	struct chain_source chains = {&recorder->modules, regions};
 	/* The kernel leaves the caches cold, and so makes more of the code after it slow. */
@@ -190,6 +192,7 @@ static enum ending take_burst(struct visit *visit, size_t wanted)
 	visit->burst = (struct burst){
 		.chains = recorder->options->call_chains ? &chains : NULL,
 		.wanted = wanted,
+		.usual_steps = process->sampled_steps / MAX(process->sample_count, 1),
 		.branches_to_skip =
 			longest_skip ? pace_random_below(&recorder->pace, longest_skip) : 0,
 		.samples = visit->tracer->samples,
@@ -207,6 +210,8 @@ static enum ending take_burst(struct visit *visit, size_t wanted)
 	regions_close(regions);
 	burst_cut(&visit->burst);
 	visit->burst.chains = NULL;
+	process->sampled_steps += visit->burst.all_steps;
+	process->sample_count += visit->burst.count + visit->burst.empty_count;
 	if (stop.ignores_sigtrap)
 		exempt(visit, EXEMPT_IGNORES_SIGTRAP);
 	return burst_left(&visit->burst) > 0 ? ending : ENDING_NONE;
@@ -240,6 +245,9 @@ static void sample(struct visit *visit, uint64_t run_time)
 	result->nanoseconds_held += visit->held;
 	size_t given = wanted - burst_left(&visit->burst);
 	pace_charge(&recorder->pace, account, wanted, given * recorder->pace.period);
+	size_t taken = visit->burst.count + visit->burst.empty_count;
+	for (size_t i = 0; i < visit->burst.count; i++)
+		visit->burst.samples[i].period = MAX(given, 1) * recorder->pace.period / taken;
 
 	struct proc_schedstat after;
 	if (recorder->technique->runs_the_thread && proc_read_schedstat(visit->thread->tid, &after))

@@ -95,7 +95,9 @@ def test_the_package(toy, tmp_path):
     run("dpkg-deb", "--extract", package, root)
     (library,) = root.glob("usr/lib/*/libpgokit.so")
     check_installed(root / "usr", library.parent, toy, tmp_path / "work", sysroot=root)
-    assert (root / "usr/share/doc/pgokit/copyright").is_file()
+    documents = root / "usr/share/doc/pgokit"
+    for link in re.findall(r"\]\(([^)#]+)", (documents / "README.md").read_text()):
+        assert (documents / link).is_file()
     assert (root / "usr/share/zsh/vendor-completions/_pgokit").is_file()
     for binary in root / "usr/bin/pgokit", library:
         headers = run("readelf", "--sections", "--dynamic", binary).stdout

@@ -105,7 +105,7 @@ def shell(request, tmp_path_factory):
     ("perf2bolt se", "perf2bolt server.prof"),
     ("convert --ignore-b", "convert --ignore-build-id"),
     ("convert -f pp", "convert -f pprof"), ("convert --format=pp", "convert --format=pprof"),
-    ("doctor x --format bolt-", "doctor x --format bolt-preagg"),
+    ("doctor x --format bolt-p", "doctor x --format bolt-preagg"),
     ("merge -f bolt-", "merge -f bolt-yaml"),
     ("convert -b se", "convert -b server.prof"),
     ("merge --output=se", "merge --output=server.prof"),

@@ -69,12 +69,10 @@ def test_call_chains_can_be_ignored(subject, tmp_path):
                      read_fdata(perf2bolt(binary, data, tmp_path / "theirs")), 99.5)
 
 
-@pytest.mark.parametrize("options", [[], ["--enable-bat"]], ids=["plain", "bat"])
-def test_a_binary_that_bolt_rewrote_is_refused(subject, tmp_path, options):
+def test_a_binary_that_bolt_rewrote_without_its_table_is_refused(subject, tmp_path):
     fdata = perf2bolt(subject.binary, subject.recording, tmp_path / "fdata")
     rewritten = tmp_path / "rewritten"
-    run("llvm-bolt", subject.binary, "-data", fdata, "-o", rewritten, "-reorder-blocks=ext-tsp",
-        *options)
+    run("llvm-bolt", subject.binary, "-data", fdata, "-o", rewritten, "-reorder-blocks=ext-tsp")
     data = record_workload(tmp_path / "perf.data", rewritten)
     for format in ("bolt", "llvm"):
         report = convert(rewritten, format, tmp_path / "out", data, status=2)

@@ -120,7 +120,7 @@ def test_ignored_signals_seldom_interrupt_a_wait(home, rate):
 @both_ways_to_stop
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
 def test_each_signal_comes_once(home, has_timers, seed):
-    record_as_user(home, has_timers, HIGHEST_RATE, home / "blocking", "signals", seed, 300)
+    record_as_user(home, has_timers, HIGHEST_RATE, home / "blocking", "signals", seed, 1500)
 
 
 PYTHON = """
