@@ -49,7 +49,7 @@ def build_all(inputs: Inputs) -> dict[str, Path]:
                        f"-fprofile-sample-use={profile(inputs, probed, 'llvm', '-g')}"),
             "GCC AutoFDO": ("gcc", "-g", f"-fauto-profile={profile(inputs, gcc, 'gcc')}"),
             "Propeller": propeller_flags(profile(inputs, mapped, "propeller")),
-            "link order": (*CLANG, "-ffunction-sections",
+            "link order": (*CLANG, *LINES, "-ffunction-sections",
                            f"-Wl,--symbol-ordering-file={profile(inputs, mapped, 'symbol-order')}"),
         }
         built = {name: pool.submit(compile_js, inputs.scratch / name.replace(" ", "-"), *command)

@@ -88,6 +88,13 @@ def test_debug_files(toy, recording, tmp_path):
     assert "error" not in call(*arguments, debug_dir=tmp_path / "debug")
 
 
+def test_the_linker_and_the_original(toy, recording, tmp_path):
+    arguments = "convert", toy.path, "symbol-order", tmp_path / "out", recording
+    assert "error" not in call(*arguments, linker="gold")
+    assert ".text.leaf\n" in (tmp_path / "out").read_text()
+    assert "BOLT has not rewritten" in str(call(*arguments, original=toy.path)["error"])
+
+
 def test_a_failure_has_its_id_and_keeps_the_output(toy, tmp_path):
     data = store(tmp_path / "data",
                  perfdata.file([toy.mmap(build_id=OTHER_BUILD_ID), toy.sample()]))

@@ -68,6 +68,8 @@ static struct pgokit_error *call_convert(struct call *call)
 		.gcc_version = number(call->fields, "gcc_version"),
 		.debug_file = text(call->fields, "debug_file"),
 		.debug_dir = text(call->fields, "debug_dir"),
+		.original = text(call->fields, "original"),
+		.linker = text(call->fields, "linker"),
 	};
 	call->options = resized(call->fields, &options, sizeof(options));
 	return pgokit_convert(call->arguments[0], call->arguments + 3, call->count - 3,
