@@ -42,7 +42,7 @@ def run_exactly(binary: Path, *arguments: object) -> Run:
                           run("readelf", "--segments", "--wide", binary).stdout)
 
     def own(address: str) -> int:
-        place = int(address, 16) - bias
+        place: int = int(address, 16) - bias
         is_own = any(0 <= place - int(start, 16) < int(size, 16) for start, size in segments)
         return place if is_own else 0
 
