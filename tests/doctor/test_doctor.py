@@ -270,7 +270,8 @@ def test_what_cannot_be_examined(toy, tmp_path):
 def healthy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("healthy")
     binary = build(folder / "program", *HEALTHY, *WORKLOAD)
-    return binary, record_workload(folder / "perf.data", binary, rounds=4000, frequency=20000)
+    return binary, record_workload(folder / "perf.data", binary, rounds=16000, stops=2500,
+                                   frequency=20000)
 
 
 def test_a_healthy_program(healthy, tmp_path):
