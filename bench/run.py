@@ -8,6 +8,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+from compare import bench_compare  # noqa: E402
 from conversions import bench_contexts, bench_counts, bench_jvm  # noqa: E402
 from doctor import bench_doctor  # noqa: E402
 from heap import bench_memprof  # noqa: E402
@@ -15,6 +16,7 @@ from inputs import Inputs  # noqa: E402
 from kernel import bench_kernel  # noqa: E402
 from loop import bench_loop  # noqa: E402
 from measure import ROOT, Bench  # noqa: E402
+from optimize import bench_optimize  # noqa: E402
 from post_link import bench_post_link  # noqa: E402
 from record import bench_record  # noqa: E402
 from servers import bench_servers  # noqa: E402
@@ -24,7 +26,8 @@ BUILD = ROOT / os.environ.get("PGOKIT_BUILD", "build")
 PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_counts,
          "kernel": bench_kernel, "toolbox": bench_toolbox, "doctor": bench_doctor,
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
-         "servers": bench_servers, "post-link": bench_post_link}
+         "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
+         "optimize": bench_optimize}
 
 
 def main() -> int:
