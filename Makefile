@@ -62,7 +62,7 @@ format: install-lint
 fuzz: install-test all
 	PGOKIT_BUILD=$(BUILD) fuzz/run
 
-bench: install-test install-bench all
+bench: install-test install-bench conda-tools all
 	PGOKIT_BUILD=$(BUILD) bench/run.py $(INPUTS)
 
 clean:

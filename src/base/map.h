@@ -60,6 +60,13 @@ static ALWAYS_INLINE uint64_t hash_bytes(const void *bytes, size_t size)
 	return hash_mix(hash, word);
 }
 
+/* `state` starts as any seed. */
+static inline uint64_t random_below(uint64_t *state, uint64_t limit)
+{
+	++*state;
+	return hash_mix(0, hash_bytes(state, sizeof(*state))) % limit;
+}
+
 static ALWAYS_INLINE void *map_find_hashed(const struct map *map, const void *key, uint64_t hash,
 					   size_t key_size, size_t entry_size)
 {

@@ -41,7 +41,7 @@ static bool is_printable(const char *text)
 	return !*at;
 }
 
-void put_shell_word(struct writer *out, const char *word)
+static void put_quoted(struct writer *out, const char *word, bool needs_escapes)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 				    "0123456789_-+=.,:/@%";
@@ -50,7 +50,6 @@ void put_shell_word(struct writer *out, const char *word)
 		return;
 	}
 	/* With no quote or lone backslash in it, $'...' is harmless even where it is unknown. */
-	bool needs_escapes = !is_printable(word);
 	put_text(out, needs_escapes ? "$'" : "'");
 	for (const uint8_t *at = (const uint8_t *)word; *at; at++) {
 		if (needs_escapes && *at != ' ' && !strchr(plain, *at))
@@ -61,6 +60,16 @@ void put_shell_word(struct writer *out, const char *word)
 			put_char(out, (char)*at);
 	}
 	put_char(out, '\'');
+}
+
+void put_shell_word(struct writer *out, const char *word)
+{
+	put_quoted(out, word, !is_printable(word));
+}
+
+void put_script_word(struct writer *out, const char *word)
+{
+	put_quoted(out, word, false);
 }
 
 struct error *error_fix_from(struct error *error, struct writer *lines)

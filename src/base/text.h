@@ -7,6 +7,8 @@
 void put_printable(struct writer *out, const char *text);
 /* Writes `word` so that a shell reads it as one word and runs nothing in it. It is printable. */
 void put_shell_word(struct writer *out, const char *word);
+/* The same for any POSIX shell to run, and not for people to read: it keeps every byte. */
+void put_script_word(struct writer *out, const char *word);
 
 /*
  * Sets a remedy of several lines, so that a command can stand on one of its own. Any text from a

@@ -2,6 +2,8 @@
 
 // clang-format off
 const struct command *const commands[] = {
+	&optimize_command,
+	&compare_command,
 	&record_command,
 	&convert_command,
 	&doctor_command,

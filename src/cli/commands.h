@@ -42,8 +42,9 @@
 	DEBUG_PATH_OPTIONS((at) + offsetof(struct convert_options, debug))
 // clang-format on
 
-extern const struct command record_command, convert_command, doctor_command, show_command,
-	merge_command, overlap_command, coverage_command, report_command, memprof_command;
+extern const struct command optimize_command, compare_command, record_command, convert_command,
+	doctor_command, show_command, merge_command, overlap_command, coverage_command,
+	report_command, memprof_command;
 
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const commands[];

@@ -1,5 +1,6 @@
 cli_sources = files(
   'commands.c',
+  'compare.c',
   'convert.c',
   'convert_report.c',
   'coverage.c',
@@ -19,6 +20,8 @@ cli_sources = files(
   'memprof_frames.c',
   'memprof_match.c',
   'merge.c',
+  'optimize.c',
+  'optimize_report.c',
   'options.c',
   'overlap.c',
   'overlap_report.c',
@@ -27,6 +30,7 @@ cli_sources = files(
   'show.c',
   'show_functions.c',
   'signals.c',
+  'speedup.c',
   'table.c',
   'terminal.c',
 )

@@ -110,10 +110,13 @@ static struct error *set_percent(const struct call *call, const struct option *o
 {
 	char *end;
 	*share = strtod(value, &end);
-	if (end != value && *share >= 0 && *share <= 100 && (!*end || strcmp(end, "%") == 0))
+	bool is_change = option->type == OPTION_CHANGE;
+	bool is_in_range =
+		is_change ? *share > -100 && *share <= UINT32_MAX : *share >= 0 && *share <= 100;
+	if (end != value && is_in_range && (!*end || strcmp(end, "%") == 0))
 		return NULL;
-	return usage_error(call, "--%s takes a percentage from 0 to 100, not '%s'", option->name,
-			   value);
+	return usage_error(call, "--%s takes a percentage %s, not '%s'", option->name,
+			   is_change ? "above -100" : "from 0 to 100", value);
 }
 
 static struct error *set_decimal(const struct call *call, const struct option *option,
@@ -145,7 +148,7 @@ static struct error *set_option(const struct call *call, const struct option *op
 		return set_number(call, option, value, field);
 	if (option->type == OPTION_NUMBERS)
 		return add_numbers(call, option, value, field);
-	if (option->type == OPTION_PERCENT)
+	if (option->type == OPTION_PERCENT || option->type == OPTION_CHANGE)
 		return set_percent(call, option, value, field);
 	if (option->type == OPTION_DECIMAL)
 		return set_decimal(call, option, value, field);

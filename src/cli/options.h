@@ -9,6 +9,7 @@ enum option_type {
 	OPTION_NUMBER,	/* sets a uint64_t, from `minimum` to `maximum` */
 	OPTION_NUMBERS, /* adds a list of those, with commas, to a number_vec */
 	OPTION_PERCENT, /* sets a double */
+	OPTION_CHANGE,	/* sets a double: a percentage that may be negative, or above 100 */
 	OPTION_DECIMAL, /* sets a double, from 0 up */
 	OPTION_WORDS,	/* adds to a word_vec, each time that it is given */
 	OPTION_JSON,	/* a flag that sets the call's `json` */

@@ -145,6 +145,16 @@ void progress_bar_update(void *bar, const char *label, uint64_t done, uint64_t t
 		(void)fprintf(stderr, ERASE_LINE "%s: %" PRIu64 " MiB", label, done / MIB);
 }
 
+void progress_bar_show_seconds(struct progress_bar *bar, double seconds)
+{
+	double now = clock_seconds();
+	if (seconds < 1 || now - bar->drawn < 0.5 || !is_terminal(stderr))
+		return;
+	bar->drawn = now;
+	(void)fprintf(stderr, ERASE_LINE "  %u:%02u", (unsigned)seconds / 60,
+		      (unsigned)seconds % 60);
+}
+
 void progress_bar_clear(struct progress_bar *bar)
 {
 	if (bar->drawn != 0)

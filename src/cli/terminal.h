@@ -22,4 +22,6 @@ struct progress_bar {
 
 /* Takes a zeroed struct progress_bar. */
 void progress_bar_update(void *bar, const char *label, uint64_t done, uint64_t total);
+/* For work of unknown length. */
+void progress_bar_show_seconds(struct progress_bar *bar, double seconds);
 void progress_bar_clear(struct progress_bar *bar);

@@ -37,8 +37,7 @@ bool pace_is_low(const struct pace *pace)
 
 uint64_t pace_random_below(struct pace *pace, uint64_t limit)
 {
-	pace->random++;
-	return hash_mix(0, hash_bytes(&pace->random, sizeof(pace->random))) % limit;
+	return random_below(&pace->random, limit);
 }
 
 static uint64_t scale(uint64_t time, uint64_t part, uint64_t whole)

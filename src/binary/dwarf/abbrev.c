@@ -74,17 +74,17 @@ static struct form describe_form(uint64_t form)
 	}
 }
 
-struct step step_for_form(uint64_t form, struct dwarf_format format)
+struct attribute_step step_for_form(uint64_t form, struct dwarf_format format)
 {
 	struct form known = describe_form(form);
 	if (known.size == OFFSET_SIZED)
 		known.size = format.offset_size;
 	if (form == DW_FORM_ref_addr && format.version == 2)
 		known.size = ADDRESS_SIZE;
-	return (struct step){.constant = form,
-			     .kind = known.kind,
-			     .encoding = known.encoding,
-			     .size = known.size};
+	return (struct attribute_step){.constant = form,
+				       .kind = known.kind,
+				       .encoding = known.encoding,
+				       .size = known.size};
 }
 
 static enum field field_for(uint64_t attribute)
@@ -184,7 +184,7 @@ static struct error *read_attributes(struct abbrev_table *table, struct cursor *
 		uint64_t attribute = cursor_uleb(in), form = cursor_uleb(in);
 		if (attribute == 0 && form == 0)
 			return NULL;
-		struct step step = step_for_form(form, table->format);
+		struct attribute_step step = step_for_form(form, table->format);
 		if (step.encoding == ENCODING_IMPLICIT)
 			step.constant = (uint64_t)cursor_sleb(in);
 

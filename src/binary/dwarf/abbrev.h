@@ -70,7 +70,7 @@ enum value_encoding {
 	ENCODING_INDEX_AND_OFFSET,
 };
 
-struct step {
+struct attribute_step {
 	uint64_t constant; /* the value if it is implicit, or the form if it is unknown */
 	uint32_t skip;	   /* bytes of ignored attributes before this one */
 	uint8_t field, kind, encoding, size;
@@ -102,11 +102,11 @@ struct abbrev_table {
 	bool with_files;
 	uint64_t start, unread;
 	VEC(struct abbrev) list;
-	VEC(struct step) steps;
+	VEC(struct attribute_step) steps;
 	MAP(struct abbrev_index) out_of_order; /* those whose code is not their place in the list */
 };
 
-struct step step_for_form(uint64_t form, struct dwarf_format format);
+struct attribute_step step_for_form(uint64_t form, struct dwarf_format format);
 
 void abbrev_table_select(struct abbrev_table *table, struct window *window, uint64_t offset,
 			 struct dwarf_format format);

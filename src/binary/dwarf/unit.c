@@ -151,7 +151,7 @@ static ALWAYS_INLINE uint64_t read_fixed(struct cursor *in, uint8_t size)
 }
 
 /* False for a form that is unknown. */
-static ALWAYS_INLINE bool read_value(const struct step *step, struct cursor *in,
+static ALWAYS_INLINE bool read_value(const struct attribute_step *step, struct cursor *in,
 				     struct value *value)
 {
 	value->kind = step->kind;
@@ -187,13 +187,13 @@ static ALWAYS_INLINE bool read_value(const struct step *step, struct cursor *in,
 
 bool value_read(uint64_t form, struct dwarf_format format, struct cursor *in, struct value *value)
 {
-	struct step step = step_for_form(form, format);
+	struct attribute_step step = step_for_form(form, format);
 	return step.encoding != ENCODING_IMPLICIT && read_value(&step, in, value);
 }
 
 /* For a step that read_value could not take: the form may stand in the DIE itself. */
-static struct error *read_indirect(const struct unit *unit, struct step step, struct cursor *in,
-				   struct value *value)
+static struct error *read_indirect(const struct unit *unit, struct attribute_step step,
+				   struct cursor *in, struct value *value)
 {
 	while (step.encoding == ENCODING_INDIRECT)
 		step = step_for_form(cursor_uleb(in), unit->format);
@@ -220,7 +220,7 @@ struct error *die_read(const struct unit *unit, struct cursor *in, struct die *d
 	die->fields = abbrev->fields;
 	die->has_children = abbrev->has_children;
 
-	const struct step *step = table->steps.items + abbrev->first_step;
+	const struct attribute_step *step = table->steps.items + abbrev->first_step;
 	for (uint32_t left = abbrev->step_count; left > 0; left--, step++) {
 		cursor_skip(in, step->skip);
 		if (!read_value(step, in, &die->values[step->field]))

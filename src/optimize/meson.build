@@ -1,0 +1,31 @@
+library_sources += files(
+  'applied.c',
+  'baseline.c',
+  'build.c',
+  'build_systems.c',
+  'choose.c',
+  'deliver.c',
+  'files.c',
+  'link_map.c',
+  'optimize.c',
+  'products.c',
+  'project.c',
+  'routes.c',
+  'routes/autofdo.c',
+  'routes/bolt.c',
+  'routes/csspgo.c',
+  'routes/instrumented.c',
+  'routes/layout.c',
+  'routes/order.c',
+  'routes/propeller.c',
+  'samples.c',
+  'script.c',
+  'sources.c',
+  'step.c',
+  'toolchain.c',
+  'train.c',
+)
+
+wrapper = fs.read('wrapper.sh').replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+library_sources += configure_file(output: 'wrapper.h',
+  configuration: {'WRAPPER_SCRIPT': '"' + wrapper + '"'})

@@ -1,0 +1,98 @@
+/* Samples by source line, for every compiler. */
+#include "fit/stale/stale.h"
+#include "optimize/routes.h"
+
+#define NAME "autofdo"
+
+static struct error *convert_all(struct attempt *attempt, const struct step *step,
+				 const void *training)
+{
+	struct project *project = attempt->project;
+	if (uses(project, FAMILY_GO))
+		return convert_products(project, step, training, "pprof", "default.pgo");
+	bool uses_llvm = project->toolchain.llvm > 0;
+	if (uses_llvm)
+		TRY(convert_products(project, step, training, "llvm", "llvm.prof"));
+	if (!uses(project, FAMILY_GCC))
+		return NULL;
+	struct error *error = convert_products(project, step, training, "gcc", "gcc.afdo");
+	if (!uses_llvm)
+		return error;
+	/* The C in a Rust program may not have run. */
+	error_destroy(error);
+	return NULL;
+}
+
+/* Both of rustc's options have had two names. */
+static struct error *ask_rustc(struct project *project, const char **for_profiling,
+			       const char **use)
+{
+	const char *help,
+		*rustc = quoted(&project->texts, project->toolchain.compilers[FAMILY_RUSTC]->real);
+	TRY(ask_shell(&project->texts, &project->runner, project->root,
+		      TEXT("%s -C help; RUSTC_BOOTSTRAP=1 %s -Z help", rustc, rustc), &help));
+	const char *first = strstr(help, " profile-sample-use="), *unstable = strstr(help, "-Z ");
+	*use = first && unstable && first < unstable ? "-Cprofile-sample-use="
+						     : "-Zprofile-sample-use=";
+	*for_profiling = strstr(help, " debuginfo-for-profiling=") ? "-Zdebuginfo-for-profiling"
+								   : "-Zdebug-info-for-profiling";
+	return NULL;
+}
+
+static struct error *make(struct attempt *attempt)
+{
+	struct project *project = attempt->project;
+	struct recipe *recipe = &attempt->recipe;
+	const char **flags = recipe->flags, *rustc_use = "";
+	flags[FAMILY_CLANG] = "-fdebug-info-for-profiling";
+	if (uses(project, FAMILY_RUSTC))
+		TRY(ask_rustc(project, &flags[FAMILY_RUSTC], &rustc_use));
+	struct training training;
+	TRY(build_and_record(project, NAME, recipe, uses(project, FAMILY_GO), &training));
+	TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));
+
+	flags[FAMILY_GO] = "-pgo=" PROFILE(NAME, "default.pgo");
+	if (has_profile(project, NAME, "gcc.afdo"))
+		flags[FAMILY_GCC] = "-fauto-profile=" PROFILE(NAME, "gcc.afdo") " " GCC_USE_FLAGS;
+	if (has_profile(project, NAME, "llvm.prof")) {
+		add_flags(project, &flags[FAMILY_CLANG],
+			  "-fprofile-sample-use=" PROFILE(NAME, "llvm.prof") " " CLANG_USE_FLAGS);
+		add_flags(project, &flags[FAMILY_RUSTC],
+			  TEXT("%s%s", rustc_use, PROFILE(NAME, "llvm.prof")));
+	}
+	return build_candidate(project, NAME, recipe, &attempt->build);
+}
+
+/* Go marks no code as hot. It does record the profile's path, and matches functions by name. */
+static struct error *judge_go(const struct evidence *evidence)
+{
+	struct project *project = evidence->project;
+	const char *path = TEXT("%s/default.pgo", step_folder(project, "profile", NAME));
+	SCOPED(elf_close) struct elf elf = {0};
+	TRY(elf_open(&elf, evidence->linked));
+	struct section settings = elf_content(&elf, ".go.buildinfo");
+	static const char option[] = "\t-pgo=";
+	bool was_given;
+	TRY(section_contains(&settings, option, strlen(option), &was_given));
+	if (!was_given)
+		return NULL;
+	SCOPED(warnings_deinit) struct warnings ignored = {0};
+	SCOPED(profile_close) struct profile profile = {0};
+	SCOPED(staleness_deinit) struct staleness staleness = {0};
+	TRY(profile_open(&profile, path, &ignored));
+	TRY(measure_staleness(&staleness, &profile, evidence->linked, &(struct debug_paths){0},
+			      &ignored));
+	evidence->applied->is_known &= staleness_is_known(&staleness);
+	evidence->applied->share.part +=
+		(uint64_t)((double)evidence->samples->weight * (1 - stale_share(&staleness) / 100));
+	return NULL;
+}
+
+static struct error *judge(const struct evidence *evidence)
+{
+	return uses(evidence->project, FAMILY_GO) ? judge_go(evidence)
+						  : judge_by_hot_sections(evidence);
+}
+
+const struct route autofdo_route = {NAME, .records = true, .obstacle = old_compiler, .make = make,
+				    .judge = judge};

@@ -1,0 +1,64 @@
+/* clang and lld build again, with the blocks and functions in Propeller's order. */
+#include "optimize/routes.h"
+
+#define NAME "propeller"
+
+static const char *obstacle(struct project *project)
+{
+	const char *why = layout_obstacle(project), *found;
+	if (why)
+		return why;
+	if (uses(project, FAMILY_RUSTC) || !uses(project, FAMILY_CLANG))
+		return "only clang takes Propeller's files";
+	/* clang looks beside itself first. */
+	const char *clang =
+		quoted(&project->texts, project->toolchain.compilers[FAMILY_CLANG]->real);
+	struct error *error = ask_shell(&project->texts, &project->runner, project->root,
+					TEXT("%s -fuse-ld=lld -Wl,--version", clang), &found);
+	bool has_lld = !error && strstr(found, "LLD ");
+	error_destroy(error);
+	return has_lld ? NULL : "clang finds no lld";
+}
+
+static struct error *convert_files(struct attempt *attempt, const struct step *step,
+				   UNUSED const void *data)
+{
+	struct project *project = attempt->project;
+	return convert_product(project, step, &attempt->layout->training, attempt->layout->product,
+			       WORDS("-f", "propeller", "-o", TEXT("%s/propeller", step->folder)));
+}
+
+static struct error *make(struct attempt *attempt)
+{
+	struct project *project = attempt->project;
+	struct recipe *recipe = &attempt->recipe;
+	TRY(prepare_layout(attempt));
+	TRY(make_profile(attempt, NAME, attempt->layout->training.recording.id, convert_files,
+			 NULL));
+	add_flags(project, &recipe->flags[FAMILY_CLANG],
+		  "-ffunction-sections -fbasic-block-sections=list=" PROFILE(
+			  NAME, "propeller_cc_profile.txt"));
+	add_flags(project, &recipe->link_flags,
+		  "-fuse-ld=lld -Wl,--no-warn-symbol-ordering -Xlinker "
+		  "--symbol-ordering-file=" PROFILE(
+			  NAME, "propeller_ld_profile.txt") " -Xlinker "
+							    "--lto-basic-block-sections=" PROFILE(
+								    NAME, "propel"
+									  "ler_"
+									  "cc_"
+									  "profil"
+									  "e."
+									  "txt"));
+	return build_candidate(project, NAME, recipe, &attempt->build);
+}
+
+static struct error *judge(const struct evidence *evidence)
+{
+	struct project *project = evidence->project;
+	return judge_by_order(evidence, TEXT("%s/propeller_ld_profile.txt",
+					     step_folder(project, "profile", NAME)));
+}
+
+const struct route propeller_route = {
+	NAME,	      .is_post_link = true, .records = true, .obstacle = obstacle,
+	.make = make, .judge = judge};

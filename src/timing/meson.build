@@ -1,0 +1,5 @@
+library_sources += files(
+  'child.c',
+  'interleave.c',
+  'speedup.c',
+)
