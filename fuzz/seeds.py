@@ -222,6 +222,13 @@ def input_list() -> Iterator[bytes]:
     yield b"# nightly\r\n3,a.prof\n  0.25,runs/\n1/3,b,c\n\n1.5"
 
 
+def link_maps(scratch: Path) -> Iterator[bytes]:
+    for linker in "bfd", "gold", "lld", "mold":
+        compile_seed(f"clang-22 -ffunction-sections -nostdlib -fuse-ld={linker} -Wl,-e,main,"
+                     f"--unresolved-symbols=ignore-all,-Map={scratch}/map", scratch / "program")
+        yield (scratch / "map").read_bytes()
+
+
 def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
     return {
         "bolt_fdata": bolt_seeds.fdata(),
@@ -240,6 +247,7 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "gcda": gcda_seeds.data_files(),
         "gcno": gcda_seeds.with_notes(scratch),
         "input_list": input_list(),
+        "link_map": link_maps(scratch),
         "llvm_instr": llvm_instr_seeds.llvm_instr(),
         "llvm_sample": sample_seeds.llvm(scratch),
         "perf_data": perf_data(),

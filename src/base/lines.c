@@ -115,6 +115,7 @@ bool scan_decimal(const char **at, uint64_t *number)
 
 bool has_word(const char *text, const char *word)
 {
+	scan_blanks(&text);
 	for (size_t length; (length = strcspn(text, " \t\r\n")); scan_blanks(&text)) {
 		if (length == strlen(word) && starts_with(text, word))
 			return true;

@@ -25,7 +25,7 @@ struct applied {
 /* One product of a candidate. */
 struct evidence {
 	struct project *project;
-	const struct build *build;
+	const char *profiles; /* the route's folder of them */
 	size_t product;
 	const char *linked, *finished; /* its paths */
 	const struct product_samples *samples;
@@ -35,14 +35,20 @@ struct evidence {
 /* Adds to `applied->share.part`, or clears `is_known`. */
 typedef struct error *judge_function(const struct evidence *evidence);
 
-MUST_CHECK struct error *measure_applied(struct project *project, const struct build *build,
-					 const char *counts, judge_function *judge,
-					 struct applied *applied);
+MUST_CHECK struct error *measure_applied(struct project *project, const char *route,
+					 const struct build *build, const char *counts,
+					 judge_function *judge, struct applied *applied);
 void applied_deinit(struct applied *applied);
 
-/* For GCC, clang and rustc: the code that they put in .text.hot. */
-judge_function judge_by_hot_sections;
-/* For a link order: the functions that come just where `order` has them. */
+MUST_CHECK struct error *add_unapplied(struct applied *applied, const char *name, size_t length,
+				       const char *cause, uint64_t weight);
+
+/* The name, in a route's folder, of its profile for clang and rustc. */
+#define LLVM_PROFILE "llvm.profdata"
+
+/* For the routes of GCC, clang and rustc. */
+judge_function judge_compiled;
+/* For a link order: the functions that come just where the route's file `order` has them. */
 MUST_CHECK struct error *judge_by_order(const struct evidence *evidence, const char *order);
 
 /* "62% is in a.o (cause), 10% in b.o", for the three heaviest. NULL if nothing is worth naming. */

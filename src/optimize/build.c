@@ -10,8 +10,7 @@ static struct error *run_script(struct project *project, const struct step *step
 				const char *lines, const char *here, struct outcome *outcome)
 {
 	struct texts *texts = &project->texts;
-	const char *path = TEXT("%s/%s", step->folder, name),
-		   *temporary = TEXT("%s/tmp", project->scratch),
+	const char *path = TEXT("%s/%s", step->folder, name), *temporary = project->temporary,
 		   *script = TEXT("set -eu\n"
 				  "here=%s\n"
 				  "export PGOKIT_PROFILES=%s PGOKIT_COUNTS=%s\n"

@@ -82,7 +82,7 @@ static struct error *read_table_line(struct reading *reading, const char *at)
 	return add_section(reading, address, size, at, (size_t)(name - at));
 }
 
-struct error *link_map_read(struct link_map *map, struct stream *in)
+static struct error *link_map_read(struct link_map *map, struct stream *in)
 {
 	SCOPED(lines_deinit) struct lines lines = {.stream = in};
 	struct reading reading = {.map = map};

@@ -1,7 +1,7 @@
 /* The map that GNU ld, gold, lld or mold writes with -Map: where each object's code went. */
 #pragma once
 
-#include "base/stream.h"
+#include "base/error.h"
 #include "base/string_pool.h"
 #include "binary/range.h"
 
@@ -21,7 +21,6 @@ struct link_map {
 };
 
 /* Passes over what it does not know. */
-MUST_CHECK struct error *link_map_read(struct link_map *map, struct stream *in);
 MUST_CHECK struct error *link_map_open(struct link_map *map, const char *path);
 /* NULL if none holds `address`. */
 const struct input_section *link_map_section_at(const struct link_map *map, uint64_t address);

@@ -6,6 +6,8 @@ library_sources += files(
   'choose.c',
   'deliver.c',
   'files.c',
+  'judge_compiled.c',
+  'judge_order.c',
   'link_map.c',
   'optimize.c',
   'products.c',

@@ -72,8 +72,8 @@ static struct error *make_candidate(struct optimization *run, const struct route
 	TRY(check_candidate(project, route->name, &candidate->build, !run->cannot_record,
 			    &recording));
 	if (recording.counts)
-		TRY(measure_applied(project, &candidate->build, recording.counts, route->judge,
-				    &candidate->applied));
+		TRY(measure_applied(project, route->name, &candidate->build, recording.counts,
+				    route->judge, &candidate->applied));
 	return check_applied(project, candidate);
 }
 

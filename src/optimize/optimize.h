@@ -25,8 +25,8 @@ struct optimization {
 
 	/* The fastest in the timing of all. Its `speedup` is from a later timing of its own. */
 	const struct candidate *winner;
-	const struct candidate
-		*best; /* the winner if that is surely faster, and else the baseline */
+	/* The winner if that is surely faster, and else the baseline. */
+	const struct candidate *best;
 	size_t rounds;
 	bool discounts_queueing;
 };

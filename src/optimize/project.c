@@ -64,6 +64,7 @@ static struct error *open_scratch(struct project *project)
 		return error_fix(error_from_errno("create", scratch),
 				 "set TMPDIR to another folder");
 	project->runner.scratch = project->scratch = scratch;
+	project->temporary = TEXT("%s/tmp", scratch);
 	project->mirror = TEXT("%s/tree", scratch);
 	project->tree = TEXT("%s%s", project->mirror, project->root);
 	TRY(runner_start(&project->runner));

@@ -5,6 +5,7 @@
  *   OUTPUT/logs/ROUTE.ACTION.log
  *   SCRATCH/sources/              the project as it was at the start
  *   SCRATCH/tree/ROOT/            a new copy of that for each build; SCRATCH/tree is the "mirror"
+ *   SCRATCH/tmp/                  the builds' TMPDIR
  *   SCRATCH/run/                  the programs that are run
  */
 #pragma once
@@ -23,7 +24,7 @@ struct project {
 	struct texts texts;
 	struct runner runner;
 	int lock;
-	const char *pgokit, *root, *output, *scratch, *mirror, *tree; /* all absolute */
+	const char *pgokit, *root, *output, *scratch, *mirror, *tree, *temporary; /* all absolute */
 	struct sources sources;
 	const char *build; /* the command */
 	struct toolchain toolchain;

@@ -93,7 +93,8 @@ struct error *step_blame(const struct step *step, struct error *error, const cha
 	return error_fix_from(error, &lines);
 }
 
-struct error *step_pgokit_error(struct project *project, const struct step *step)
+/* The last error that a pgokit wrote to the log. */
+static struct error *step_pgokit_error(struct project *project, const struct step *step)
 {
 	static const char label[] = "pgokit: error: ";
 	SCOPED(vec_deinit) byte_vec log = {0};

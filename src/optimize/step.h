@@ -32,8 +32,7 @@ MUST_CHECK struct error *step_run(struct project *project, const struct step *st
 /* Runs a command of pgokit's. Its error becomes ours. */
 MUST_CHECK struct error *step_run_pgokit(struct project *project, const struct step *step,
 					 const char *const *words);
-/* The last error of a pgokit that wrote to the log. */
-RETURNS_ERROR struct error *step_pgokit_error(struct project *project, const struct step *step);
+
 /* Gives `error` a remedy, if `fix` is not NULL, and the end of the log. */
 RETURNS_ERROR struct error *step_blame(const struct step *step, struct error *error,
 				       const char *fix);

@@ -8,7 +8,7 @@
 
 /* Past these, a profile and the share that was applied no longer get better. */
 enum { PROFILE_SAMPLES = 100000, CHECK_SAMPLES = 5000 };
-enum { MIN_FREQUENCY = 200, MAX_FREQUENCY = 20000 };
+enum { MIN_FREQUENCY = 200, MAX_FREQUENCY = 20000, TRIES_FOR_A_SAMPLE = 5 };
 
 const char *load_command(struct project *project, const char *load, const char *program)
 {
@@ -61,22 +61,25 @@ static struct child training_child(struct project *project, size_t load, const c
 			      .awaits_descendants = true};
 }
 
+static struct error *run_training_load(struct project *project, const struct step *step,
+				       size_t load, const char *program)
+{
+	const char *command = load_command(project, project->options->train.items[load], program);
+	struct outcome outcome;
+	TRY(step_run(project, step,
+		     training_child(project, load,
+				    WORDS(WITHOUT_PROFILE_PATHS, "/bin/sh", "-c", "--", command)),
+		     &outcome));
+	return check_status(project, step, load, outcome.status);
+}
+
 struct error *run_training(struct project *project, const struct step *step,
 			   const struct build *build)
 {
 	const char *program;
 	TRY(stage_build(project, build, &program));
-	for (size_t i = 0; i < project->trainings.count; i++) {
-		const char *command =
-			load_command(project, project->options->train.items[i], program);
-		struct outcome outcome;
-		TRY(step_run(project, step,
-			     training_child(
-				     project, i,
-				     WORDS(WITHOUT_PROFILE_PATHS, "/bin/sh", "-c", "--", command)),
-			     &outcome));
-		TRY(check_status(project, step, i, outcome.status));
-	}
+	for (size_t i = 0; i < project->trainings.count; i++)
+		TRY(run_training_load(project, step, i, program));
 	return NULL;
 }
 
@@ -113,9 +116,9 @@ static struct error *record_load(struct project *project, const struct step *ste
 		  vec_append(&words, WORDS("--", "/bin/sh", "-c", "--", command), 6));
 	struct outcome outcome;
 	TRY(step_run(project, step, training_child(project, load, words.items), &outcome));
-	/* The recorder's own failures leave no file. */
+	/* A load may be too brief for a sample. The status is then the recorder's own. */
 	if (!file_exists(data) && outcome.status != STATUS_TIMED_OUT)
-		return step_pgokit_error(project, step);
+		return run_training_load(project, step, load, program);
 	TRY(check_status(project, step, load, outcome.status));
 	bool is_first = !file_exists(counts);
 	TRY(step_run_pgokit(
@@ -143,8 +146,11 @@ static struct error *record_passes(struct project *project, const struct step *s
 		for (size_t i = 0; i < project->trainings.count; i++)
 			TRY(record_load(project, step, i, rate, settings.with_call_chains, program,
 					counts));
-		uint64_t samples;
-		TRY(count_own_samples(project, counts, &samples));
+		uint64_t samples = 0;
+		if (file_exists(counts))
+			TRY(count_own_samples(project, counts, &samples));
+		if (samples == 0 && pass < TRIES_FOR_A_SAMPLE)
+			continue;
 		if (samples == 0)
 			return step_blame(step,
 					  error_new(FINDING_NO_PROFILE_WRITTEN,
@@ -192,6 +198,7 @@ struct error *check_candidate(struct project *project, const char *route, const 
 {
 	SCOPED(step_deinit) struct step step = {route, "check", .doing = "checking the result"};
 	return record_step(project, &step, build,
-			   (struct recorder_settings){.samples = records ? CHECK_SAMPLES : 0},
+			   (struct recorder_settings){records ? CHECK_SAMPLES : 0,
+						      .seconds = project->options->time_limit / 10},
 			   recording);
 }

@@ -135,7 +135,16 @@ def test_rust(reader):
     assert "mismatch" not in remarks
     call = reader.read("query.rs").splitlines().index("        if filter.keeps(price) {") + 1
     assert re.search(rf"query\.rs:{call}:.*Applied [1-9]\d+ samples", reader.read("samples.txt"))
-    reader.assert_same_output("query", "query-pgo", "query-autofdo")
+    reader.assert_same_output("query", "query-pgo", "query-autofdo", "target/release/query")
+    assert re.search(rf"query\.rs:{call}:.*Applied [1-9]\d+ samples", reader.read("cargo.log"))
+
+
+def test_builds(reader):
+    reader.needs("clang", "cmake", "make")
+    reader.follow("builds")
+    for log in "make.log", "cmake.log":
+        assert set(re.findall(r"Promote indirect call to (\w+)", reader.read(log))) == HOT_CALLEES
+    reader.assert_same_output("query", "first/query", "second/query")
 
 
 def test_go(reader):

@@ -12,7 +12,7 @@ static struct error *convert_all(struct attempt *attempt, const struct step *ste
 		return convert_products(project, step, training, "pprof", "default.pgo");
 	bool uses_llvm = project->toolchain.llvm > 0;
 	if (uses_llvm)
-		TRY(convert_products(project, step, training, "llvm", "llvm.prof"));
+		TRY(convert_products(project, step, training, "llvm", LLVM_PROFILE));
 	if (!uses(project, FAMILY_GCC))
 		return NULL;
 	struct error *error = convert_products(project, step, training, "gcc", "gcc.afdo");
@@ -54,11 +54,11 @@ static struct error *make(struct attempt *attempt)
 	flags[FAMILY_GO] = "-pgo=" PROFILE(NAME, "default.pgo");
 	if (has_profile(project, NAME, "gcc.afdo"))
 		flags[FAMILY_GCC] = "-fauto-profile=" PROFILE(NAME, "gcc.afdo") " " GCC_USE_FLAGS;
-	if (has_profile(project, NAME, "llvm.prof")) {
+	if (has_profile(project, NAME, LLVM_PROFILE)) {
 		add_flags(project, &flags[FAMILY_CLANG],
-			  "-fprofile-sample-use=" PROFILE(NAME, "llvm.prof") " " CLANG_USE_FLAGS);
+			  "-fprofile-sample-use=" PROFILE(NAME, LLVM_PROFILE) " " CLANG_USE_FLAGS);
 		add_flags(project, &flags[FAMILY_RUSTC],
-			  TEXT("%s%s", rustc_use, PROFILE(NAME, "llvm.prof")));
+			  TEXT("%s%s", rustc_use, PROFILE(NAME, LLVM_PROFILE)));
 	}
 	return build_candidate(project, NAME, recipe, &attempt->build);
 }
@@ -67,7 +67,7 @@ static struct error *make(struct attempt *attempt)
 static struct error *judge_go(const struct evidence *evidence)
 {
 	struct project *project = evidence->project;
-	const char *path = TEXT("%s/default.pgo", step_folder(project, "profile", NAME));
+	const char *path = TEXT("%s/default.pgo", evidence->profiles);
 	SCOPED(elf_close) struct elf elf = {0};
 	TRY(elf_open(&elf, evidence->linked));
 	struct section settings = elf_content(&elf, ".go.buildinfo");
@@ -90,8 +90,7 @@ static struct error *judge_go(const struct evidence *evidence)
 
 static struct error *judge(const struct evidence *evidence)
 {
-	return uses(evidence->project, FAMILY_GO) ? judge_go(evidence)
-						  : judge_by_hot_sections(evidence);
+	return uses(evidence->project, FAMILY_GO) ? judge_go(evidence) : judge_compiled(evidence);
 }
 
 const struct route autofdo_route = {NAME, .records = true, .obstacle = old_compiler, .make = make,

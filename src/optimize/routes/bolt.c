@@ -23,8 +23,7 @@ static const char *obstacle(struct project *project)
 	return why || find_bolt(project) ? why : "there is no llvm-bolt on PATH";
 }
 
-/* Unlike fdata, YAML lets the script's later builds use the profile after the source has changed.
- */
+/* Unlike fdata, YAML still serves the script's builds after the source has changed. */
 static struct error *convert_yaml(struct attempt *attempt, const struct step *step,
 				  UNUSED const void *data)
 {

@@ -13,7 +13,7 @@ static const char *obstacle(struct project *project)
 static struct error *convert_all(struct attempt *attempt, const struct step *step,
 				 const void *training)
 {
-	return convert_products(attempt->project, step, training, "llvm", "llvm.prof");
+	return convert_products(attempt->project, step, training, "llvm", LLVM_PROFILE);
 }
 
 static struct error *make(struct attempt *attempt)
@@ -29,9 +29,9 @@ static struct error *make(struct attempt *attempt)
 	TRY(build_and_record(project, NAME, &with_frames, true, &training));
 	TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));
 	add_flags(project, &recipe->flags[FAMILY_CLANG],
-		  "-fprofile-sample-use=" PROFILE(NAME, "llvm.prof") " " CLANG_USE_FLAGS);
+		  "-fprofile-sample-use=" PROFILE(NAME, LLVM_PROFILE) " " CLANG_USE_FLAGS);
 	return build_candidate(project, NAME, recipe, &attempt->build);
 }
 
 const struct route csspgo_route = {NAME, .records = true, .obstacle = obstacle, .make = make,
-				   .judge = judge_by_hot_sections};
+				   .judge = judge_compiled};

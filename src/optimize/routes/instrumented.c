@@ -4,8 +4,7 @@
 
 #define NAME "instrumented"
 
-/* Without these, static functions are known by their file's path, which differs between checkouts.
- */
+/* Without these, static functions are known by paths, which differ between checkouts. */
 #define GCC_BY_NUMBER "--param=profile-func-internal-id=1"
 #define CLANG_BY_FILE_NAME "-mllvm -static-func-full-module-prefix=false"
 
@@ -44,7 +43,7 @@ static struct error *collect_counts(struct attempt *attempt, const struct step *
 		TRY(step_run_pgokit(project, step,
 				    WORDS("merge", "--llvm-version",
 					  TEXT("%u", project->toolchain.llvm), "-o",
-					  TEXT("%s/llvm.profdata", step->folder), llvm)));
+					  TEXT("%s/" LLVM_PROFILE, step->folder), llvm)));
 	return is_folder(gcc) ? copy_folder(&project->texts, gcc, TEXT("%s/gcda", step->folder))
 			      : NULL;
 }
@@ -65,21 +64,19 @@ static struct error *make(struct attempt *attempt)
 	TRY(build_for_training(project, NAME, &counting, &build));
 	TRY(make_profile(attempt, NAME, build.id, collect_counts, &build));
 
-	/* Threads race for GCC's counters. And code that training missed is not made small and
-	 * slow. */
+	/* Threads race for GCC's counters, and code that training missed must not be made slow. */
 	if (has_profile(project, NAME, "gcda"))
-		recipe->flags[FAMILY_GCC] = "-fprofile-use=" PROFILE(
-			NAME,
-			"gcda") " " GCC_BY_NUMBER
-				" -fprofile-correction -fprofile-partial-training " GCC_USE_FLAGS;
-	if (has_profile(project, NAME, "llvm.profdata")) {
-		recipe->flags[FAMILY_CLANG] =
-			"-fprofile-use=" PROFILE(NAME, "llvm.profdata") " " CLANG_BY_FILE_NAME
-									" " CLANG_USE_FLAGS;
-		recipe->flags[FAMILY_RUSTC] = "-Cprofile-use=" PROFILE(NAME, "llvm.profdata");
+		recipe->flags[FAMILY_GCC] = TEXT(
+			"-fprofile-use=%s %s -fprofile-correction -fprofile-partial-training %s",
+			PROFILE(NAME, "gcda"), GCC_BY_NUMBER, GCC_USE_FLAGS);
+	if (has_profile(project, NAME, LLVM_PROFILE)) {
+		const char *profile = PROFILE(NAME, LLVM_PROFILE);
+		recipe->flags[FAMILY_CLANG] = TEXT("-fprofile-use=%s %s %s", profile,
+						   CLANG_BY_FILE_NAME, CLANG_USE_FLAGS);
+		recipe->flags[FAMILY_RUSTC] = TEXT("-Cprofile-use=%s", profile);
 	}
 	return build_candidate(project, NAME, recipe, &attempt->build);
 }
 
 const struct route instrumented_route = {NAME, .obstacle = obstacle, .make = make,
-					 .judge = judge_by_hot_sections};
+					 .judge = judge_compiled};

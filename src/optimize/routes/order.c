@@ -62,9 +62,7 @@ static struct error *make(struct attempt *attempt)
 
 static struct error *judge(const struct evidence *evidence)
 {
-	struct project *project = evidence->project;
-	return judge_by_order(evidence,
-			      TEXT("%s/symbols.txt", step_folder(project, "profile", NAME)));
+	return judge_by_order(evidence, "symbols.txt");
 }
 
 const struct route order_route = {

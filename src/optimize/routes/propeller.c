@@ -35,28 +35,21 @@ static struct error *make(struct attempt *attempt)
 	TRY(prepare_layout(attempt));
 	TRY(make_profile(attempt, NAME, attempt->layout->training.recording.id, convert_files,
 			 NULL));
+	const char *blocks = PROFILE(NAME, "propeller_cc_profile.txt"),
+		   *order = PROFILE(NAME, "propeller_ld_profile.txt");
 	add_flags(project, &recipe->flags[FAMILY_CLANG],
-		  "-ffunction-sections -fbasic-block-sections=list=" PROFILE(
-			  NAME, "propeller_cc_profile.txt"));
+		  TEXT("-ffunction-sections -fbasic-block-sections=list=%s", blocks));
 	add_flags(project, &recipe->link_flags,
-		  "-fuse-ld=lld -Wl,--no-warn-symbol-ordering -Xlinker "
-		  "--symbol-ordering-file=" PROFILE(
-			  NAME, "propeller_ld_profile.txt") " -Xlinker "
-							    "--lto-basic-block-sections=" PROFILE(
-								    NAME, "propel"
-									  "ler_"
-									  "cc_"
-									  "profil"
-									  "e."
-									  "txt"));
+		  TEXT("-fuse-ld=lld -Wl,--no-warn-symbol-ordering "
+		       "-Xlinker --symbol-ordering-file=%s "
+		       "-Xlinker --lto-basic-block-sections=%s",
+		       order, blocks));
 	return build_candidate(project, NAME, recipe, &attempt->build);
 }
 
 static struct error *judge(const struct evidence *evidence)
 {
-	struct project *project = evidence->project;
-	return judge_by_order(evidence, TEXT("%s/propeller_ld_profile.txt",
-					     step_folder(project, "profile", NAME)));
+	return judge_by_order(evidence, "propeller_ld_profile.txt");
 }
 
 const struct route propeller_route = {
