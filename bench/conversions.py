@@ -31,7 +31,7 @@ def check_context_agreement(bench: Bench, binary: Path, recording: Path) -> None
     """On text, since the peer loses the call chains of perf.data: see support/chains.py."""
     script = chains.write_script(recording, bench.inputs.scratch / "script")
     cases: list[tuple[list[str], list[str], float]] = [
-        ([], [], 99), (["--no-preinliner"], ["--csspgo-preinliner=0"], 99.9)]
+        (["--lto"], [], 99), (["--no-preinliner"], ["--csspgo-preinliner=0"], 99.9)]
     for ours, theirs, minimum in cases:
         bench.measure(1, bench.inputs.pgokit, "convert", "-b", binary, "-f", "llvm", *ours,
                       "-o", bench.ours, recording)

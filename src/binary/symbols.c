@@ -55,6 +55,7 @@ static bool describe(const struct elf *elf, const Elf64_Sym *entry, struct symbo
 	symbol->size = entry->st_size;
 	symbol->name = entry->st_name;
 	symbol->is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
+	symbol->is_weak = ELF64_ST_BIND(entry->st_info) == STB_WEAK;
 	symbol->is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
 	symbol->is_ifunc = type == STT_GNU_IFUNC;
 	symbol->is_code = section && elf_section_is_code(section) &&

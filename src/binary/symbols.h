@@ -8,7 +8,8 @@ struct symbol {
 	uint64_t name;	/* an offset in the string table */
 	uint32_t index; /* in the symbol table */
 	bool is_local, is_function, is_code;
-	bool is_ifunc; /* its address is that of its resolver */
+	bool is_ifunc : 1; /* its address is that of its resolver */
+	bool is_weak : 1;
 };
 
 typedef VEC(struct symbol) symbol_vec;

@@ -61,6 +61,8 @@ static const struct option options[] = {
 	 OPTION_FLAG, .offset = SETTING(contexts.no_tail_calls)},
 	{0, "no-preinliner", NULL, "contexts: leave the choice of what to inline to the compiler",
 	 OPTION_FLAG, .offset = SETTING(contexts.no_preinliner)},
+	{0, "lto", NULL, "contexts: pre-inline across files (default: if the binary had LTO)",
+	 OPTION_FLAG, .offset = SETTING(contexts.lto)},
 	{0, "merge-cold", NULL, "contexts: merge the cold ones (default with --no-preinliner)",
 	 OPTION_FLAG, .offset = SETTING(contexts.merge_cold)},
 	{0, "no-merge-cold", NULL, "contexts: keep the cold ones apart",

@@ -14,6 +14,7 @@ enum { MAX_CONTEXT_DEPTH = 1024 };
 struct context_options {
 	bool ignore_chains;
 	bool no_tail_calls, no_preinliner;
+	bool lto; /* the next build has it, whatever the binary had */
 	/* With neither, cold contexts merge if there is no pre-inliner. */
 	bool merge_cold, no_merge_cold;
 	bool full; /* each context stands alone, in place of nesting */

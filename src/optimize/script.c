@@ -1,6 +1,6 @@
 #include "optimize/script.h"
 
-#include "src/optimize/wrapper.h"
+#include <src/optimize/wrapper.h> /* made from wrapper.sh */
 
 void add_flags(struct project *project, const char **flags, const char *more)
 {

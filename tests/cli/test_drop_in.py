@@ -72,7 +72,7 @@ SHARED_LINES = {
         f"{APP} llvm-text",
     f"{PROFGEN} --output=OUT --format=binary --use-md5=false": f"{APP} llvm",
     "llvm-profgen --binary stripped --debug-binary app.debug --up ranges -o OUT": f"{APP} llvm",
-    CSSPGO: f"{PROBED} llvm",
+    CSSPGO: f"{PROBED} llvm --lto",
     f"{CSSPGO} --ignore-stack-samples --use-dwarf-correlation":
         f"{PROBED} llvm --ignore-call-chains --ignore-probes",
     f"{CSSPGO} --csspgo-preinliner=0 --gen-cs-nested-profile=false --csprof-merge-cold-context=0 "

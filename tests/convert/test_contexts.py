@@ -19,6 +19,7 @@ AS_UNWOUND = (["--no-preinliner", "--no-merge-cold", "--full-contexts"],
               ["--csspgo-preinliner=0", "--csprof-merge-cold-context=0",
                "--gen-cs-nested-profile=0"])
 SHOULD_BE_INLINED = 2
+AS_PEER = "--lto"  # llvm-profgen pre-inlines across files in any case
 
 # Probes bring unique names for static functions, unless this is given.
 PLAIN_NAMES = "-fno-unique-internal-linkage-names"
@@ -92,7 +93,7 @@ def assert_agrees(subject, folder, options=(), peers_options=(), chances=3):
     limit can fall either way, and in so small a program it may hold several percent of the counts.
     That happens to few recordings, where a fault shows in all."""
     __tracebackhide__ = True
-    ours = text_of(subject, folder, *options)
+    ours = text_of(subject, folder, AS_PEER, *options)
     is_preinlined = subject.variant.call_chains and "--no-preinliner" not in options
     try:
         assert_same(ours, peers_text_of(subject, folder, *peers_options),
@@ -256,6 +257,7 @@ def summary(profile):
     ([], []), NO_PREINLINER, AS_UNWOUND, (["--full-contexts"], ["--gen-cs-nested-profile=0"]),
 ], ids=["usual", "no-preinliner", "as-unwound", "full-contexts"])
 def test_extbinary_is_llvm_profgens(subject, tmp_path, options, peers, md5):
+    options = AS_PEER, *options
     ours = subject.convert("llvm", tmp_path / "ours.prof", *options, *["--md5"] * md5)
     theirs = llvm_profgen_with_chains(subject.binary, subject.recording, tmp_path / "theirs.prof",
                                       *peers, *["--use-md5"] * md5)
@@ -365,6 +367,24 @@ def test_clang_finds_no_checksum_mismatch(subject, tmp_path):
     full = compiled("llvm", "--full-contexts")
     assert full.stale == 0
     assert full.applied >= 0.99 * compiled_with_peers("--gen-cs-nested-profile=0").applied > 0
+
+
+@variants("unique-names", "thinlto")
+def test_only_lto_lets_the_preinliner_cross_files(subject, tmp_path):
+    """Without LTO, clang finds no counts for a function that is nested under another file's.
+    llvm-profgen nests it all the same."""
+    usual, peers = text_of(subject, tmp_path), text_of(subject, tmp_path, AS_PEER)
+    if "-flto" in subject.variant.flags:
+        assert usual == peers
+        return
+
+    def applied(*options):
+        profile = subject.convert("llvm", tmp_path / "profile", *options)
+        return [compile_with(profile, subject.variant, source).applied
+                for source in subject.variant.sources]
+
+    assert sum(applied()) > sum(applied(AS_PEER))
+    assert any(copy.attributes & SHOULD_BE_INLINED for copy in copies(usual).values())
 
 
 @variants("calls")

@@ -12,7 +12,8 @@ struct source_function {
 	const char *name; /* the linkage name if there is one; NULL if it could not be read */
 	uint32_t line;	  /* where it starts */
 	uint32_t file;
-	bool is_trampoline; /* made only to pass a call on; known along with files */
+	bool is_trampoline;    /* made only to pass a call on; known along with files */
+	bool is_of_other_unit; /* than the code is, as after LTO */
 };
 
 /* The function itself, which is scope 0, or one inlined call. Parents come before children. */

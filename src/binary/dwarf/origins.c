@@ -182,6 +182,7 @@ struct error *origins_find(struct origins *origins, const struct unit *unit, con
 	struct origin *origin = arena_new(origins->arena, struct origin);
 	TRY_ALLOC(origin);
 	*out = &origin->function;
+	origin->function.is_of_other_unit = key && !is_in_unit(unit, key);
 	TRY(learn(origins, origin, unit, die));
 	TRY(follow_within_unit(origins, origin, unit));
 	if (origin->next_die && place_role(origin->next_die) == DWARF_SPLIT)

@@ -68,10 +68,19 @@ static const struct tool_option profdata_options[] = {
 static struct error *settle_profgen(struct translation *translation)
 {
 	/* llvm-profgen too ignores these where the format has no use for them. */
-	static const char *const for_symbolization[] = {
-		"--format",	   "--dwp",	      "--trim-cold",	 "--ignore-probes",
-		"--no-tail-calls", "--no-preinliner", "--full-contexts", "--merge-cold",
-		"--no-merge-cold", "--cold-frames",   "--context-depth", "--compress-recursion"};
+	static const char *const for_symbolization[] = {"--format",
+							"--dwp",
+							"--trim-cold",
+							"--ignore-probes",
+							"--no-tail-calls",
+							"--no-preinliner",
+							"--full-contexts",
+							"--merge-cold",
+							"--no-merge-cold",
+							"--cold-frames",
+							"--context-depth",
+							"--compress-recursion",
+							"--lto"};
 	for (size_t i = 0; i < ARRAY_SIZE(for_symbolization); i++)
 		if (translation_has(translation, SKIP_SYMBOLIZATION))
 			translation_drop(translation, for_symbolization[i]);
@@ -96,6 +105,7 @@ const struct tool llvm_profgen_tool = {
 	.command = &convert_command,
 	.options = profgen_options,
 	.defaults = WORDS("--format=extbinary"),
+	.implied = WORDS("--lto"),
 	.settle = settle_profgen,
 };
 

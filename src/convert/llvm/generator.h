@@ -6,6 +6,13 @@
 #include "flow/walk.h"
 #include "profile/llvm_sample/profile.h"
 
+/* The compilation unit that has a function's body. */
+struct home {
+	const char *key;
+	uint64_t unit;
+	bool is_shared; /* other units may have it too */
+};
+
 struct generator {
 	struct conversion *conversion;
 	struct sample_profile *profile;
@@ -15,6 +22,9 @@ struct generator {
 	struct debug_info debug;
 	function_entries entries;
 	struct probe_index probes;
+	/* For the pre-inliner. */
+	bool lacks_lto;
+	MAP(struct home) homes;
 };
 
 /* The profile's name for the function that is entered at `address`, or NULL. */

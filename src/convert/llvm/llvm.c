@@ -8,12 +8,50 @@ static void generator_deinit(struct generator *generator)
 {
 	debug_info_deinit(&generator->debug);
 	map_deinit(&generator->entries);
+	map_deinit(&generator->homes);
 	probe_index_deinit(&generator->probes);
 }
 
 static bool has_contexts(const struct conversion *conversion)
 {
 	return conversion->counts.chains[CHAINS_SEEN] > 0;
+}
+
+static bool shows_lto(const struct debug_info *debug)
+{
+	vec_each(function, &debug->functions)
+		vec_each(scope, &function->scopes)
+			if (scope->function->is_of_other_unit)
+				return true;
+	return false;
+}
+
+static struct error *add_home(struct generator *generator, const char *name, uint64_t unit,
+			      bool is_weak)
+{
+	size_t known = generator->homes.count;
+	name = llvm_canonical_name(&generator->profile->names, name);
+	struct home *home = name ? map_insert(&generator->homes, &name) : NULL;
+	TRY_ALLOC(home);
+	/* Inline functions and templates are weak. Static ones of a header are in many units. */
+	home->is_shared |= is_weak || (generator->homes.count == known && home->unit != unit);
+	home->unit = unit;
+	return NULL;
+}
+
+static struct error *find_home_units(struct generator *generator)
+{
+	generator->lacks_lto = !shows_lto(&generator->debug);
+	vec_each(function, &generator->debug.functions) {
+		const struct symbol *symbol = symbols_function_at(
+			&generator->conversion->image->symbols, function->entry);
+		vec_each(scope, &function->scopes)
+			if (generator->lacks_lto && scope->function->name)
+				TRY(add_home(generator, scope->function->name, function->unit,
+					     scope == function->scopes.items && symbol &&
+						     symbol->is_weak));
+	}
+	return NULL;
 }
 
 static struct error *read_sampled_code(struct generator *generator)
@@ -48,6 +86,8 @@ static struct error *read_sampled_code(struct generator *generator)
 	if (!profile->is_probe_based)
 		TRY(find_function_entries(&generator->debug.functions, &image->symbols,
 					  &profile->names, &generator->entries));
+	if (has_contexts(conversion) && !conversion->options->contexts.lto)
+		TRY(find_home_units(generator));
 	end_phase(conversion, "read debug information");
 	return NULL;
 }
@@ -208,7 +248,7 @@ static struct error *make_binary(struct conversion *conversion, struct converted
 
 #define OPTIONS                                                                                    \
 	"trim-cold ignore-probes ignore-call-chains chain-depth context-depth compress-recursion " \
-	"no-tail-calls no-preinliner merge-cold no-merge-cold cold-frames full-contexts"
+	"no-tail-calls no-preinliner lto merge-cold no-merge-cold cold-frames full-contexts"
 enum { PARTS = WITH_SYMBOLS | WITH_DWARF | WITH_PROBES };
 
 const struct format llvm_formats[] = {

@@ -21,10 +21,10 @@ static struct error *make(struct attempt *attempt)
 	struct project *project = attempt->project;
 	struct recipe *recipe = &attempt->recipe;
 	recipe->flags[FAMILY_CLANG] = "-fpseudo-probe-for-profiling";
-	/* For the call chains of branch hardware. Probes do not depend on these. */
+	/* For the pre-inliner, and for hardware's call chains. Probes do not depend on these. */
 	struct recipe with_frames = *recipe;
 	add_flags(project, &with_frames.flags[FAMILY_CLANG],
-		  "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer");
+		  "-g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer");
 	struct training training;
 	TRY(build_and_record(project, NAME, &with_frames, true, &training));
 	TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));

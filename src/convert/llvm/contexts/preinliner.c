@@ -23,6 +23,7 @@ struct candidate {
 };
 
 struct preinliner {
+	const struct generator *generator;
 	struct trie_node *root, *sizes;
 	uint64_t cold, hottest;
 	VEC(trie_node_vec) contexts; /* for each function: its nodes that have samples, or NULL */
@@ -137,6 +138,19 @@ static struct error *merge_into_base(struct preinliner *self, const trie_node_ve
 	return NULL;
 }
 
+/*
+ * Without LTO, clang cannot inline from another file. Nor does that file's compilation see the
+ * counts that are nested in the caller, so the callee would be left with no profile at all.
+ */
+static bool is_within_reach(const struct preinliner *self, const struct trie_node *base,
+			    const struct trie_node *callee)
+{
+	const struct home *from = map_find(&self->generator->homes, &base->function->name),
+			  *to = map_find(&self->generator->homes, &callee->function->name);
+	return !self->generator->lacks_lto || callee->samples->attributes & CONTEXT_WAS_INLINED ||
+	       (to && (to->is_shared || (from && to->unit == from->unit)));
+}
+
 static struct error *inline_into(struct preinliner *self, const struct trie_node *base)
 {
 	uint64_t size = size_in_context(self->sizes, base);
@@ -145,7 +159,8 @@ static struct error *inline_into(struct preinliner *self, const struct trie_node
 	TRY(add_candidates(self, base));
 	while (self->heap.count > 0 && size < limit) {
 		struct candidate candidate = take_best(self);
-		if (!is_worth_inlining(self, &candidate))
+		if (!is_worth_inlining(self, &candidate) ||
+		    !is_within_reach(self, base, candidate.node))
 			continue;
 		candidate.node->is_inlined = true;
 		candidate.node->samples->attributes |= CONTEXT_SHOULD_BE_INLINED;
@@ -173,6 +188,7 @@ struct error *preinline(struct contexts *contexts)
 	struct trie *trie = &contexts->trie;
 	SCOPED(preinliner_deinit)
 	struct preinliner self = {
+		.generator = contexts->generator,
 		.root = contexts->root,
 		.sizes = trie_new_root(trie),
 		.cold = summary_min_count(&contexts->summary.lines, COLD_CUTOFF),
