@@ -32,7 +32,7 @@ libraries = [
 
 library_sources = []
 foreach folder : ['base', 'counts', 'binary', 'profile', 'recording', 'flow', 'advice', 'record',
-                  'convert', 'fit', 'analysis', 'doctor', 'report', 'timing', 'optimize']
+                  'convert', 'fit', 'rebase', 'analysis', 'doctor', 'report', 'timing', 'optimize']
   subdir('src' / folder)
 endforeach
 

@@ -30,7 +30,8 @@ struct error *code_decode(struct code *code, uint64_t start, uint64_t end)
 		/* glibc jumps over a lock prefix while there is only one thread. */
 		if (instruction.kind == INSTRUCTION_LOCKED && code->instructions.count > 0 &&
 		    vec_last(&code->instructions).target == address + 1)
-			instruction = (struct instruction){address, 0, INSTRUCTION_PLAIN, 1};
+			instruction =
+				(struct instruction){address, .kind = INSTRUCTION_PLAIN, .size = 1};
 		TRY_ALLOC(vec_push(&code->instructions, instruction));
 		code->has_invalid |= instruction.kind == INSTRUCTION_INVALID;
 		cursor_skip(&in, instruction.size);

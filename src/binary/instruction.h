@@ -30,7 +30,10 @@ struct instruction {
 	 */
 	uint64_t target;
 	enum instruction_kind kind;
-	uint32_t size;
+	uint16_t size;
+	/* Hashes of its mnemonic, and of its numbers but for those that follow a program's layout.
+	 */
+	uint8_t operation, constant;
 };
 
 static inline bool is_branch(enum instruction_kind kind)

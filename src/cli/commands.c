@@ -10,7 +10,7 @@ const struct command *const commands[] = {
 	&show_command,
 	&merge_command,
 	&overlap_command,
-	&coverage_command,
+	&rebase_command, &coverage_command,
 	&report_command,
 	&memprof_command,
 	NULL,

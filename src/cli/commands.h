@@ -43,8 +43,8 @@
 // clang-format on
 
 extern const struct command optimize_command, compare_command, record_command, convert_command,
-	doctor_command, show_command, merge_command, overlap_command, coverage_command,
-	report_command, memprof_command;
+	doctor_command, show_command, merge_command, overlap_command, rebase_command,
+	coverage_command, report_command, memprof_command;
 
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const commands[];

@@ -25,6 +25,7 @@ cli_sources = files(
   'options.c',
   'overlap.c',
   'overlap_report.c',
+  'rebase.c',
   'record.c',
   'report.c',
   'show.c',

@@ -8,6 +8,7 @@ library_sources += files(
   'coverage/sampled.c',
   'coverage/samples.c',
   'coverage/stacks.c',
+  'instrumented.c',
   'kinds.c',
   'stale/bolt.c',
   'stale/counters.c',

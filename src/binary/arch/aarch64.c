@@ -67,7 +67,16 @@ static enum instruction_kind classify_other(uint32_t word)
 
 static struct instruction decode_word(uint32_t word, uint64_t address)
 {
-	struct instruction instruction = {address, 0, classify_other(word), INSTRUCTION_SIZE};
+	/* The top bits give the class of operation. Only the number in a wide move is no address.
+	 */
+	bool is_wide_move = (word & 0x1f800000) == 0x12800000;
+	uint32_t top = (word & 0x1c000000) == 0x14000000 ? word >> 26 : word >> 24 & 0x9f;
+	struct instruction instruction = {address,
+					  0,
+					  classify_other(word),
+					  INSTRUCTION_SIZE,
+					  (uint8_t)top,
+					  (uint8_t)(is_wide_move ? field(word, 5, 16) % 251 : 0)};
 	if (is_adr(word)) {
 		instruction.kind = INSTRUCTION_LOAD_ADDRESS;
 		instruction.target = address + adr_operand(word);
@@ -90,7 +99,7 @@ static struct instruction decode(struct cursor code, uint64_t address)
 {
 	uint32_t word = cursor_u32(&code);
 	if (code.failed || address % INSTRUCTION_SIZE)
-		return (struct instruction){address, 0, INSTRUCTION_INVALID, 1};
+		return (struct instruction){address, .kind = INSTRUCTION_INVALID, .size = 1};
 	return decode_word(word, address);
 }
 

@@ -67,6 +67,36 @@ static uint32_t size_of_move(struct cursor code)
 	return size <= cursor_left(&code) ? size : 0;
 }
 
+static uint8_t hash_number(uint64_t number)
+{
+	return (uint8_t)(number * 0x9e3779b97f4a7c15U >> 56);
+}
+
+/* That of a field. Places on the stack, and relative to the code, change from build to build. */
+static uint64_t field_offset(uint32_t mod, uint32_t base, int64_t displacement)
+{
+	return mod != MOD_MEMORY && base != RM_SIB && displacement > 0 ? (uint64_t)displacement : 0;
+}
+
+static uint8_t offset_of_move(const uint8_t *move, uint32_t size)
+{
+	const uint8_t *modrm = move + (*move >> 4 == REX_PREFIX >> 4) + 1;
+	uint32_t mod = *modrm >> 6, base = modrm[(*modrm & 7) == RM_SIB && mod != MOD_REGISTER] & 7;
+	int32_t wide = 0;
+	if (mod == MOD_DISPLACED_32)
+		memcpy(&wide, move + size - sizeof(wide), sizeof(wide));
+	return hash_number(
+		field_offset(mod, base, mod == MOD_DISPLACED_8 ? (int8_t)move[size - 1] : wide));
+}
+
+static uint8_t constant_of(const ZydisDecodedInstruction *decoded)
+{
+	uint32_t base =
+		decoded->raw.modrm.rm == RM_SIB ? decoded->raw.sib.base : decoded->raw.modrm.rm;
+	return hash_number(field_offset(decoded->raw.modrm.mod, base, decoded->raw.disp.value) +
+			   (decoded->raw.imm[0].is_relative ? 0 : 3 * decoded->raw.imm[0].value.u));
+}
+
 static struct instruction decode(struct cursor code, uint64_t address)
 {
 	uint32_t size = size_of_move(code);
@@ -74,7 +104,8 @@ static struct instruction decode(struct cursor code, uint64_t address)
 		bool sets_frame =
 			size == sizeof(mov_rsp_to_rbp) && !memcmp(code.at, mov_rsp_to_rbp, size);
 		return (struct instruction){
-			address, 0, sets_frame ? INSTRUCTION_ENTER_FRAME : INSTRUCTION_PLAIN, size};
+			address, 0, sets_frame ? INSTRUCTION_ENTER_FRAME : INSTRUCTION_PLAIN,
+			(uint16_t)size, .constant = offset_of_move(code.at, size)};
 	}
 
 	ZydisDecoder decoder;
@@ -83,9 +114,14 @@ static struct instruction decode(struct cursor code, uint64_t address)
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at, cursor_left(&code),
 						      &decoded)))
-		return (struct instruction){address, 0, INSTRUCTION_INVALID, 1};
+		return (struct instruction){address, .kind = INSTRUCTION_INVALID, .size = 1};
 
-	struct instruction instruction = {address, 0, classify(&decoded), decoded.length};
+	struct instruction instruction = {address,
+					  0,
+					  classify(&decoded),
+					  decoded.length,
+					  hash_number(decoded.mnemonic),
+					  constant_of(&decoded)};
 	if (*code.at == LOCK_PREFIX)
 		instruction.kind = INSTRUCTION_LOCKED;
 	uint64_t next = address + decoded.length;

@@ -244,9 +244,10 @@ struct error *warn_of_staleness(const struct staleness *staleness, const char *b
 	struct error *finding =
 		error_new(FINDING_STALE_PROFILE, "%.1f%% of the profile's weight does not fit %s",
 			  share, binary);
-	return warn(findings, with_severity(severity_of(share),
-					    error_fix(finding, "profile this build of the "
-							       "program")));
+	return warn(findings,
+		    with_severity(severity_of(share),
+				  error_fix(finding, "move it onto this build with `pgokit "
+						     "rebase`, or profile this build")));
 }
 
 void staleness_deinit(struct staleness *staleness)

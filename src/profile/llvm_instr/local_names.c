@@ -2,22 +2,16 @@
 
 #include "profile/llvm_names.h"
 
-struct renaming {
-	uint64_t key, new_md5;
-};
-
-typedef MAP(struct renaming) renaming_map;
-
-static void rename_md5(const renaming_map *renamings, uint64_t *md5)
+static void rename_md5(const instr_renamings *renamings, uint64_t *md5)
 {
-	const struct renaming *renaming = map_find(renamings, md5);
+	const struct instr_renaming *renaming = map_find(renamings, md5);
 	if (renaming)
 		*md5 = renaming->new_md5;
 }
 
 /* Values that are renamed are taken out and added again, to meet those of the new name. */
-static struct error *rename_values(struct instr_function *function, const renaming_map *renamings,
-				   struct merging *merging)
+static struct error *rename_values(struct instr_function *function,
+				   const instr_renamings *renamings, struct merging *merging)
 {
 	SCOPED(vec_deinit) instr_values renamed = {0};
 	size_t kept = 0;
@@ -35,8 +29,8 @@ static struct error *rename_values(struct instr_function *function, const renami
 	return instr_add_values(function, &renamed, merging);
 }
 
-static struct error *rename_all(struct instr_profile *profile, const renaming_map *renamings,
-				struct merging *merging)
+struct error *instr_rename(struct instr_profile *profile, const instr_renamings *renamings,
+			   struct merging *merging)
 {
 	if (renamings->count == 0)
 		return NULL;
@@ -70,9 +64,9 @@ static struct error *respell(const struct instr_name *name, char separator, stru
 	return writer_error(out);
 }
 
-static struct error *plan(renaming_map *renamings, uint64_t old_md5, uint64_t new_md5)
+static struct error *plan(instr_renamings *renamings, uint64_t old_md5, uint64_t new_md5)
 {
-	struct renaming *renaming = map_insert(renamings, &old_md5);
+	struct instr_renaming *renaming = map_insert(renamings, &old_md5);
 	TRY_ALLOC(renaming);
 	renaming->new_md5 = MAX(renaming->new_md5, new_md5);
 	return NULL;
@@ -82,7 +76,7 @@ struct error *instr_unite_local_names(struct instr_profile *profile, struct merg
 {
 	if (!(profile->flags & INSTR_IR))
 		return NULL;
-	SCOPED(map_deinit) renaming_map renamings = {0};
+	SCOPED(map_deinit) instr_renamings renamings = {0};
 	SCOPED(writer_deinit) struct writer text = {0};
 	vec_each(name, &profile->names) {
 		TRY(respell(name, ':', &text));
@@ -92,14 +86,14 @@ struct error *instr_unite_local_names(struct instr_profile *profile, struct merg
 		if (instr_name_of(profile, old_md5))
 			TRY(plan(&renamings, old_md5, name->key));
 	}
-	return rename_all(profile, &renamings, merging);
+	return instr_rename(profile, &renamings, merging);
 }
 
 struct error *instr_spell_local_names(struct instr_profile *profile, char separator)
 {
 	if (!(profile->flags & INSTR_IR))
 		return NULL;
-	SCOPED(map_deinit) renaming_map renamings = {0};
+	SCOPED(map_deinit) instr_renamings renamings = {0};
 	SCOPED(writer_deinit) struct writer text = {0};
 	for (size_t i = 0, count = profile->names.count; i < count; i++) {
 		TRY(respell(&profile->names.items[i], separator, &text));
@@ -111,5 +105,5 @@ struct error *instr_spell_local_names(struct instr_profile *profile, char separa
 		TRY(plan(&renamings, profile->names.items[i].key, md5));
 	}
 	SCOPED(merging_deinit) struct merging merging = {0};
-	return rename_all(profile, &renamings, &merging);
+	return instr_rename(profile, &renamings, &merging);
 }

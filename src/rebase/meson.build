@@ -1,0 +1,18 @@
+library_sources += files(
+  'align.c',
+  'blocks.c',
+  'counters.c',
+  'fdata.c',
+  'hashed_names.c',
+  'lines.c',
+  'match.c',
+  'pairing.c',
+  'probes.c',
+  'rebase.c',
+  'revision.c',
+  'samples.c',
+  'shapes.c',
+  'source_text.c',
+  'sources.c',
+  'stacks.c',
+)

@@ -1,0 +1,48 @@
+/* Which function of the old build is which of the new. A doubt leaves both unpaired. */
+#pragma once
+
+#include "base/error.h"
+
+/* Names are interned in one pool for both builds. */
+struct identity {
+	const char *name;
+	const char *file; /* without its folders; or NULL */
+	uint64_t key;	  /* see name_key */
+	uint64_t shape;	  /* a hash of its code, or 0 */
+	bool is_numbered; /* a closure, whose name says only that it is the Nth */
+	bool is_stranger; /* the other build has no function with its key */
+	bool is_small;	  /* so that unrelated functions may have its shape */
+	/* Sets of hashes: of the code of each line or block, and of the text of each line. */
+	number_vec code, text;
+	struct identity *partner;
+};
+
+typedef VEC(struct identity *) identity_vec;
+
+struct candidates {
+	identity_vec old, new;
+};
+
+enum criterion {
+	BY_NAME = 1 << 0,
+	BY_KEY = 1 << 1,
+	BY_FILE = 1 << 2,
+	BY_SHAPE = 1 << 3,
+	AMONG_STRANGERS = 1 << 4,
+};
+
+/*
+ * A hash of `name` without what a rebuild changes: the compiler's suffixes, Rust's hashes, and the
+ * numbers of closures.
+ */
+MUST_CHECK struct error *name_key(const char *name, uint64_t *key, bool *is_numbered);
+
+/* Does nothing if either has a partner, or if their texts show them to be unrelated. */
+bool pair_up_if_free(struct identity *old, struct identity *new);
+/* Pairs those of which each side has only one that is free and fits `criteria`. */
+MUST_CHECK struct error *pair_unique(const struct candidates *candidates, unsigned criteria);
+/* Pairs those that are clearly the most alike, BY_KEY or AMONG_STRANGERS. */
+MUST_CHECK struct error *pair_alike(const struct candidates *candidates, enum criterion within);
+
+void identity_deinit(struct identity *identity);
+void candidates_deinit(struct candidates *candidates);
