@@ -18,10 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	SCOPED(logs_deinit) struct match_logs logs = {.profile = profile.model};
+	struct audit_options options = {.coldness = DEFAULT_COLDNESS, .depth = size % 4};
 	SCOPED(audit_deinit) struct audit audit = {0};
 	if (settle(logs_read(&logs, log.path, &warnings)) &&
-	    settle(audit_matches(&audit, &logs, &(struct audit_options){DEFAULT_COLDNESS, size % 4},
-				 &warnings)))
+	    settle(audit_matches(&audit, &logs, &options, &warnings)))
 		REQUIRE(audit.context_matched.contexts <= audit.allocation_matched.contexts &&
 			matched_call_sites(&audit) <= logs.profile->call_sites.count);
 	return 0;

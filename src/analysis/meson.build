@@ -5,6 +5,7 @@ library_sources += files(
   'loss.c',
   'memprof/audit.c',
   'memprof/causes.c',
+  'memprof/code_facts.c',
   'memprof/log_lines.c',
   'memprof/logs.c',
   'memprof/names.c',

@@ -8,7 +8,6 @@
 enum { DEFAULT_TOP = 10 };
 
 struct settings {
-	struct profiled_binary binary;
 	struct audit_options audit;
 	const char *id;
 	uint64_t top, workers;
@@ -37,7 +36,7 @@ static const struct option options[] = {
 	 OPTION_NUMBER, SETTING(top), 0, UINT64_MAX},
 	{0, "min", "PERCENT", "match: exit with 1 if less of the cold bytes have their context matched",
 	 OPTION_PERCENT, .offset = SETTING(minimum)},
-	PROFILED_BINARY_OPTIONS(SETTING(binary)),
+	PROFILED_BINARY_OPTIONS(SETTING(audit.binary)),
 	{'j', "jobs", "N", "threads to use (default: one for each processor)",
 	 OPTION_NUMBER, SETTING(workers), 1, UINT32_MAX},
 	{0, "json", NULL, "report as JSON", .type = OPTION_JSON},
@@ -73,7 +72,7 @@ static struct error *check(const struct call *call)
 				   settings->is_match ? "dump" : "match", action);
 	if (call->json && was_given(call, "top"))
 		return usage_error(call, "--top does not apply to --json, which lists every miss");
-	TRY(check_debug_paths(&settings->binary));
+	TRY(check_debug_paths(&settings->audit.binary));
 	if (at &&
 	    (!(starts_with(at, "0x") ? scan_hex : scan_decimal)(&at, &settings->id_number) || *at))
 		return usage_error(call, "--id takes a number of 64 bits, not '%s'", settings->id);
@@ -87,7 +86,7 @@ static struct error *serve(const struct settings *settings, struct json *json, d
 {
 	SCOPED(profile_close) struct profile profile = {0};
 	TRY(profile_open_as(&profile, &memprof_kind, settings->profile, warnings));
-	TRY(error_at(apply_binary(&profile, &settings->binary, false, warnings), "%s",
+	TRY(error_at(apply_binary(&profile, &settings->audit.binary, false, warnings), "%s",
 		     settings->profile));
 	SCOPED(logs_deinit) struct match_logs logs = {.profile = profile.model};
 	if (logs.profile->contexts.count + logs.profile->call_sites.count == 0)

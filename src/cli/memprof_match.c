@@ -128,13 +128,14 @@ static struct error *print_misses(const struct audit *audit, const struct mempro
 		const struct miss *miss = &audit->misses.items[i];
 		struct frame_list list;
 		memprof_expand(profile, miss->stack, &list);
-		printf("%s%s cold bytes of %s, in %s context%s: %s %s; likely %s\n",
+		printf("%s%s cold bytes of %s, in %s context%s: %s %s; %s%s\n",
 		       i ? "" : "\nMisses, the costliest first\n",
 		       with_commas(miss->weight.cold_bytes).text,
 		       with_commas(miss->weight.bytes).text,
 		       with_commas(miss->weight.contexts).text, plural(miss->weight.contexts),
 		       miss->is_partial ? "partly matched" : "unmatched",
 		       miss->is_allocation ? "allocation" : "call site",
+		       miss->cause == CAUSE_UNKNOWN ? "" : "likely ",
 		       cause_texts[miss->cause].title);
 		TRY(print_frames(profile, &list, miss->blamed));
 		is_shown[miss->cause] = true;

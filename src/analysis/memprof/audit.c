@@ -25,7 +25,7 @@ struct auditor {
 	const struct memprof *profile;
 	const struct audit_options *options;
 	VEC(struct site_result) sites;
-	VEC(bool) frame_is_matched; /* in any stack */
+	byte_vec frame_matches; /* see enum frame_match */
 	byte_vec frame_facts;
 	MAP(struct allocation_miss) allocation_misses;
 	uint64_t typed_otherwise;
@@ -34,7 +34,7 @@ struct auditor {
 static void auditor_deinit(struct auditor *self)
 {
 	vec_deinit(&self->sites);
-	vec_deinit(&self->frame_is_matched);
+	vec_deinit(&self->frame_matches);
 	vec_deinit(&self->frame_facts);
 	map_deinit(&self->allocation_misses);
 }
@@ -85,7 +85,10 @@ static void credit_allocations(struct auditor *self)
 			memprof_expand(profile, stack, &list);
 		size_t matched = frames_matched_at_allocation(self, i, &list);
 		for (size_t j = 0; j < matched; j++)
-			self->frame_is_matched.items[list.items[j]] = true;
+			self->frame_matches.items[list.items[j]] |= IS_MATCHED;
+		self->frame_matches.items[list.items[0]] |= IS_MATCHED_LEAF;
+		if (logged != ALL_INLINED_FRAMES || matched == 1)
+			self->frame_matches.items[list.items[matched - 1]] |= IS_MATCHED_AT_END;
 		for (size_t first = 0, count; first < matched; first += count) {
 			count = frames_of_call(profile, &list, first);
 			struct site_result *site = result_of(self, &list, first, count);
@@ -132,7 +135,9 @@ static struct error *judge_site(struct auditor *self, const struct call_site *si
 		reach = MAX(reach, i + length);
 		if (i >= reach)
 			continue;
-		self->frame_is_matched.items[list.items[i]] = true;
+		self->frame_matches.items[list.items[i]] |= IS_MATCHED;
+		if (length > 0)
+			self->frame_matches.items[list.items[i + length - 1]] |= IS_MATCHED_AT_END;
 		result->matched_from_leaf += result->matched_from_leaf == i;
 		matched++;
 	}
@@ -319,7 +324,7 @@ struct error *audit_matches(struct audit *audit, struct match_logs *logs,
 	struct auditor self = {
 		.audit = audit, .logs = logs, .profile = profile, .options = options};
 	TRY_ALLOC(vec_reset(&self.sites, profile->call_sites.count) &&
-		  vec_reset(&self.frame_is_matched, profile->frames.count));
+		  vec_reset(&self.frame_matches, profile->frames.count));
 	vec_each(site, &self.sites)
 		site->miss = NO_MISS;
 	vec_each(frame, &profile->frames)
@@ -334,7 +339,7 @@ struct error *audit_matches(struct audit *audit, struct match_logs *logs,
 	vec_each(slice, &logs->slices)
 		audit->unknown_call_sites += slice->is_whole && !slice->is_in_profile;
 
-	TRY(find_causes(audit, logs, self.frame_is_matched.items));
+	TRY(find_causes(audit, logs, &options->binary, self.frame_matches.items));
 	vec_sort(&audit->misses, compare_misses);
 	return warn_of_doubts(&self, warnings);
 }

@@ -2,16 +2,21 @@
 #pragma once
 
 #include "analysis/memprof/logs.h"
+#include "analysis/profiled_binary.h"
 
 enum site_state { SITE_EXACT, SITE_IN_PIECES, SITE_PARTIAL, SITE_UNMATCHED, SITE_STATES };
 
 enum cause {
+	CAUSE_IN_CALLEE,
+	CAUSE_NOT_NEW,
+	CAUSE_INDIRECT,
+	CAUSE_MERGED,
 	CAUSE_LINE_OFFSET,
 	CAUSE_NO_DEBUG_INFO,
 	CAUSE_COLUMNS,
 	CAUSE_NOT_COMPILED,
-	CAUSE_NOT_NEW,
 	CAUSE_DRIFT,
+	CAUSE_UNKNOWN,
 	CAUSES,
 };
 
@@ -33,6 +38,7 @@ struct miss {
 struct audit_options {
 	struct coldness coldness;
 	uint64_t depth; /* frames from the leaf that a context needs matched; 0 for all */
+	struct profiled_binary binary;
 };
 
 /* Starts zeroed. */

@@ -1,8 +1,32 @@
+/*
+ * clang matches early, after only a little inlining. In each function that is left by then, it logs
+ * every call that is where the profile has it. So a miss is drift only if such a function holds it,
+ * and nothing else stands in its way.
+ */
 #include "analysis/memprof/causes.h"
 
+#include "analysis/memprof/code_facts.h"
 #include "base/blake3.h"
+#include "profile/llvm_names.h"
+
+/* How far to look for the new place of a call that clang salvaged. */
+enum { MAX_LINES_MOVED = 100 };
 
 const struct cause_text cause_texts[CAUSES] = {
+	[CAUSE_IN_CALLEE] = {"allocated-in-callee", "allocated inside a library or other callee",
+			     "the allocator was called by code that has no frame in the profile, "
+			     "such as libstdc++ or libc, and clang can give that call no hint; "
+			     "build such code of your own with the profiler's flags"},
+	[CAUSE_NOT_NEW] = {"not-operator-new", "not operator new",
+			   "clang gives hints only to the standard operator new, not to malloc or "
+			   "another allocator"},
+	[CAUSE_INDIRECT] = {"indirect-call", "allocated behind an indirect call",
+			    "clang gives hints only to direct calls of operator new; the raw "
+			    "profile may show whether a library allocated"},
+	[CAUSE_MERGED] = {"merged-calls", "merged calls",
+			  "the profiled build made one call of several, or made the call up, so it "
+			  "has no line or column; -mllvm -enable-tail-merge=false there keeps more "
+			  "of them apart"},
 	[CAUSE_LINE_OFFSET] = {"line-offset", "line offset over 65535",
 			       "clang keeps 16 bits of a line's distance from its function's "
 			       "start: remove the #line, or the macro or #include that causes it"},
@@ -12,56 +36,73 @@ const struct cause_text cause_texts[CAUSES] = {
 	[CAUSE_COLUMNS] = {"columns-missing", "columns missing",
 			   "compile both builds without -gno-column-info, and audit the profile "
 			   "that the build used"},
-	[CAUSE_NOT_COMPILED] = {"not-compiled", "function never compiled",
-				"check that its log is given, that it still has this name, and "
-				"that both builds or neither use -funique-internal-linkage-names"},
-	[CAUSE_NOT_NEW] =
-		{"not-operator-new", "not operator new",
-		 "clang gives hints only to operator new, not to malloc or another allocator"},
+	[CAUSE_NOT_COMPILED] = {"not-compiled", "function not among those compiled",
+				"clang may have inlined it everywhere before matching; else check "
+				"that its log is given, that it still has this name, and that both "
+				"builds or neither use -funique-internal-linkage-names"},
 	[CAUSE_DRIFT] = {"source-drift", "source drift",
 			 "profile this version of the source, or compile with -mllvm "
 			 "-memprof-salvage-stale-profile"},
+	[CAUSE_UNKNOWN] = {"unknown", "cause not known",
+			   "for more evidence, give the profiled program with -b, and the whole "
+			   "logs of a build with this profile and -mllvm "
+			   "-memprof-print-function-guids"},
 };
 
 struct function_state {
-	bool has_columns, has_match, has_lost_call;
+	bool has_columns, has_match;
+	bool is_compiled;    /* on its own, when clang matched, and its log is given */
+	uint32_t lines_kept; /* up to the last that matched, from the function's start */
 };
 
 struct evidence {
 	const struct match_logs *logs;
 	const struct memprof *profile;
+	struct code_facts facts;
 	VEC(struct function_state) functions;
 	/* A frame that is inlined here may have matched on its own there. */
-	MAP(struct { uint64_t key; }) matched_ids;
+	MAP(struct matched_id {
+		uint64_t key;
+		bool calls_new;
+	}) matched_ids;
+	MAP(struct { uint64_t key; }) logged_units;
+	bool has_columns, has_unknown_ids, columns_are_missing;
+	/* Without linkage names, only functions whose names are not mangled can match. */
+	bool mangled_names_match;
+	size_t mangled_functions;
 };
 
 static void evidence_deinit(struct evidence *evidence)
 {
+	code_facts_deinit(&evidence->facts);
 	vec_deinit(&evidence->functions);
 	map_deinit(&evidence->matched_ids);
+	map_deinit(&evidence->logged_units);
 }
 
-static size_t function_index(const struct memprof *profile, const struct frame *frame)
+static struct function_state *state_of(const struct evidence *evidence, uint64_t function)
 {
-	return (size_t)(map_find(&profile->functions, &frame->key.place.function) -
-			profile->functions.items);
+	const struct memprof *profile = evidence->profile;
+	return &evidence->functions
+			.items[map_find(&profile->functions, &function) - profile->functions.items];
 }
 
-/* Needs logs that list the compiled functions. An inlined one may be in any of its callers. */
-static bool is_never_compiled(const struct evidence *evidence, const struct frame_list *list,
-			      size_t first)
+static bool may_be_mangled(const struct memprof *profile, uint64_t function)
 {
-	for (size_t i = first; i < list->count; i++)
-		if (evidence->logs->is_compiled.items[function_index(
-			    evidence->profile, frame_at(evidence->profile, list, i))])
-			return false;
-	return evidence->logs->lines.function > 0;
+	const char *name = memprof_name(profile, function);
+	return name ? starts_with(name, "_Z") : function != llvm_name_hash("main");
 }
 
 static bool is_internal(const char *name)
 {
-	return name && (starts_with(name, "_ZL") || strstr(name, "_GLOBAL__N_") ||
-			strstr(name, ".__uniq."));
+	return name && (starts_with(name, "_ZL") || strstr(name, "_GLOBAL__N_"));
+}
+
+static const struct logged_slice *line_from(const struct evidence *evidence,
+					    struct frame_place place)
+{
+	uint64_t key = slice_key(0, blake3_64(&place, sizeof(place)));
+	return map_find(&evidence->logs->slices, &key);
 }
 
 /* As when the build used a profile of a binary without columns. */
@@ -69,35 +110,143 @@ static bool is_logged_without_columns(const struct evidence *evidence, const str
 {
 	struct frame_place place = frame->key.place;
 	place.column = 0;
-	uint64_t key = slice_key(0, blake3_64(&place, sizeof(place)));
-	return frame->key.place.column != 0 && map_find(&evidence->logs->slices, &key);
+	return frame->key.place.column != 0 && line_from(evidence, place);
 }
 
-static enum cause find_cause(const struct evidence *evidence, const struct miss *miss,
-			     const struct frame_list *list, bool columns_are_missing)
+/* -memprof-salvage-stale-profile logs a call at its new line, which the profile lacks. */
+static bool is_logged_nearby(const struct evidence *evidence, const struct frame *frame)
 {
-	const struct frame *frame = frame_at(evidence->profile, list, miss->blamed);
-	const struct function_state *function =
-		&evidence->functions.items[function_index(evidence->profile, frame)];
-	if (frame->key.place.line_offset > UINT16_MAX)
-		return CAUSE_LINE_OFFSET;
-	if (miss->allocator == ALLOCATOR_OTHER)
-		return CAUSE_NOT_NEW;
-	if (columns_are_missing || (frame->key.place.column == 0 && function->has_columns))
+	struct frame_place place = frame->key.place;
+	uint32_t last = place.line_offset + MAX_LINES_MOVED;
+	place.line_offset -= MIN(place.line_offset, (uint32_t)MAX_LINES_MOVED);
+	for (; place.line_offset <= last; place.line_offset++) {
+		const struct logged_slice *slice = line_from(evidence, place);
+		if (slice && !slice->is_in_profile)
+			return true;
+	}
+	return false;
+}
+
+static enum allocator find_allocator(const struct evidence *evidence, const struct miss *miss,
+				     const struct frame *leaf)
+{
+	const struct allocating_call *call = map_find(&evidence->facts.calls, &miss->key);
+	const struct matched_id *matched = map_find(&evidence->matched_ids, &leaf->id);
+	/* The code knows better than a raw profile, in which a tail call leaves no frame. */
+	enum allocator in_code = call ? call->allocator : ALLOCATOR_UNKNOWN;
+	if (in_code > ALLOCATOR_BY_POINTER)
+		return in_code;
+	if (matched && matched->calls_new)
+		return ALLOCATOR_NEW;
+	if (miss->allocator != ALLOCATOR_UNKNOWN && miss->allocator != ALLOCATOR_NEW)
+		return miss->allocator;
+	/* clang found this very call, and took it for one that leads to other frames. */
+	if (line_from(evidence, leaf->key.place))
+		return ALLOCATOR_IN_CALLEE;
+	return in_code == ALLOCATOR_BY_POINTER ? in_code : miss->allocator;
+}
+
+/* A place that no source could match, whether edited or not. Moves the blame to it. */
+static enum cause find_bad_place(const struct evidence *evidence, struct miss *miss,
+				 const struct frame_list *list)
+{
+	for (uint32_t i = miss->blamed; i < list->count; i++) {
+		const struct frame *frame = frame_at(evidence->profile, list, i);
+		const struct frame_place *place = &frame->key.place;
+		/* Merging two lines gives line 0, and merging two calls of one line column 0. */
+		bool is_merged = place->column == 0 &&
+				 ((int32_t)place->line_offset < 0
+					  ? evidence->has_columns
+					  : state_of(evidence, place->function)->has_columns);
+		if (map_find(&evidence->matched_ids, &frame->id) ||
+		    !(is_merged || place->line_offset > UINT16_MAX))
+			continue;
+		miss->blamed = i;
+		return is_merged ? CAUSE_MERGED : CAUSE_LINE_OFFSET;
+	}
+	return CAUSE_UNKNOWN;
+}
+
+/* The first frame from the blamed one whose function clang compiled, or the count of frames. */
+static uint32_t find_holder(const struct evidence *evidence, const struct miss *miss,
+			    const struct frame_list *list)
+{
+	uint32_t i = miss->blamed;
+	while (i < list->count &&
+	       !state_of(evidence, frame_at(evidence->profile, list, i)->key.place.function)
+			->is_compiled)
+		i++;
+	return i;
+}
+
+/* What was inlined into a line that moved is lost with it, and so are the lines after it. */
+static void blame_edit(const struct evidence *evidence, struct miss *miss,
+		       const struct frame_list *list, uint32_t holder)
+{
+	for (uint32_t i = holder; i > miss->blamed; i--) {
+		const struct frame_place *place = &frame_at(evidence->profile, list, i)->key.place;
+		if (state_of(evidence, place->function)->lines_kept <= place->line_offset) {
+			miss->blamed = i;
+			return;
+		}
+	}
+}
+
+static bool is_in_silent_unit(const struct evidence *evidence, uint64_t function)
+{
+	const struct function_origin *origin = map_find(&evidence->facts.functions, &function);
+	return origin && !map_find(&evidence->logged_units, &origin->unit);
+}
+
+/* For a miss that could have matched. `is_hintable` is false if it may be a malloc. */
+static enum cause explain_absence(const struct evidence *evidence, struct miss *miss,
+				  const struct frame_list *list, bool is_hintable)
+{
+	const struct memprof *profile = evidence->profile;
+	uint32_t holder = find_holder(evidence, miss, list);
+	if (holder == list->count && evidence->logs->lines.function > 0)
+		return evidence->logs->lines.garbled ? CAUSE_UNKNOWN : CAUSE_NOT_COMPILED;
+	uint64_t blamed = frame_at(profile, list, miss->blamed)->key.place.function,
+		 outermost = frame_at(profile, list, list->count - 1)->key.place.function;
+	if (!evidence->mangled_names_match && may_be_mangled(profile, blamed)) {
+		bool may_lack_log = holder == list->count && is_in_silent_unit(evidence, outermost);
+		/* One function alone may as well have been edited. */
+		return may_lack_log || evidence->mangled_functions < 2 ? CAUSE_UNKNOWN
+								       : CAUSE_NO_DEBUG_INFO;
+	}
+	if (holder == list->count || !is_hintable || evidence->logs->lines.garbled)
+		return CAUSE_UNKNOWN;
+	blame_edit(evidence, miss, list, holder);
+	/* The build may have used another profile, which did not have this call. */
+	if (evidence->has_unknown_ids &&
+	    !is_logged_nearby(evidence, frame_at(profile, list, miss->blamed)))
+		return CAUSE_UNKNOWN;
+	return CAUSE_DRIFT;
+}
+
+static enum cause find_cause(const struct evidence *evidence, struct miss *miss,
+			     const struct frame_list *list)
+{
+	enum allocator allocator =
+		miss->is_allocation
+			? find_allocator(evidence, miss, frame_at(evidence->profile, list, 0))
+			: ALLOCATOR_NEW;
+	if (allocator != ALLOCATOR_NEW && allocator != ALLOCATOR_UNKNOWN) {
+		miss->blamed = 0;
+		return allocator == ALLOCATOR_IN_CALLEE ? CAUSE_IN_CALLEE
+		       : allocator == ALLOCATOR_OTHER	? CAUSE_NOT_NEW
+							: CAUSE_INDIRECT;
+	}
+	/* Of an unknown allocator, only the leaf is sure to matter. */
+	struct miss placed = *miss;
+	enum cause cause = find_bad_place(evidence, &placed, list);
+	if (cause != CAUSE_UNKNOWN && (allocator == ALLOCATOR_NEW || placed.blamed == 0)) {
+		*miss = placed;
+		return cause;
+	}
+	if (evidence->columns_are_missing)
 		return CAUSE_COLUMNS;
-	if (is_never_compiled(evidence, list, miss->blamed))
-		return CAUSE_NOT_COMPILED;
-	/* Without linkage names, only functions whose names are not mangled match. */
-	if (evidence->logs->lines.context == 0)
-		return CAUSE_NO_DEBUG_INFO;
-	if (!function->has_match && evidence->logs->lines.function == 0 &&
-	    is_internal(memprof_name(evidence->profile, frame->key.place.function)))
-		return CAUSE_NOT_COMPILED;
-	/* A leaf that matched elsewhere is an operator new. */
-	bool may_not_be_new =
-		miss->is_allocation && miss->allocator == ALLOCATOR_UNKNOWN &&
-		!map_find(&evidence->matched_ids, &frame_at(evidence->profile, list, 0)->id);
-	return may_not_be_new && !function->has_lost_call ? CAUSE_NOT_NEW : CAUSE_DRIFT;
+	return explain_absence(evidence, miss, list, allocator == ALLOCATOR_NEW);
 }
 
 /* The first frame that matched nowhere: those inlined into it are often lost only with it. */
@@ -112,41 +261,77 @@ static void place_blame(const struct evidence *evidence, struct miss *miss,
 	}
 }
 
-static struct error *weigh_frames(struct evidence *evidence, const bool *frame_is_matched)
+static struct error *weigh_frames(struct evidence *evidence, const uint8_t *frame_matches)
 {
 	const struct memprof *profile = evidence->profile;
 	TRY_ALLOC(vec_reset(&evidence->functions, profile->functions.count));
 	vec_each(frame, &profile->frames) {
-		struct function_state *function =
-			&evidence->functions.items[function_index(profile, frame)];
-		function->has_columns |= frame->key.place.column != 0;
-		if (frame_is_matched[frame - profile->frames.items]) {
-			function->has_match = true;
-			TRY_ALLOC(map_insert(&evidence->matched_ids, &frame->id));
-		}
+		const struct frame_place *place = &frame->key.place;
+		struct function_state *function = state_of(evidence, place->function);
+		unsigned match = frame_matches[frame - profile->frames.items];
+		function->has_columns |= place->column != 0;
+		evidence->has_columns |= place->column != 0;
+		if (!match)
+			continue;
+		struct matched_id *matched = map_insert(&evidence->matched_ids, &frame->id);
+		TRY_ALLOC(matched);
+		matched->calls_new |= (match & IS_MATCHED_LEAF) != 0;
+		function->has_match = true;
+		function->is_compiled |= (match & IS_MATCHED_AT_END) != 0;
+		function->lines_kept = MAX(function->lines_kept, place->line_offset + 1);
 	}
 	return NULL;
 }
 
-struct error *find_causes(struct audit *audit, const struct match_logs *logs,
-			  const bool *frame_is_matched)
+/* Where the logs list no functions, a match vouches for the strong functions of its unit. */
+static struct error *weigh_functions(struct evidence *evidence)
 {
-	SCOPED(evidence_deinit) struct evidence evidence = {.logs = logs, .profile = logs->profile};
-	TRY(weigh_frames(&evidence, frame_is_matched));
+	const struct memprof *profile = evidence->profile;
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct heap_function *function = &profile->functions.items[i];
+		struct function_state *state = &evidence->functions.items[i];
+		const struct function_origin *origin =
+			map_find(&evidence->facts.functions, &function->key);
+		bool is_mangled = may_be_mangled(profile, function->key);
+		evidence->mangled_functions += is_mangled;
+		evidence->mangled_names_match |= is_mangled && state->has_match;
+		if (state->is_compiled && origin && origin->unit != NO_UNIT &&
+		    (origin->is_strong || is_internal(function->name)))
+			TRY_ALLOC(map_insert(&evidence->logged_units, &origin->unit));
+		state->is_compiled |= evidence->logs->is_compiled.items[i];
+	}
+	if (evidence->logs->lines.function == 0)
+		vec_each(origin, &evidence->facts.functions)
+			state_of(evidence, origin->key)->is_compiled |=
+				origin->is_strong && !is_in_silent_unit(evidence, origin->key);
+	return NULL;
+}
+
+struct error *find_causes(struct audit *audit, const struct match_logs *logs,
+			  const struct profiled_binary *binary, const uint8_t *frame_matches)
+{
+	SCOPED(evidence_deinit)
+	struct evidence evidence = {
+		.logs = logs,
+		.profile = logs->profile,
+		.has_unknown_ids = logs->unknown_contexts.count + audit->unknown_call_sites > 0};
+	if (binary->path && audit->misses.count > 0)
+		TRY(code_facts_read(&evidence.facts, binary, logs->profile, audit));
+	TRY(weigh_frames(&evidence, frame_matches));
+	TRY(weigh_functions(&evidence));
 	struct frame_list list;
 	size_t without_columns = 0;
 	vec_each(miss, &audit->misses) {
 		memprof_expand(logs->profile, miss->stack, &list);
 		place_blame(&evidence, miss, &list);
-		const struct frame *frame = frame_at(logs->profile, &list, miss->blamed);
-		without_columns += is_logged_without_columns(&evidence, frame);
-		evidence.functions.items[function_index(logs->profile, frame)].has_lost_call |=
-			!miss->is_allocation && frame->key.place.line_offset <= UINT16_MAX;
+		without_columns += is_logged_without_columns(
+			&evidence, frame_at(logs->profile, &list, miss->blamed));
 	}
+	evidence.columns_are_missing =
+		evidence.has_unknown_ids && without_columns > audit->misses.count / 4;
 	vec_each(miss, &audit->misses) {
 		memprof_expand(logs->profile, miss->stack, &list);
-		miss->cause = find_cause(&evidence, miss, &list,
-					 without_columns > audit->misses.count / 4);
+		miss->cause = find_cause(&evidence, miss, &list);
 	}
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "analysis/memprof/symbolize.h"
 
+#include "analysis/memprof/code_facts.h"
 #include "analysis/memprof/names.h"
 #include "binary/dwarf/debug_info.h"
 #include "profile/llvm_names.h"
@@ -182,21 +183,20 @@ static struct error *add_frames(struct symbolizer *self, UNUSED const struct deb
 	return NULL;
 }
 
-/* `key` is the frame that the leaf called, which the runtime's symbol names. */
+/* `key` is the frame that the leaf called. The first of a stack is the runtime's. */
 static struct error *find_allocator(struct symbolizer *self, const struct frame_key *key,
-				    enum allocator *allocator)
+				    bool is_first, enum allocator *allocator)
 {
+	bool is_own = key->place.function == self->binary_key;
 	const struct symbol *symbol =
-		key->place.function == self->binary_key
-			? symbols_function_at(&self->image->symbols, key->place.address)
-			: NULL;
+		is_own ? symbols_function_at(&self->image->symbols, key->place.address) : NULL;
 	const char *name;
-	if (!symbol)
+	if (!symbol) {
+		*allocator = is_own || is_first ? ALLOCATOR_UNKNOWN : ALLOCATOR_IN_CALLEE;
 		return NULL;
+	}
 	TRY(window_string(&self->symbol_names, symbol->name, &name));
-	bool is_new = starts_with(name, "_Znw") || starts_with(name, "_Zna") ||
-		      starts_with(name, "__size_returning_new");
-	*allocator = is_new ? ALLOCATOR_NEW : ALLOCATOR_OTHER;
+	*allocator = allocator_named(name);
 	return NULL;
 }
 
@@ -241,7 +241,7 @@ static struct error *add_raw_context(struct symbolizer *self, const struct heap_
 			continue;
 		bool is_leaf = list.count == 0;
 		if (is_leaf && i > 0)
-			TRY(find_allocator(self, &frame_at(self->raw, raw, i - 1)->key,
+			TRY(find_allocator(self, &frame_at(self->raw, raw, i - 1)->key, i == 1,
 					   &allocator));
 		call.count = 0;
 		for (size_t j = 0; j < resolved->count; j++) {

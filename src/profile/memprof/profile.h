@@ -60,8 +60,14 @@ struct heap_use {
 	uint64_t density;  /* accesses to each byte each second, times 100 */
 };
 
-/* Only a raw profile tells. */
-enum allocator { ALLOCATOR_UNKNOWN, ALLOCATOR_OTHER, ALLOCATOR_NEW };
+/* What an allocation's leaf calls. Only the binary tells. Of two, the later one counts. */
+enum allocator {
+	ALLOCATOR_UNKNOWN,
+	ALLOCATOR_BY_POINTER,
+	ALLOCATOR_IN_CALLEE, /* no allocator, but code that left no frames on its way to one */
+	ALLOCATOR_OTHER,
+	ALLOCATOR_NEW,
+};
 
 struct heap_context {
 	uint64_t key; /* the compiler's "full stack id" */
