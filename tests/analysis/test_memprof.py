@@ -279,20 +279,21 @@ def test_every_form_of_the_sample_is_the_same(name):
     assert without_names(dump(sample(name))) == expected and len(expected) == 13 + 23
 
 
-USUAL = {"not-operator-new": 1, "line-offset": 1}
+# Only the binary could show the malloc, or that the log of the edited function is given.
+USUAL = {"unknown": 1, "line-offset": 1}
 
 
 @pytest.mark.parametrize(("log", "allocations", "call_sites", "causes", "findings"), [
     *((f"v22.match.{name}", 12, 22, USUAL, "")
       for name in ("O1", "O2", "g-only", "nopreinline", "thinlto", "verbose")),
-    ("v22.match.drift", 12, 21, USUAL | {"source-drift": 1}, ""),
+    ("v22.match.drift", 12, 21, USUAL | {"unknown": 2}, ""),
     ("v22.match.drift-salvage", 12, 21, USUAL | {"source-drift": 1}, "unknown-ids"),
-    ("v22.match.uniq", 12, 21, USUAL | {"not-compiled": 1}, ""),
+    ("v22.match.uniq", 12, 21, USUAL | {"unknown": 2}, ""),
     ("v22.match.gmlt-only", 0, 12, {"no-debug-info": 12, "line-offset": 1}, ""),
     ("v22.nocol", 0, 0, {"columns-missing": 24, "line-offset": 1}, "unknown-ids"),
     ("v22.parallel-interleaved", 12, 22, USUAL, "garbled-lines"),
-    ("v19.match.O2", 12, None, {"not-operator-new": 1}, "no-call-site-lines"),
-    ("v22.remarks", 12, None, {"not-operator-new": 1}, "no-call-site-lines")])
+    ("v19.match.O2", 12, None, {"unknown": 1}, "no-call-site-lines"),
+    ("v22.remarks", 12, None, {"unknown": 1}, "no-call-site-lines")])
 def test_the_sample_logs(log, allocations, call_sites, causes, findings):
     result = report("memprof", "match", sample("v22.raw.yaml"), sample(f"{log}.log"),
                     "--cold-lifetime", 1)

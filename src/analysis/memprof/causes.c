@@ -70,6 +70,9 @@ struct evidence {
 	/* Without linkage names, only functions whose names are not mangled can match. */
 	bool mangled_names_match;
 	size_t mangled_functions;
+	/* -funique-internal-linkage-names, in one build only, renames all static functions. */
+	bool internal_names_match;
+	size_t internal_functions;
 };
 
 static void evidence_deinit(struct evidence *evidence)
@@ -98,10 +101,11 @@ static bool is_internal(const char *name)
 	return name && (starts_with(name, "_ZL") || strstr(name, "_GLOBAL__N_"));
 }
 
-static const struct logged_slice *line_from(const struct evidence *evidence,
-					    struct frame_place place)
+/* `start` is the key of the frames before `place` in its line, or 0. */
+static const struct logged_slice *logged_after(const struct evidence *evidence, uint64_t start,
+					       struct frame_place place)
 {
-	uint64_t key = slice_key(0, blake3_64(&place, sizeof(place)));
+	uint64_t key = slice_key(start, blake3_64(&place, sizeof(place)));
 	return map_find(&evidence->logs->slices, &key);
 }
 
@@ -110,17 +114,22 @@ static bool is_logged_without_columns(const struct evidence *evidence, const str
 {
 	struct frame_place place = frame->key.place;
 	place.column = 0;
-	return frame->key.place.column != 0 && line_from(evidence, place);
+	return frame->key.place.column != 0 && logged_after(evidence, 0, place);
 }
 
-/* -memprof-salvage-stale-profile logs a call at its new line, which the profile lacks. */
-static bool is_logged_nearby(const struct evidence *evidence, const struct frame *frame)
+/* -memprof-salvage-stale-profile logs the blamed frame at its new line, which the profile lacks. */
+static bool is_logged_nearby(const struct evidence *evidence, const struct miss *miss,
+			     const struct frame_list *list)
 {
-	struct frame_place place = frame->key.place;
-	uint32_t last = place.line_offset + MAX_LINES_MOVED;
+	uint64_t inlined = 0;
+	for (size_t i = 0; i < miss->blamed; i++)
+		inlined = slice_key(inlined, frame_at(evidence->profile, list, i)->id);
+	struct frame_place place = frame_at(evidence->profile, list, miss->blamed)->key.place;
+	uint32_t last = MIN(place.line_offset, (uint32_t)UINT16_MAX) + MAX_LINES_MOVED;
 	place.line_offset -= MIN(place.line_offset, (uint32_t)MAX_LINES_MOVED);
 	for (; place.line_offset <= last; place.line_offset++) {
-		const struct logged_slice *slice = line_from(evidence, place);
+		const struct logged_slice *slice =
+			logged_after(evidence, inlined, place) ?: logged_after(evidence, 0, place);
 		if (slice && !slice->is_in_profile)
 			return true;
 	}
@@ -132,18 +141,18 @@ static enum allocator find_allocator(const struct evidence *evidence, const stru
 {
 	const struct allocating_call *call = map_find(&evidence->facts.calls, &miss->key);
 	const struct matched_id *matched = map_find(&evidence->matched_ids, &leaf->id);
-	/* The code knows better than a raw profile, in which a tail call leaves no frame. */
 	enum allocator in_code = call ? call->allocator : ALLOCATOR_UNKNOWN;
 	if (in_code > ALLOCATOR_BY_POINTER)
 		return in_code;
 	if (matched && matched->calls_new)
 		return ALLOCATOR_NEW;
+	/* A raw profile's operator new proves nothing: std::string gets there by a tail call. */
 	if (miss->allocator != ALLOCATOR_UNKNOWN && miss->allocator != ALLOCATOR_NEW)
 		return miss->allocator;
 	/* clang found this very call, and took it for one that leads to other frames. */
-	if (line_from(evidence, leaf->key.place))
+	if (logged_after(evidence, 0, leaf->key.place))
 		return ALLOCATOR_IN_CALLEE;
-	return in_code == ALLOCATOR_BY_POINTER ? in_code : miss->allocator;
+	return in_code;
 }
 
 /* A place that no source could match, whether edited or not. Moves the blame to it. */
@@ -198,6 +207,19 @@ static bool is_in_silent_unit(const struct evidence *evidence, uint64_t function
 	return origin && !map_find(&evidence->logged_units, &origin->unit);
 }
 
+static bool may_be_renamed(const struct evidence *evidence, const struct frame_list *list,
+			   size_t first, size_t end)
+{
+	const struct memprof *profile = evidence->profile;
+	if (evidence->internal_names_match || evidence->internal_functions < 2)
+		return false;
+	for (size_t i = first; i < end; i++)
+		if (is_internal(
+			    memprof_name(profile, frame_at(profile, list, i)->key.place.function)))
+			return true;
+	return false;
+}
+
 /* For a miss that could have matched. `is_hintable` is false if it may be a malloc. */
 static enum cause explain_absence(const struct evidence *evidence, struct miss *miss,
 				  const struct frame_list *list, bool is_hintable)
@@ -214,14 +236,16 @@ static enum cause explain_absence(const struct evidence *evidence, struct miss *
 		return may_lack_log || evidence->mangled_functions < 2 ? CAUSE_UNKNOWN
 								       : CAUSE_NO_DEBUG_INFO;
 	}
-	if (holder == list->count || !is_hintable || evidence->logs->lines.garbled)
+	if (!is_hintable || evidence->logs->lines.garbled || evidence->logs->is_cut_short)
 		return CAUSE_UNKNOWN;
-	blame_edit(evidence, miss, list, holder);
-	/* The build may have used another profile, which did not have this call. */
-	if (evidence->has_unknown_ids &&
-	    !is_logged_nearby(evidence, frame_at(profile, list, miss->blamed)))
+	if (may_be_renamed(evidence, list, miss->blamed, holder))
 		return CAUSE_UNKNOWN;
-	return CAUSE_DRIFT;
+	if (holder < list->count)
+		blame_edit(evidence, miss, list, holder);
+	/* With unknown ids, the build may have used another profile, which lacks this call. */
+	bool has_moved = evidence->has_unknown_ids ? is_logged_nearby(evidence, miss, list)
+						   : holder < list->count;
+	return has_moved ? CAUSE_DRIFT : CAUSE_UNKNOWN;
 }
 
 static enum cause find_cause(const struct evidence *evidence, struct miss *miss,
@@ -293,6 +317,8 @@ static struct error *weigh_functions(struct evidence *evidence)
 		const struct function_origin *origin =
 			map_find(&evidence->facts.functions, &function->key);
 		bool is_mangled = may_be_mangled(profile, function->key);
+		evidence->internal_functions += is_internal(function->name);
+		evidence->internal_names_match |= is_internal(function->name) && state->has_match;
 		evidence->mangled_functions += is_mangled;
 		evidence->mangled_names_match |= is_mangled && state->has_match;
 		if (state->is_compiled && origin && origin->unit != NO_UNIT &&

@@ -175,6 +175,7 @@ static struct error *read_file(struct match_logs *logs, const char *path, struct
 	if (error)
 		return error_in_file(error, in->name);
 	logs->files++;
+	logs->is_cut_short |= in->cut_short;
 	if (!in->cut_short)
 		return NULL;
 	return warn(warnings,

@@ -30,6 +30,7 @@ struct match_logs {
 	MAP(struct { uint64_t key; }) unknown_contexts;
 
 	size_t files;
+	bool is_cut_short; /* any of them */
 	struct line_counts lines;
 };
 

@@ -1,0 +1,6 @@
+extern void *volatile kept;
+
+void *elsewhere()
+{
+	return kept = new char[90];
+}
