@@ -158,7 +158,7 @@ static struct error *read_functions(struct fact_reader *self)
 		struct function_origin *origin = map_find(&self->facts->functions, &guid);
 		if (origin)
 			origin->unit = function->unit;
-		if (map_find(&self->allocating, &guid) && has_code(&self->image.elf))
+		if (map_find(&self->allocating, &guid))
 			TRY_ALLOC(vec_push(&allocating, *function));
 	}
 	TRY(walk_debug_functions(&self->image, &allocating,
