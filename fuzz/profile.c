@@ -71,6 +71,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(call_tree_deinit) struct call_tree contexts = {0};
 	if (kind->list_contexts)
 		settle(kind->list_contexts(sum.model, &contexts));
+	SCOPED(call_list_deinit) struct call_list calls = {0};
+	settle(call_list_add_tree(&calls, &contexts));
+	if (kind->list_calls)
+		settle(kind->list_calls(sum.model, &calls));
 	if (kind->merge && settle(kind->scale(copy.model, &merging, (struct weight){5, 2})) &&
 	    settle(kind->merge(sum.model, copy.model, &merging)) &&
 	    settle(kind->finish(sum.model, &merging)))

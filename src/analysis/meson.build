@@ -1,4 +1,5 @@
 library_sources += files(
+  'calls.c',
   'coverage/cover.c',
   'coverage/lcov.c',
   'coverage/records.c',
@@ -13,5 +14,7 @@ library_sources += files(
   'merge_inputs.c',
   'overlap.c',
   'overview.c',
+  'source/excerpts.c',
+  'source/files.c',
   'weights.c',
 )

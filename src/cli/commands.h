@@ -21,6 +21,19 @@
 	 OPTION_TEXT, .offset = (at) + offsetof(struct profiled_binary, path)}, \
 	DEBUG_PATH_OPTIONS((at) + offsetof(struct profiled_binary, debug))
 
+/* For a struct source_options at offset `at`. */
+#define SOURCE_OPTIONS(at) \
+	{0, "source", "DIR", "include the lines of functions, from files below DIR, with their counts", \
+	 OPTION_TEXT, .offset = (at) + offsetof(struct source_options, folder)}, \
+	COVERAGE_SOURCE_OPTIONS((at) + offsetof(struct source_options, coverage))
+
+/* For a struct coverage_sources at offset `at`. */
+#define COVERAGE_SOURCE_OPTIONS(at) \
+	{0, "classpath", "PATHS", ".iprof: the program's folders, jars and FOLDER/*, with colons between", \
+	 OPTION_TEXT, .offset = (at) + offsetof(struct coverage_sources, classpath)}, \
+	{0, "gcno-dir", "DIR", ".gcda: where the .gcno files are (default: beside them)", \
+	 OPTION_TEXT, .offset = (at) + offsetof(struct coverage_sources, notes_folder)}
+
 /* Those of `convert` that `doctor` takes too, for a struct convert_options at offset `at`. */
 #define TRIAL_OPTIONS(at) \
 	{0, "original", "FILE", "if BOLT rewrote the binary: the file that it was given", \

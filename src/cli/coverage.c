@@ -12,10 +12,7 @@ static const struct option options[] = {
 	{'b', "binary", "FILE", "LLVM, AutoFDO, BOLT and pprof: the program that was profiled",
 	 OPTION_TEXT, .offset = SETTING(binary)},
 	DEBUG_PATH_OPTIONS(SETTING(debug)),
-	{0, "classpath", "PATHS", ".iprof: the program's folders, jars and FOLDER/*, with colons between",
-	 OPTION_TEXT, .offset = SETTING(sources.classpath)},
-	{0, "gcno-dir", "DIR", ".gcda: where the .gcno files are (default: beside them)",
-	 OPTION_TEXT, .offset = SETTING(sources.notes_folder)},
+	COVERAGE_SOURCE_OPTIONS(SETTING(sources)),
 	{0, "json", NULL, "report as JSON on standard output", .type = OPTION_JSON},
 	{0},
 };

@@ -28,6 +28,7 @@ cli_sources = files(
   'record.c',
   'report.c',
   'show.c',
+  'show_calls.c',
   'show_functions.c',
   'signals.c',
   'speedup.c',

@@ -9,9 +9,10 @@
 static const struct option options[] = {
 	{'o', "output", "FILE", "the HTML file to write, or - for standard output",
 	 OPTION_TEXT, .offset = SETTING(output)},
-	{'b', "binary", "FILE", "the program: to name MemProf's frames, or to find what is stale",
+	{'b', "binary", "FILE", "the program: to name MemProf's frames, to find what is stale, or for lines",
 	 OPTION_TEXT, .offset = SETTING(binary.path)},
 	DEBUG_PATH_OPTIONS(SETTING(binary.debug)),
+	SOURCE_OPTIONS(SETTING(source)),
 	{0, "json", NULL, "report as JSON on standard output", .type = OPTION_JSON},
 	{0},
 };
@@ -28,7 +29,16 @@ static struct error *check(const struct call *call)
 	vec_each(path, &call->operands)
 		settings->paths[settings->count++] = *path;
 	TRY(check_debug_paths(&settings->binary));
+	TRY(check_source_options(&settings->source));
 	return check_output(call, settings->output);
+}
+
+static size_t source_lines(const struct reported_profile *subject)
+{
+	size_t count = 0;
+	vec_each(excerpt, &subject->excerpts.list)
+		count += excerpt->lines.count;
+	return count;
 }
 
 static void put_report(struct json *json, const char *output, const struct report *report)
@@ -44,6 +54,7 @@ static void put_report(struct json *json, const char *output, const struct repor
 		json_count(json, "total", subject->examined.overview.total);
 		json_count(json, "contexts", subject->icicle.contexts);
 		json_count(json, "contexts_kept", subject->icicle.boxes.count);
+		json_count(json, "source_lines", source_lines(subject));
 		json_text(json, "verdict", verdict_name(warnings_worst(&subject->findings)));
 		json_findings(json, NULL, &subject->findings);
 		json_close_object(json);
@@ -84,9 +95,13 @@ static int run(const struct call *call)
 	print_findings_of_each(&report);
 	if (!error)
 		print_summary(settings->output, &report);
+	size_t lines = source_lines(&report.profiles[0]) + source_lines(&report.profiles[1]);
+	if (!error && settings->source.folder)
+		print_note("it holds %zu line%s of source text from %s", lines, plural(lines),
+			   settings->source.folder);
 	if (call->json && !error)
 		put_report(call->json, settings->output, &report);
-	return finish_report(error, &(struct warnings){0}, call->json);
+	return finish_report(error, &report.source_warnings, call->json);
 }
 
 const struct command report_command = {
@@ -94,6 +109,7 @@ const struct command report_command = {
 	.summary = "Write a page to explore a profile, or to compare two",
 	.usage = "PROFILE [OTHER] -o OUT.html [OPTION...]",
 	.examples = "  pgokit report server.prof -o server.html\n"
+		    "  pgokit report server.prof -b server --source src -o server.html\n"
 		    "  pgokit report committed.profdata today.profdata -o drift.html\n"
 		    "  pgokit report heap.memprofraw -b server -o heap.html\n",
 	.options = options,

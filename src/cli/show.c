@@ -11,6 +11,7 @@ enum { DEFAULT_TOP = 10 };
 struct settings {
 	const char *path, *pattern;
 	struct profiled_binary binary;
+	struct source_options source;
 	uint64_t top;
 };
 
@@ -18,9 +19,12 @@ struct settings {
 static const struct option options[] = {
 	{0, "top", "N", "list the N hottest functions (default: 10)",
 	 OPTION_NUMBER, offsetof(struct settings, top), 0, UINT64_MAX},
-	{0, "function", "REGEX", "list every count, inlinee and call target of those that match",
+	{0, "function", "REGEX", "list the counts, callers and callees of those that match",
 	 OPTION_TEXT, .offset = offsetof(struct settings, pattern)},
-	PROFILED_BINARY_OPTIONS(offsetof(struct settings, binary)),
+	SOURCE_OPTIONS(offsetof(struct settings, source)),
+	{'b', "binary", "FILE", "the program: to name MemProf's frames, or for the lines of --source",
+	 OPTION_TEXT, .offset = offsetof(struct settings, binary.path)},
+	DEBUG_PATH_OPTIONS(offsetof(struct settings, binary.debug)),
 	{0, "json", NULL, "report as JSON", .type = OPTION_JSON},
 	{0},
 };
@@ -36,7 +40,9 @@ static struct error *check(const struct call *call)
 	if (was_given(call, "top") && settings->pattern && !call->json)
 		return usage_error(call,
 				   "--top is for the hottest functions, which --function replaces");
-	return NULL;
+	if (settings->source.folder && !settings->pattern)
+		return usage_error(call, "--source is for the functions that --function names");
+	return check_source_options(&settings->source);
 }
 
 static struct error *print_heading(const char *path, const struct profile_kind *kind,
@@ -125,7 +131,8 @@ static struct error *show(const struct settings *settings, struct json *json,
 	if (settings->pattern)
 		TRY(name_pattern_compile(&pattern, settings->pattern));
 	TRY(profile_open(&profile, settings->path, warnings));
-	TRY(check_binary_applies(&settings->binary, profile.kind));
+	TRY(settings->source.folder ? check_debug_paths(&settings->binary)
+				    : check_binary_applies(&settings->binary, profile.kind));
 	TRY(apply_binary(&profile, &settings->binary, true, warnings));
 	TRY(overview_make(&overview, &profile));
 
@@ -135,7 +142,9 @@ static struct error *show(const struct settings *settings, struct json *json,
 	else
 		TRY(print_heading(settings->path, profile.kind, &overview));
 	if (settings->pattern)
-		return show_functions(&profile, &pattern, json, warnings);
+		return show_functions((struct excerpt_request){&settings->source, &profile,
+							       settings->path, &settings->binary},
+				      &pattern, json, warnings);
 	if (!json && overview.total > 0) {
 		TRY(print_hottest(&overview, hottest));
 		print_summary(&overview.summary);
@@ -152,10 +161,11 @@ static int run(const struct call *call)
 const struct command show_command = {
 	.name = "show",
 	.summary = "Say what a profile is, and what ran",
-	.usage = "PROFILE [--top N] [--function REGEX]",
+	.usage = "PROFILE [--top N] [--function REGEX [--source DIR]]",
 	.examples = "  pgokit show default.pgo\n"
 		    "  pgokit show server.profdata --top 50\n"
-		    "  pgokit show server.prof --function 'Parser::parse'\n",
+		    "  pgokit show server.prof --function 'Parser::parse'\n"
+		    "  pgokit show server.prof --function '^main$' -b server --source src\n",
 	.options = options,
 	.settings = &(struct settings){.top = DEFAULT_TOP},
 	.check = check,

@@ -1,6 +1,7 @@
 #include "cli/show_functions.h"
 
 #include "base/demangle.h"
+#include "cli/show_calls.h"
 #include "cli/table.h"
 
 #include <stdio.h>
@@ -40,8 +41,22 @@ struct listing {
 	const struct name_pattern *pattern;
 	struct json *json;
 	bool is_in_match;
-	size_t matches;
+	MAP(struct { const char *key; }) matches; /* their labels */
+	struct string_pool labels;
 };
+
+static void listing_deinit(struct listing *listing)
+{
+	map_deinit(&listing->matches);
+	string_pool_deinit(&listing->labels);
+}
+
+static struct error *note_match(struct listing *listing, const char *label)
+{
+	const char *key = intern(&listing->labels, label);
+	TRY_ALLOC(key && map_insert(&listing->matches, &key));
+	return NULL;
+}
 
 static void end_function(struct listing *listing)
 {
@@ -97,7 +112,7 @@ static struct error *start_function(void *self, const struct function_view *func
 		(function->label && matches(listing->pattern, function->label));
 	if (!listing->is_in_match)
 		return NULL;
-	listing->matches++;
+	TRY(note_match(listing, function_label(function)));
 	if (!listing->json)
 		return print_function(function, plain_name);
 	put_function(listing->json, function);
@@ -142,10 +157,25 @@ static struct error *show_site(void *self, const struct site *site)
 	return NULL;
 }
 
-struct error *show_functions(const struct profile *profile, const struct name_pattern *pattern,
+/* Some functions have no sites of their own: they were only inlined, or only called others. */
+static struct error *match_calls(struct listing *listing, const struct calls *calls)
+{
+	SCOPED(writer_deinit) struct writer plain = {0};
+	vec_each(function, &calls->list.functions) {
+		plain.buffer.count = 0;
+		put_demangled(&plain, function->key);
+		if (matches(listing->pattern, function->key) ||
+		    matches(listing->pattern, writer_text(&plain)))
+			TRY(note_match(listing, function->key));
+	}
+	return writer_error(&plain);
+}
+
+struct error *show_functions(struct excerpt_request request, const struct name_pattern *pattern,
 			     struct json *json, struct warnings *warnings)
 {
-	struct listing listing = {.pattern = pattern, .json = json};
+	const struct profile *profile = request.profile;
+	SCOPED(listing_deinit) struct listing listing = {.pattern = pattern, .json = json};
 	if (json)
 		json_open_array(json, "matches");
 	struct error *error = profile->kind->visit(
@@ -153,11 +183,20 @@ struct error *show_functions(const struct profile *profile, const struct name_pa
 	end_function(&listing);
 	if (json)
 		json_close_array(json);
-	if (error || listing.matches > 0)
-		return error;
-	return warn(
-		warnings,
-		error_fix(error_new(FINDING_NO_MATCH, "no function matches '%s'", pattern->text),
-			  "list the names with --top; an inlined function is shown within its "
-			  "callers"));
+	TRY(error);
+
+	SCOPED(calls_deinit) struct calls calls = {0};
+	SCOPED(excerpts_deinit) struct excerpts excerpts = {0};
+	TRY(calls_make(&calls, profile, NULL));
+	TRY(match_calls(&listing, &calls));
+	vec_each(match, &listing.matches)
+		TRY_ALLOC(vec_push(&excerpts.labels, match->key));
+	if (request.options->folder)
+		TRY(excerpts_make(&excerpts, request, warnings));
+	TRY(show_calls(&calls, &excerpts, json));
+	if (listing.matches.count > 0)
+		return NULL;
+	return warn(warnings, error_fix(error_new(FINDING_NO_MATCH, "no function matches '%s'",
+						  pattern->text),
+					"list the names with --top"));
 }

@@ -1,8 +1,8 @@
 /* `show --function`: every site of the functions whose names match. */
 #pragma once
 
+#include "analysis/source/excerpts.h"
 #include "cli/json.h"
-#include "profile/profile.h"
 
 #include <regex.h>
 
@@ -15,6 +15,6 @@ MUST_CHECK struct error *name_pattern_compile(struct name_pattern *pattern, cons
 void name_pattern_deinit(struct name_pattern *pattern);
 
 /* Prints text if `json` is NULL. */
-MUST_CHECK struct error *show_functions(const struct profile *profile,
+MUST_CHECK struct error *show_functions(struct excerpt_request request,
 					const struct name_pattern *pattern, struct json *json,
 					struct warnings *warnings);

@@ -33,12 +33,23 @@ struct error *cover_branch(struct coverage *coverage, const char *file, uint32_t
 	return NULL;
 }
 
+struct error *cover_extent(struct coverage *coverage, const char *file, uint64_t first_line,
+			   uint64_t last_line)
+{
+	struct covered_line_key key = {intern(&coverage->names, file), first_line};
+	struct covered_extent *entry = key.file ? map_insert(&coverage->extents, &key) : NULL;
+	TRY_ALLOC(entry);
+	entry->last_line = MAX(entry->last_line, last_line);
+	return NULL;
+}
+
 void coverage_deinit(struct coverage *coverage)
 {
 	string_pool_deinit(&coverage->names);
 	map_deinit(&coverage->functions);
 	map_deinit(&coverage->lines);
 	map_deinit(&coverage->branches);
+	map_deinit(&coverage->extents);
 }
 
 struct error *warn_of_hits_only(struct warnings *warnings, const char *cause, const char *remedy)

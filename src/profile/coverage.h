@@ -36,12 +36,19 @@ struct covered_branch {
 	uint64_t count;
 };
 
+/* Where the functions that start on a line end. LCOV has no use for it. */
+struct covered_extent {
+	struct covered_line_key key;
+	uint64_t last_line;
+};
+
 /* A zeroed one is empty. */
 struct coverage {
 	struct string_pool names;
 	MAP(struct covered_function) functions;
 	MAP(struct covered_line) lines;
 	MAP(struct covered_branch) branches;
+	MAP(struct covered_extent) extents;
 };
 
 /* `line` is 0 if it is not known. `name` is the linker's or, for Java, has the signature. */
@@ -51,6 +58,9 @@ MUST_CHECK struct error *cover_line(struct coverage *coverage, const char *file,
 				    uint64_t count);
 MUST_CHECK struct error *cover_branch(struct coverage *coverage, const char *file, uint32_t line,
 				      uint32_t block, uint32_t arm, uint64_t count);
+/* Notes that the function which starts on `first_line` reaches at least to `last_line`. */
+MUST_CHECK struct error *cover_extent(struct coverage *coverage, const char *file,
+				      uint64_t first_line, uint64_t last_line);
 void coverage_deinit(struct coverage *coverage);
 
 /* For coverage that lacks what did not run. `cause` says why it does. */

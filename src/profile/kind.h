@@ -7,7 +7,7 @@
 
 #include "base/stream.h"
 #include "base/writer.h"
-#include "profile/call_tree.h"
+#include "profile/call_list.h"
 #include "profile/coverage.h"
 #include "profile/merging.h"
 #include "profile/sites.h"
@@ -81,6 +81,8 @@ struct profile_kind {
 	struct error *(*summarise)(const void *model, struct summary *summary);
 	/* Optional: adds each SITE_COUNT site's count under its inline or calling context. */
 	struct error *(*list_contexts)(const void *model, struct call_tree *tree);
+	/* Optional: adds the calls that its contexts do not show. Functions go by their labels. */
+	struct error *(*list_calls)(const void *model, struct call_list *list);
 
 	/* Optional: replaces names by their hashes, to compare with a profile of hashes. */
 	struct error *(*hash_names)(void *model);

@@ -1,4 +1,5 @@
 library_sources += files(
+  'call_list.c',
   'call_tree.c',
   'coverage.c',
   'density.c',

@@ -128,6 +128,62 @@ static void add_icicle(struct data *data, const struct icicle *icicle)
 	json_close_array(&data->json);
 }
 
+/* The callers of a function are the same calls, which the page sorts again. */
+static void add_calls(struct data *data, const struct calls *calls)
+{
+	json_text(&data->json, "weightMeaning", calls->weight_meaning);
+	json_text(&data->json, "callsMeaning", calls->calls_meaning);
+	json_open_array(&data->json, "calls");
+	vec_each(function, &calls->list.functions) {
+		json_open_array(&data->json, NULL);
+		add_name(data, function->key);
+		add_count(data, NULL, function->own);
+		add_count(data, NULL, function->cumulative);
+		struct listed_calls callees = calls_of(calls, function, CALLEES);
+		vec_each(call, &callees) {
+			json_open_array(&data->json, NULL);
+			add_count(data, NULL, call->edge->key.callee);
+			add_count(data, NULL, call->edge->weight);
+			add_count(data, NULL, call->edge->inlined);
+			add_count(data, NULL, call->edge->calls);
+			json_close_array(&data->json);
+		}
+		json_close_array(&data->json);
+	}
+	json_close_array(&data->json);
+}
+
+static void add_excerpts(struct data *data, const struct excerpts *excerpts)
+{
+	json_text(&data->json, "linesMeaning", excerpts->meaning);
+	json_open_array(&data->json, "excerpts");
+	vec_each(excerpt, &excerpts->list) {
+		json_open_object(&data->json, NULL);
+		json_text(&data->json, "file", excerpt->key.file);
+		add_count(data, "first", excerpt->key.line);
+		add_count(data, "leftOut", excerpt->lines_left_out);
+		json_open_array(&data->json, "lines");
+		vec_each(line, &excerpt->lines) {
+			json_open_array(&data->json, NULL);
+			json_text(&data->json, NULL, line->text);
+			if (line->has_count)
+				add_count(data, NULL, line->count);
+			json_close_array(&data->json);
+		}
+		json_close_array(&data->json);
+		json_close_object(&data->json);
+	}
+	json_close_array(&data->json);
+	json_open_array(&data->json, "excerptUses");
+	vec_each(use, &excerpts->uses) {
+		json_open_array(&data->json, NULL);
+		add_name(data, excerpts->labels.items[use->label]);
+		add_count(data, NULL, use->excerpt);
+		json_close_array(&data->json);
+	}
+	json_close_array(&data->json);
+}
+
 static void add_profile(struct data *data, struct reported_profile *subject)
 {
 	struct overview *overview = &subject->examined.overview;
@@ -147,6 +203,8 @@ static void add_profile(struct data *data, struct reported_profile *subject)
 	add_summary(data, &overview->summary);
 	add_functions(data, overview);
 	add_icicle(data, &subject->icicle);
+	add_calls(data, &subject->calls);
+	add_excerpts(data, &subject->excerpts);
 	json_close_object(&data->json);
 }
 

@@ -1,7 +1,9 @@
 /* One HTML file about a profile, or about two. docs/report.md says what is on it. */
 #pragma once
 
+#include "analysis/calls.h"
 #include "analysis/loss.h"
+#include "analysis/source/excerpts.h"
 #include "doctor/profile.h"
 #include "report/icicle.h"
 
@@ -13,6 +15,7 @@ struct report_options {
 	const char *output;
 	/* It names the functions of a MemProf profile. Other kinds are checked against it. */
 	struct profiled_binary binary;
+	struct source_options source;
 };
 
 struct reported_profile {
@@ -21,12 +24,15 @@ struct reported_profile {
 	struct profile_report examined; /* whose profile is closed again */
 	struct warnings findings;
 	struct icicle icicle;
+	struct calls calls;
+	struct excerpts excerpts;
 };
 
 /* A zeroed one is ready for use. */
 struct report {
 	struct reported_profile profiles[MAX_REPORTED_PROFILES];
 	size_t count;
+	struct warnings source_warnings; /* which are no part of a profile's verdict */
 	/* Of two profiles. */
 	struct comparison comparison;
 	struct loss loss;

@@ -83,6 +83,19 @@ def test_the_table_the_graph_and_the_findings_agree_with_show_and_doctor(kind, t
     assert sorted(each["id"] for each in shown["findings"]) == sorted(finding_ids(doctor))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_calls_agree_with_show(kind, tmp_path):
+    profile = make(kind, tmp_path)
+    data = data_of(profile)
+    calls = data["profiles"][0]["calls"]
+    names = [data["names"][name][-1] for name, *_ in calls]
+    assert {(caller, names[callee]): measures for caller, (_, _, _, *callees) in zip(names, calls)
+            for callee, *measures in callees} == {
+        (caller["name"], call["name"]): [call.get(key, 0) for key in ("weight", "inlined", "calls")]
+        for caller in report("show", profile, "--function", ".")["calls"]
+        for call in caller["callees"]}
+
+
 def test_inline_trees_join_the_calls_of_one_callee(tmp_path):
     assert contexts(store(tmp_path / "a.prof", INLINING)) == {
         "main": (1000, 100), "main *parse": (600, 200), "main *parse *_Z4evalP4Node": (400, 400),
@@ -295,13 +308,61 @@ class TestInChromium:
                 ("ns::Map<int, Pair<a::b> >::find(a::b const&) const", 12, "Map::find"),
                 ("ns::Less::operator()(int, int)", 12, "operator()"),
                 ("ns::Key::operator<(ns::Key)", 16, "Key::operator<"),
-                ("<alloc::Vec<T> as core::Drop>::drop::<u8>", 12, "drop"),
+                ("<alloc::Vec<T> as core::Drop>::drop::<u8>", 12, "Vec::drop"),
                 ("example.org/net/http.(*conn).serve.func1", 12, "serve.func1"),
                 ("a.b.Tree.<init>(a.b.Tree, int[]):void", 12, "Tree.<init>"),
                 ("src/parse.c;next_token.cold", 12, "next_token.cold"),
                 ("parse_number/parse.c/1", 12, "parse_number"),
+                ("unsigned long ns::Map<int>::count<a::b>(a::b) const", 20, "ns::Map::count"),
+                ("ns::Key::operator unsigned int() const", 30, "ns::Key::operator unsigned int"),
                 ("[not symbolized]", 5, "[not symbolized]"), ("f<T>(int)", 12, "f<T>(int)")]:
             assert page.evaluate("shortened(...arguments)", name, room) == label
+
+    def test_callers_and_callees_can_be_followed(self, browser, tmp_path):
+        browser.open(page_of(store(tmp_path / "a.prof", INLINING + " 2: 0 parse:9\n")))
+        assert browser.texts("#chosen-name, #callers p") == [
+            "main", "The profile has no callers for it."]
+        assert browser.texts("#callees td") == ["parse", "600", "60.00%", "yes",
+                                                "emit", "300", "30.00%", "yes"]
+        browser.find("#callees button", "parse").send_keys("\n")
+        assert browser.find("#chosen-figures").text == (
+            "200 samples in itself (10.00%) · 600 with what is below it (30.00%)")
+        assert browser.texts("#callers td") == ["main", "600", "100.00%", "–", "yes",
+                                                "Table::find(int)", "–", "–", "9", ""]
+        assert [text.split(":")[0] for text in browser.texts("#meanings p")] == ["Weight", "Calls"]
+        browser.find("#locate").click()
+        assert widths(browser)["parse"] == 100
+        browser.find(".box", "eval(Node*)").click()
+        assert browser.texts("#chosen-name, #callers .name") == ["eval(Node*)", "parse"]
+        browser.find("#back").click()
+        assert browser.find("#chosen-name").text == "parse"
+        browser.press("/", *"zeta")
+        assert browser.texts("#callees .name") == ["eval(Node*)"]
+        browser.find("#functions .name", "zeta").click()
+        assert browser.find("#chosen-name").text == "zeta"
+
+    def test_source_lines_have_counts_and_stay_text(self, browser, tmp_path):
+        (tmp_path / "toy").mkdir()
+        store(tmp_path / "toy/main.go", "\n" * 99 + "\n".join(HOSTILE))
+        (tmp_path / "a.pprof").write_bytes(pprof.encode(
+            {("main.main+1",): 3000, (f"main.main+{len(HOSTILE) - 1}",): 2}, period=10))
+        browser.open(page_of(tmp_path / "a.pprof", "--source", tmp_path), width=390)
+        assert browser.texts("#source h3") == ["toy/main.go:100"]
+        assert browser.texts(".lines td:last-child") == HOSTILE
+        assert browser.texts(".lines tr:nth-child(2) td")[:2] == ["3,000", "101"]
+        assert not browser.texts("img") and not browser.evaluate("window.ran")
+        assert browser.evaluate("document.documentElement.scrollWidth") <= 390
+
+    def test_long_names_and_their_figures_fit_a_phone(self, browser, tmp_path):
+        scope = "_ZNSt10_HashtableIiSt4pairIKiSt6vectorIlSaIlEEESaIS5_ENSt8__detail10_Select1stEE"
+        a = store(tmp_path / "a.prof", f"{scope}6rehashEm:9000000000:1\n 1: 8000000000 f:7\n"
+                  f" 2: {scope}5clearEv:1000000000\n  1: 1000000000\n")
+        browser.open(page_of(a, store(tmp_path / "b.prof", INLINING)), width=390)
+        assert browser.texts("#chosen-name .short, #callees .short, #functions .short") == [
+            "std::_Hashtable::rehash", "std::_Hashtable::clear", "std::_Hashtable::rehash"]
+        assert browser.evaluate("""[...document.querySelectorAll("html, .rows, .short")]
+            .filter(each => each.scrollWidth > each.clientWidth).length""") == 0
+        assert browser.find("#functions td").size["width"] > 320
 
     def test_the_curve_and_the_findings(self, page, tmp_path):
         assert page.find("#curve-text").text == (

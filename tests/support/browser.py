@@ -27,7 +27,10 @@ class Browser:
         self.driver.get("about:blank")
         self.requests()
 
-    def open(self, page: Path, scheme: str = "light") -> None:
+    def open(self, page: Path, scheme: str = "light", width: int = 0) -> None:
+        """A `width` of 0 is the window's."""
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": 844 if width else 0, "deviceScaleFactor": 0, "mobile": False})
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
         self.driver.get(page.as_uri())

@@ -46,12 +46,10 @@ static struct error *check_options(const struct cover_options *options,
 	return check_debug_paths(&(struct profiled_binary){options->binary, options->debug});
 }
 
-static struct error *find_coverage(const struct cover_options *options, struct coverage *coverage,
-				   struct warnings *warnings)
+struct error *cover_profile(const struct cover_options *options, const struct profile *profile,
+			    struct coverage *coverage, struct warnings *warnings)
 {
-	SCOPED(profile_close) struct profile profile = {0};
-	TRY(profile_open(&profile, options->profile, warnings));
-	const struct profile_kind *kind = profile.kind;
+	const struct profile_kind *kind = profile->kind;
 	binary_coverer *cover_kind = fit_kind_of(kind).cover;
 	if (!cover_kind && !kind->cover)
 		return error_fix(
@@ -61,8 +59,16 @@ static struct error *find_coverage(const struct cover_options *options, struct c
 			"use a profile of what ran; `pgokit convert` makes one from counts");
 	TRY(check_options(options, kind, cover_kind));
 	if (!cover_kind || (kind->cover && !options->binary))
-		return kind->cover(profile.model, &options->sources, coverage, warnings);
-	return cover_with_binary(options, &profile, cover_kind, coverage, warnings);
+		return kind->cover(profile->model, &options->sources, coverage, warnings);
+	return cover_with_binary(options, profile, cover_kind, coverage, warnings);
+}
+
+static struct error *find_coverage(const struct cover_options *options, struct coverage *coverage,
+				   struct warnings *warnings)
+{
+	SCOPED(profile_close) struct profile profile = {0};
+	TRY(profile_open(&profile, options->profile, warnings));
+	return cover_profile(options, &profile, coverage, warnings);
 }
 
 struct error *cover(const struct cover_options *options, struct cover_report *report)

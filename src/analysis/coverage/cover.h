@@ -3,6 +3,7 @@
 
 #include "analysis/coverage/lcov.h"
 #include "binary/debug_file.h"
+#include "profile/profile.h"
 
 struct cover_options {
 	const char *profile, *output;
@@ -17,6 +18,10 @@ struct cover_report {
 	struct warnings warnings;
 };
 
+/* Adds what ran in `profile`, which was opened from `options->profile`. */
+MUST_CHECK struct error *cover_profile(const struct cover_options *options,
+				       const struct profile *profile, struct coverage *coverage,
+				       struct warnings *warnings);
 /* The output appears whole or not at all. */
 MUST_CHECK struct error *cover(const struct cover_options *options, struct cover_report *report);
 void cover_report_deinit(struct cover_report *report);

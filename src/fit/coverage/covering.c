@@ -50,6 +50,8 @@ static void note_scope_starts(struct covering *covering, size_t instruction)
 			start->instruction = instruction;
 		if (!start->declaration.file && location.line)
 			start->declaration = covering_line(covering, location);
+		if (covering_line(covering, location).file == start->declaration.file)
+			start->last_line = MAX(start->last_line, location.line);
 	} while (flow_step_out(&covering->function, &location));
 }
 
@@ -62,7 +64,7 @@ struct error *covering_locate(struct covering *covering, struct debug_function *
 		const struct source_function *source = scope->function;
 		const char *file = source->name ? covering->debug.paths.items[source->file] : NULL;
 		TRY_ALLOC(vec_push(&covering->scopes,
-				   (struct scope_start){NO_INSTRUCTION, {file, source->line}}));
+				   (struct scope_start){NO_INSTRUCTION, {file, source->line}, 0}));
 	}
 	/* From the entry on first: a cold part may lie before it. */
 	size_t count = covering->function.locations.count;
@@ -70,6 +72,10 @@ struct error *covering_locate(struct covering *covering, struct debug_function *
 		vec_lower_bound(&covering->function.code.instructions, address, function->entry);
 	for (size_t i = 0; i < count; i++)
 		note_scope_starts(covering, (entry + i) % count);
+	vec_each(start, &covering->scopes)
+		if (start->declaration.file)
+			TRY(cover_extent(covering->coverage, start->declaration.file,
+					 start->declaration.line, start->last_line));
 	return NULL;
 }
 

@@ -27,6 +27,7 @@ struct covering {
 	VEC(struct scope_start {
 		size_t instruction; /* the first in the scope or those within; or NO_INSTRUCTION */
 		struct source_line declaration;
+		uint64_t last_line; /* with code, in the declaration's file */
 	}) scopes;
 };
 

@@ -233,6 +233,7 @@ const struct profile_kind bolt_fdata_kind = {
 	.deinit = deinit,
 	.describe = describe,
 	.visit = fdata_visit,
+	.list_calls = fdata_list_calls,
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,

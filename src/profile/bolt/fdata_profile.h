@@ -66,3 +66,4 @@ MUST_CHECK struct error *fdata_read(struct stream *in, void *model, struct warni
 MUST_CHECK struct error *fdata_write(void *model, const struct write_options *options,
 				     struct writer *out, struct warnings *warnings);
 MUST_CHECK struct error *fdata_visit(const void *model, const struct site_visitor *visitor);
+MUST_CHECK struct error *fdata_list_calls(const void *model, struct call_list *list);

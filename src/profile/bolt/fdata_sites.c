@@ -109,3 +109,18 @@ struct error *fdata_visit(const void *model, const struct site_visitor *visitor)
 	}
 	return NULL;
 }
+
+/* A branch into the middle of a function, or out of the binary, may be a return. */
+struct error *fdata_list_calls(const void *model, struct call_list *list)
+{
+	const struct fdata_profile *profile = model;
+	vec_each(record, &profile->records) {
+		const char *caller = fdata_function(profile, record->key.from),
+			   *callee = fdata_function(profile, record->key.to);
+		if (!profile->is_no_lbr && !fdata_is_load(profile, record) && callee &&
+		    record->key.to_offset == 0)
+			TRY(call_list_count(list, caller ?: UNKNOWN_FUNCTION, callee,
+					    record->count));
+	}
+	return NULL;
+}

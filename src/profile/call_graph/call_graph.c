@@ -104,6 +104,13 @@ static struct error *visit(const void *model, const struct site_visitor *visitor
 	return NULL;
 }
 
+static struct error *list_calls(const void *model, struct call_list *list)
+{
+	vec_each(call, &((const struct call_graph *)model)->calls)
+		TRY(call_list_count(list, call->key.caller, call->key.callee, call->count));
+	return NULL;
+}
+
 static struct error *scale(void *model, struct merging *merging, struct weight weight)
 {
 	vec_each(call, &((struct call_graph *)model)->calls)
@@ -143,6 +150,7 @@ const struct profile_kind call_graph_kind = {
 	.deinit = deinit,
 	.describe = describe,
 	.visit = visit,
+	.list_calls = list_calls,
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,

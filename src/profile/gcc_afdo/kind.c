@@ -111,6 +111,7 @@ const struct profile_kind gcc_afdo_kind = {
 	.visit = sample_model_visit,
 	.summarise = sample_model_summarise,
 	.list_contexts = sample_model_list_contexts,
+	.list_calls = sample_model_list_calls,
 	.scale = scale,
 	.merge = merge,
 	.finish = finish,

@@ -241,6 +241,7 @@ static struct error *add_function(struct covering *covering, const struct gcno_f
 	TRY(cover_function(
 		covering->coverage, own.file, own.first, function->name,
 		flow_at_least_zero(covering->flow.blocks.items[GCNO_ENTRY_BLOCK].count)));
+	TRY(cover_extent(covering->coverage, own.file, own.first, function->last_line));
 	TRY(function->is_by_clang ? add_spans_of_clang(covering, function)
 				  : add_spans(covering, function, &own));
 	return count_block_ends(covering, function->is_by_clang);

@@ -55,6 +55,7 @@ const struct profile_kind gcda_kind = {
 	.deinit = gcda_deinit,
 	.describe = gcda_describe,
 	.visit = gcda_visit,
+	.list_calls = gcda_list_calls,
 	.scale = gcda_scale,
 	.merge = gcda_merge,
 	.finish = gcda_finish,

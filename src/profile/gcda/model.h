@@ -120,6 +120,7 @@ MUST_CHECK struct error *gcda_read_folder(const char *path, void **model,
 /* view.c */
 void gcda_describe(const void *model, struct profile_facts *facts);
 MUST_CHECK struct error *gcda_visit(const void *model, const struct site_visitor *visitor);
+MUST_CHECK struct error *gcda_list_calls(const void *model, struct call_list *list);
 
 /* merge.c */
 MUST_CHECK struct error *gcda_scale(void *model, struct merging *merging, struct weight weight);

@@ -109,13 +109,24 @@ static struct error *give_values(struct viewer *viewer, const struct gcda_functi
 	return NULL;
 }
 
+/* The name is what GCC finds it by, and so is the same with and without notes. */
+static void put_name(struct writer *out, const struct gcda_object *object,
+		     const struct gcda_function *function)
+{
+	put_text(out, object->key);
+	put_char(out, ':');
+	put_decimal(out, function->identity.ident);
+}
+
+static uint64_t value_unit(const struct gcda_profile *profile)
+{
+	return gcov_release(profile->version).major == GCC_OF_FOUR_VALUES ? 4 : 1;
+}
+
 static struct error *visit_function(struct viewer *viewer, const struct gcda_function *function)
 {
 	const struct site_visitor *visitor = viewer->visitor;
-	/* The name is what GCC finds it by, and so is the same with and without notes. */
-	put_text(&viewer->name, viewer->object->key);
-	put_char(&viewer->name, ':');
-	put_decimal(&viewer->name, function->identity.ident);
+	put_name(&viewer->name, viewer->object, function);
 	struct function_view view = {.name = writer_text(&viewer->name),
 				     .symbol = gcno_symbol(&viewer->notes, &function->identity),
 				     .hash = gcov_hash(&function->identity)};
@@ -140,7 +151,7 @@ static struct error *visit_function(struct viewer *viewer, const struct gcda_fun
 struct error *gcda_visit(const void *model, const struct site_visitor *visitor)
 {
 	const struct gcda_profile *profile = model;
-	uint64_t unit = gcov_release(profile->version).major == GCC_OF_FOUR_VALUES ? 4 : 1;
+	uint64_t unit = value_unit(profile);
 	vec_each(object, &profile->objects) {
 		SCOPED(viewer_deinit)
 		struct viewer viewer = {.visitor = visitor, .object = object, .value_unit = unit};
@@ -148,5 +159,66 @@ struct error *gcda_visit(const void *model, const struct site_visitor *visitor)
 		vec_each(function, &object->functions)
 			TRY(visit_function(&viewer, function));
 	}
+	return NULL;
+}
+
+/* An indirect call names its target by an ident, which may be that of another object's function. */
+struct labels {
+	text_vec in_order; /* of the objects and their functions */
+	MAP(struct ident_label {
+		uint64_t key;
+		const char *label;
+	}) by_ident;
+};
+
+static void labels_deinit(struct labels *labels)
+{
+	vec_deinit(&labels->in_order);
+	map_deinit(&labels->by_ident);
+}
+
+static struct error *add_labels(struct labels *labels, const struct gcda_object *object,
+				struct string_pool *names)
+{
+	SCOPED(gcno_deinit) struct gcno_notes notes = {0};
+	TRY(gcno_load_for_names(&notes, object->notes_path));
+	vec_each(function, &object->functions) {
+		SCOPED(writer_deinit) struct writer name = {0};
+		put_name(&name, object, function);
+		const char *label = intern(names, gcno_symbol(&notes, &function->identity)
+							  ?: writer_text(&name));
+		uint64_t ident = function->identity.ident;
+		struct ident_label *entry = map_insert(&labels->by_ident, &ident);
+		TRY_ALLOC(label && !name.failure && entry && vec_push(&labels->in_order, label));
+		entry->label = entry->label && entry->label != label ? UNKNOWN_FUNCTION : label;
+	}
+	return NULL;
+}
+
+static struct error *list_targets(const struct gcda_function *function, const char *caller,
+				  const struct labels *labels, uint64_t unit,
+				  struct call_list *list)
+{
+	size_t first = gcda_first_counter(function, GCDA_INDIRECT_CALLS);
+	vec_each_within(value, &function->values, counter, first,
+			first + function->shape.sizes[GCDA_INDIRECT_CALLS]) {
+		const struct ident_label *callee = map_find(&labels->by_ident, &value->value);
+		TRY(call_list_count(list, caller, callee ? callee->label : UNKNOWN_FUNCTION,
+				    value->count / unit));
+	}
+	return NULL;
+}
+
+struct error *gcda_list_calls(const void *model, struct call_list *list)
+{
+	const struct gcda_profile *profile = model;
+	SCOPED(labels_deinit) struct labels labels = {0};
+	vec_each(object, &profile->objects)
+		TRY(add_labels(&labels, object, &list->names));
+	size_t next = 0;
+	vec_each(object, &profile->objects)
+		vec_each(function, &object->functions)
+			TRY(list_targets(function, labels.in_order.items[next++], &labels,
+					 value_unit(profile), list));
 	return NULL;
 }

@@ -85,6 +85,7 @@ const struct profile_kind llvm_instr_kind = {
 	.deinit = instr_profile_deinit,
 	.describe = instr_describe,
 	.visit = instr_visit,
+	.list_calls = instr_list_calls,
 	.scale = instr_scale,
 	.merge = instr_merge,
 	.finish = instr_finish,

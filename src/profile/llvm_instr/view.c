@@ -172,3 +172,21 @@ struct error *instr_visit(const void *model, const struct site_visitor *visitor)
 	}
 	return NULL;
 }
+
+struct error *instr_list_calls(const void *model, struct call_list *list)
+{
+	const struct instr_profile *profile = model;
+	bool counts_contexts = count_context_sensitive(profile) == profile->functions.count;
+	vec_each(function, &profile->functions) {
+		if (instr_is_context_sensitive(profile, function) != counts_contexts)
+			continue;
+		vec_each(value, &function->values) {
+			if (instr_kind_of_site(&function->key, value->site) != CALL_TARGET)
+				continue;
+			const char *callee = instr_name_of(profile, value->value);
+			TRY(call_list_count(list, function->name, callee ?: UNKNOWN_FUNCTION,
+					    value->count));
+		}
+	}
+	return NULL;
+}

@@ -5,3 +5,4 @@
 
 void instr_describe(const void *model, struct profile_facts *facts);
 MUST_CHECK struct error *instr_visit(const void *model, const struct site_visitor *visitor);
+MUST_CHECK struct error *instr_list_calls(const void *model, struct call_list *list);

@@ -200,6 +200,7 @@ const struct profile_kind llvm_sample_kind = {
 	.visit = sample_model_visit,
 	.summarise = sample_model_summarise,
 	.list_contexts = sample_model_list_contexts,
+	.list_calls = sample_model_list_calls,
 	.hash_names = hash_own_names,
 	.scale = scale,
 	.merge = merge,

@@ -235,3 +235,63 @@ struct error *sample_model_list_contexts(const void *model, struct call_tree *tr
 		TRY(add_to_tree(profile, tree, CALL_TREE_ROOT, function->samples));
 	return NULL;
 }
+
+/* The counts in and below `samples`, but for those below a call from `caller` to `callee`. */
+static uint64_t weigh_outside(const struct function_samples *samples, const char *caller,
+			      const char *callee)
+{
+	uint64_t weight = 0;
+	vec_each(line, &samples->body)
+		add_to(&weight, line->count);
+	vec_each(inner, &samples->callees)
+		if (inner->samples->name != callee || (caller && samples->name != caller))
+			add_to(&weight, weigh_outside(inner->samples, caller, callee));
+	return weight;
+}
+
+/*
+ * The tree has a duplicated inlinee only as a function of its own, so its call is added here. Any
+ * recursion within it comes again under that function, and is weighed there.
+ */
+static struct error *add_duplicate(struct call_list *list, const struct function_samples *caller,
+				   const struct function_samples *callee)
+{
+	if (caller->name == callee->name)
+		return NULL;
+	struct weighed_call *edge;
+	TRY(call_list_edge(list, caller->name, callee->name, &edge));
+	uint64_t weight = weigh_outside(callee, caller->name, callee->name);
+	add_to(&edge->weight, weight);
+	add_to(&edge->inlined, weight);
+	add_to(&list->functions.items[edge->key.caller].cumulative,
+	       weigh_outside(callee, NULL, caller->name));
+	return NULL;
+}
+
+static struct error *add_calls(const struct sample_profile *profile, struct call_list *list,
+			       const struct function_samples *samples)
+{
+	for (; samples; samples = samples->next_version) {
+		vec_each(line, &samples->body)
+			vec_each(target, &line->targets)
+				TRY(call_list_count(list, sample_symbol(profile, samples->name),
+						    sample_symbol(profile, target->name),
+						    target->count));
+		vec_each(callee, &samples->callees) {
+			bool is_duplicate =
+				!profile->has_full_contexts &&
+				(callee->samples->attributes & CONTEXT_DUPLICATED_INTO_BASE);
+			TRY(is_duplicate ? add_duplicate(list, samples, callee->samples)
+					 : add_calls(profile, list, callee->samples));
+		}
+	}
+	return NULL;
+}
+
+struct error *sample_model_list_calls(const void *model, struct call_list *list)
+{
+	const struct sample_profile *profile = model;
+	vec_each(function, &profile->functions)
+		TRY(add_calls(profile, list, function->samples));
+	return NULL;
+}

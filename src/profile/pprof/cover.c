@@ -93,6 +93,8 @@ struct error *pprof_cover_stacks(const struct pprof *profile, pprof_starts *star
 		uint32_t line = key.line > 0 && key.line <= UINT32_MAX ? (uint32_t)key.line : 0;
 		if (!*key.file)
 			continue;
+		if (key.name && key.file == sum->key.file)
+			TRY(cover_extent(coverage, key.file, line, (uint64_t)sum->last_line));
 		if (key.name && *key.name)
 			TRY(cover_function(coverage, key.file, line, key.name, sum->count));
 		else if (!key.name && line)

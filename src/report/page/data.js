@@ -41,11 +41,30 @@ function unpackBoxes(profile, names) {
   return boxes;
 }
 
+// By name: each function's counts, its callers and callees, and its source.
+function unpackDetails(profile, names) {
+  const details = new Map();
+  const of = name => details.get(name) ??
+    details.set(name, {own: 0, cumulative: 0, callers: [], callees: [], excerpts: []}).get(name);
+  for (const [index, own, cumulative, ...callees] of profile.calls) {
+    const caller = Object.assign(of(names[index]), {own, cumulative});
+    for (const [callee, weight, inlined, calls] of callees) {
+      const name = names[profile.calls[callee][0]];
+      caller.callees.push({name, weight, inlined, calls});
+      of(name).callers.push({name: names[index], weight, inlined, calls});
+    }
+  }
+  for (const [name, excerpt] of profile.excerptUses)
+    of(names[name]).excerpts.push(profile.excerpts[excerpt]);
+  return of;
+}
+
 function readData() {
   const data = JSON.parse(byId("data").textContent);
   const names = data.names.map(([text, symbol]) => new Name(text, symbol));
   const profiles = data.profiles.map(profile => ({
     ...profile, functions: unpackFunctions(profile, names), boxes: unpackBoxes(profile, names),
+    detailsOf: unpackDetails(profile, names),
   }));
   const comparison = data.comparison && {
     ...data.comparison,

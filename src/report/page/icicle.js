@@ -43,31 +43,6 @@ function shadeOf(text) {
   return hash * 389 % 1009 / 1009;
 }
 
-// A name within `room` characters, if that can be had by leaving out its arguments, its file or
-// package, and its outer scopes.
-function shortened(text, room) {
-  if (text.length <= room)
-    return text;
-  let depth = 0, bare = "";
-  const unwrapped = text.replace(/\.\(\*(\w+)\)\./, ".$1.").replace(/\):[\w.$[\]]+$/, ")");
-  for (const part of unwrapped.split(/(operator(?:\(\)|\[]|[<>=-]+)|<(?:cl)?init>|->|[<>()[\]])/)) {
-    if (/^[<([]$/.test(part))
-      depth++;
-    else if (/^[>)\]]$/.test(part))
-      depth--;
-    else if (depth === 0)
-      bare += part;
-  }
-  // BOLT puts a local function's file and number after its name.
-  bare = bare.replace(/(\/[^/]*)?\/\d+$/, "").replace(/^.*[;/](?=[a-z_])/i, "")
-    .replace(/^::|::$| const$/g, "").replaceAll("::::", "::");
-  // The last scope stays before a suffix such as .cold, .func1 or .llvm.123.
-  const scope = /^.*?(::|\.(?!(cold|part|isra|constprop|llvm|__uniq|func\d+|\d+)\b))/;
-  while (bare.length > room && scope.test(bare))
-    bare = bare.replace(scope, "");
-  return bare.trim() || text;
-}
-
 // Rows of places, each {box, left, width, above}, for the graph zoomed to `zoomed`.
 function layOut(zoomed) {
   const line = [];
@@ -98,8 +73,8 @@ function layOut(zoomed) {
 }
 
 class Icicle {
-  constructor(profile, isSearching) {
-    Object.assign(this, {profile, host: byId("graph"), root: profile.boxes[0]});
+  constructor(profile, isSearching, onPick) {
+    Object.assign(this, {profile, onPick, host: byId("graph"), root: profile.boxes[0]});
     const {boxes, contexts} = profile, kept = boxes.length - 1;
     const isFlat = this.root.children.length === kept;
     byId("graph-title").textContent = isFlat ? "Functions by weight" : "Contexts";
@@ -142,9 +117,14 @@ class Icicle {
   reveal(name) {
     const box = this.profile.boxes.find(each => each.name === name);
     this.zoom(box ?? this.root);
-    this.host.focus();
     if (!box)
       byId("graph-detail").replaceChildren(span("name", name.text), span("quiet", "has no box"));
+  }
+
+  pick(box) {
+    this.zoom(box);
+    if (box !== this.root && !box.isGroup)
+      this.onPick(box.name);
   }
 
   zoom(box) {
@@ -179,7 +159,7 @@ class Icicle {
     const drawn = element("div", {
       id: `box-${depth}-${index}`, className: `box ${this.classOf(box)}${isAbove ? " above" : ""}`,
       role: "treeitem", ariaLevel: depth + 1,
-      onclick: () => this.zoom(box),
+      onclick: () => this.pick(box),
       onmouseenter: () => {
         drawn.title = box.name.tooltip;
         this.describe(box);
@@ -218,7 +198,7 @@ class Icicle {
     if (event.key in moves)
       this.select(moves[event.key] ?? this.selected);
     else if (event.key === "Enter" || event.key === " ")
-      this.zoom(box);
+      this.pick(box);
     else if (event.key === "Escape")
       this.zoom(this.root);
     else

@@ -74,7 +74,13 @@ function setUpTheme() {
 function main() {
   const {names, profiles, comparison} = readData(), search = byId("search");
   const searchWords = () => search.value.toLowerCase().split(" ").filter(Boolean);
-  let icicle, functions, movers;
+  let icicle, chosen, functions, movers;
+
+  function choose(name) {
+    icicle.reveal(name);
+    chosen.choose(name);
+    chosen.focus();
+  }
 
   function showProfile(side) {
     const profile = profiles[side];
@@ -82,8 +88,12 @@ function main() {
     showFigures(profile);
     showFindings(profile);
     showCurve(profile);
-    icicle = new Icicle(profile, searchWords().length > 0);
-    functions = showFunctions(profile, name => icicle.reveal(name));
+    icicle = new Icicle(profile, searchWords().length > 0, name => chosen.choose(name));
+    chosen = new Chosen(profile, name => {
+      icicle.reveal(name);
+      icicle.host.focus();
+    });
+    functions = showFunctions(profile, choose);
   }
 
   byId("title").textContent = profiles.map(profile => profile.path).join(" and ");

@@ -4,8 +4,8 @@
 // A column has a title, key(row) to sort by and cell(row); it may have a hint, and `ascends` if a
 // first click is to put the least first.
 class Table {
-  constructor(host, columns, rows, {sortedBy, pageSize}) {
-    Object.assign(this, {columns, rows, pageSize});
+  constructor(host, columns, rows, {sortedBy, pageSize, ignoresSearch = false}) {
+    Object.assign(this, {columns, rows, pageSize, ignoresSearch});
     this.headers = columns.map(column => element("th", {scope: "col"}, element(
       "button", {title: column.hint ?? "", onclick: () => this.sort(column)}, column.title)));
     this.body = element("tbody");
@@ -34,7 +34,7 @@ class Table {
   }
 
   filter() {
-    this.matching = this.sorted.filter(row => row.name.matches);
+    this.matching = this.sorted.filter(row => this.ignoresSearch || row.name.matches);
     this.turnTo(0);
   }
 
@@ -43,6 +43,9 @@ class Table {
     this.first = first;
     this.body.replaceChildren(...this.matching.slice(first, end).map(row => element(
       "tr", {}, ...this.columns.map(column => element("td", {}, column.cell(row))))));
+    // A narrow screen has no columns, and puts the title before each figure.
+    for (const row of this.body.rows)
+      this.columns.forEach((column, index) => row.cells[index].dataset.title = column.title);
     this.previous.disabled = first === 0;
     this.next.disabled = end === count;
     this.previous.hidden = this.next.hidden = count <= this.pageSize;
@@ -53,18 +56,13 @@ class Table {
   }
 }
 
-function withQuietArguments(text) {
-  const at = text.search(/(?<=[\w>])\(|$/);
-  return span("name", text.slice(0, at), span("arguments", text.slice(at)));
-}
-
 // `onPick` may be left out.
-function nameColumn(onPick) {
+function nameColumn(onPick, title = "Function") {
   return {
-    title: "Function", ascends: true, key: row => row.name.text.toLowerCase(),
+    title, ascends: true, key: row => row.name.text.toLowerCase(),
     cell: row => element(onPick ? "button" : "span",
                          {title: row.name.tooltip, onclick: () => onPick?.(row.name)},
-                         withQuietArguments(row.name.text)),
+                         ...legibleName(row.name.text)),
   };
 }
 

@@ -133,6 +133,20 @@ static struct error *visit_profile(const void *model, const struct site_visitor 
 	return NULL;
 }
 
+static struct error *list_calls(const void *model, struct call_list *list)
+{
+	vec_each(function, &((const struct bolt_yaml *)model)->functions) {
+		const char *name = function->key.name;
+		if (function->is_dropped)
+			continue;
+		TRY(call_list_count(list, UNKNOWN_FUNCTION, name, function->external_entries));
+		vec_each(call, &function->calls)
+			TRY(call_list_count(list, name, call->callee ?: UNKNOWN_FUNCTION,
+					    call->count));
+	}
+	return NULL;
+}
+
 static void name_readers(const void *model, struct readers *readers)
 {
 	bool has_extern = false;
@@ -153,6 +167,7 @@ const struct profile_kind bolt_yaml_kind = {
 	.deinit = deinit,
 	.describe = describe,
 	.visit = visit_profile,
+	.list_calls = list_calls,
 	.scale = bolt_yaml_scale,
 	.merge = bolt_yaml_merge,
 	.finish = bolt_yaml_finish,
