@@ -48,9 +48,12 @@ static void put_excerpt(struct json *json, const struct excerpt *excerpt)
 static void put_calls(struct json *json, struct calls *calls, const struct excerpts *excerpts)
 {
 	json_open_object(json, "meanings");
-	json_text(json, "weight", calls->weight_meaning);
-	json_text(json, "calls", calls->calls_meaning);
-	json_text(json, "count", excerpts->meaning);
+	if (calls->weight_meaning)
+		json_text(json, "weight", calls->weight_meaning);
+	if (calls->calls_meaning)
+		json_text(json, "calls", calls->calls_meaning);
+	if (excerpts->meaning)
+		json_text(json, "count", excerpts->meaning);
 	json_close_object(json);
 	json_open_array(json, "calls");
 	for (size_t i = 0; i < excerpts->labels.count; i++) {

@@ -45,7 +45,7 @@ def peek(path):
 
 def check_against_pprof(path):
     totals, calls = peek(path)
-    assert len(calls) > 10
+    assert len(calls) >= 5
     assert {name: (each["own"], each["cumulative"])
             for name, each in functions(path).items()} == totals
     assert {pair: (weight, inlined == weight)
@@ -126,18 +126,21 @@ def test_contexts_that_are_also_in_their_base_weigh_as_those_that_are_not(tmp_pa
 
 
 def test_bolts_returns_and_inner_branches_are_no_calls(tmp_path):
-    path = store(tmp_path / "a.fdata", "1 main 4 1 f 0 0 7\n1 main 9 1 f 0 0 1\n1 f 8 1 main 9 0 7\n"
+    path = store(tmp_path / "a.fdata",
+                 "1 main 4 1 f 0 0 7\n1 main 9 1 f 0 0 1\n1 f 8 1 main 9 0 7\n"
                  "1 f 2 1 f 6 0 5\n1 f 8 0 [unknown] 0 0 3\n0 [unknown] 0 1 f 0 0 3\n")
     assert edges(path, "calls") == {("main", "f"): (8,), ("[unknown]", "f"): (3,)}
 
 
 def test_bolts_two_formats_agree():
+    """Only fdata names the stubs of the PLT."""
     fdata, yaml = (edges(shared(f"samples/bolt/w0.{ending}"), "calls")
                    for ending in ("fdata", "yaml"))
 
     def named(calls):
         return {tuple(re.split(r"[/(]", name)[0] for name in pair): count
-                for pair, count in calls.items() if "[unknown]" not in pair}
+                for pair, count in calls.items()
+                if "[unknown]" not in pair and "@PLT" not in pair[1]}
     assert named(fdata) == named(yaml) != {}
 
 

@@ -337,9 +337,11 @@ class TestInChromium:
         browser.find("#back").click()
         assert browser.find("#chosen-name").text == "parse"
         browser.press("/", *"zeta")
-        assert browser.texts("#callees .name") == ["eval(Node*)"]
+        assert not browser.find("#chosen").is_displayed()
         browser.find("#functions .name", "zeta").click()
         assert browser.find("#chosen-name").text == "zeta"
+        browser.find("#back").click()
+        assert browser.texts("#callees .name") == ["eval(Node*)"]
 
     def test_source_lines_have_counts_and_stay_text(self, browser, tmp_path):
         (tmp_path / "toy").mkdir()

@@ -2,14 +2,14 @@
 "use strict";
 
 function callColumns({weightMeaning, callsMeaning, unit}, rows, cumulative) {
-  const figure = count => count ? withCommas(count) : "–";
+  const none = () => span("none", "–"), figure = count => count ? withCommas(count) : none();
   const columns = [];
   if (weightMeaning && (!callsMeaning || rows.some(row => row.weight))) {
     const share = row => Math.min(100 * Number(row.weight) / Number(cumulative), 100);
     columns.push(
       {title: "Weight", hint: `In ${unit}`, key: row => Number(row.weight), cell: row => figure(row.weight)},
       {title: "Share", hint: "Of the chosen function with what is below it", key: row => Number(row.weight),
-       cell: row => row.weight ? shareWithBar(share(row), 100) : "–"});
+       cell: row => row.weight ? shareWithBar(share(row), 100) : none()});
   }
   if (callsMeaning && (columns.length === 0 || rows.some(row => row.calls)))
     columns.push({title: "Calls", key: row => Number(row.calls), cell: row => figure(row.calls)});
@@ -36,7 +36,7 @@ class Chosen {
       this.choose(this.trail.pop());
       this.focus();
     };
-    byId("chosen").hidden = profile.functions.length === 0;
+    byId("chosen").hidden = true;
     if (profile.functions.length > 0)
       this.choose(profile.functions[0].name);
   }
@@ -50,6 +50,7 @@ class Chosen {
     if (name !== this.trail.at(-1))
       this.trail.push(name);
     const details = this.profile.detailsOf(name);
+    byId("chosen").hidden = false;
     byId("back").disabled = this.trail.length < 2;
     byId("chosen-name").replaceChildren(...legibleName(name.text));
     byId("chosen-figures").textContent = this.figures(name, details);

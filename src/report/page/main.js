@@ -113,6 +113,8 @@ function main() {
     names.forEach(name => name.search(words));
     functions.filter();
     movers?.filter();
+    // It makes way for the matches, until one of them is chosen.
+    byId("chosen").hidden = words.length > 0 || chosen.trail.length === 0;
     icicle.search(words.length > 0);
   };
   document.onkeydown = event => {

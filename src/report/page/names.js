@@ -1,8 +1,10 @@
 // Long names in little room.
 "use strict";
 
-// A name of more characters than this gets a short one above it. A phone's line holds some 40.
+// In characters, without arguments. A phone's line holds a short name.
 const MAX_PLAIN_NAME = 60, SHORT_NAME = 40;
+
+const startOfArguments = text => text.search(/(?<=[\w>])\(|$/);
 
 // A name within `room` characters, if that can be had by leaving out its arguments, its file or
 // package, and its outer scopes.
@@ -36,13 +38,13 @@ function shortened(text, room) {
 function wholeName(text) {
   const breakable = part => part.split(/(?<=::|[<(/])|(?<=\w\.)(?=\D)/)
     .flatMap((piece, index) => index ? [element("wbr"), piece] : [piece]);
-  const at = text.search(/(?<=[\w>])\(|$/);
+  const at = startOfArguments(text);
   return span("name", ...breakable(text.slice(0, at)), element("wbr"),
               span("arguments", ...breakable(text.slice(at))));
 }
 
 // A long name starts with return types and scopes that many share, so the telling part goes first.
 function legibleName(text) {
-  const short = text.length > MAX_PLAIN_NAME ? shortened(text, SHORT_NAME) : text;
+  const short = startOfArguments(text) > MAX_PLAIN_NAME ? shortened(text, SHORT_NAME) : text;
   return short === text ? [wholeName(text)] : [span("short", short), wholeName(text)];
 }

@@ -23,6 +23,6 @@ function showSource({linesMeaning}, excerpts) {
   excerpts.forEach(excerptView);
   byId("source").append(element("p", {className: "quiet"},
     excerpts.length ? `Count: ${linesMeaning}.`
-      : linesMeaning ? "It has no counted lines in the sources that were given."
+      : linesMeaning ? "Its lines are not here: none has a count, or its file was not among the sources as it was built."
         : "This report holds no source text. --source adds it."));
 }
