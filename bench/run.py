@@ -18,6 +18,7 @@ from loop import bench_loop  # noqa: E402
 from measure import ROOT, Bench  # noqa: E402
 from optimize import bench_optimize  # noqa: E402
 from post_link import bench_post_link  # noqa: E402
+from rebase import bench_rebase  # noqa: E402
 from record import bench_record  # noqa: E402
 from servers import bench_servers  # noqa: E402
 from toolbox import bench_toolbox  # noqa: E402
@@ -27,7 +28,7 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "kernel": bench_kernel, "toolbox": bench_toolbox, "doctor": bench_doctor,
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
-         "optimize": bench_optimize}
+         "optimize": bench_optimize, "rebase": bench_rebase}
 
 
 def main() -> int:

@@ -21,13 +21,13 @@ def quietly(*command: object, cwd: Path) -> None:
         raise SystemExit(f"{' '.join(result.args)} failed:\n{result.stderr[-4000:]}")
 
 
-def unpack_debian_source(package: str, target: Path) -> None:
+def unpack_debian_source(package: str, target: Path, release: str = "bookworm") -> None:
     """apt is given lists of its own, so that the system's settings need no deb-src lines."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "lists/partial").mkdir(parents=True)
         lines = call("apt-get", "indextargets", "--no-release-info", "--format",
-                     f"deb-src [signed-by={KEYRING}] $(REPO_URI) $(RELEASE) main",
+                     f"deb-src [signed-by={KEYRING}] $(REPO_URI) {release} main",
                      "Release: bookworm", "Identifier: Packages").splitlines()
         (folder / "sources.list").write_text("\n".join(sorted(set(lines))) + "\n")
         settings = {"Dir::Etc::SourceList": folder / "sources.list", "Dir::Etc::SourceParts": "-",

@@ -84,9 +84,23 @@ def game() -> Iterator[str]:
             ("hmget", f"player:{player}", "name", "level"))
 
 
+def manifest() -> Iterator[str]:
+    """For ninja."""
+    yield "rule cc\n  command = cc $flags -c $in -o $out\nrule ar\n  command = ar rcs $out $in\n"
+    for library in range(400):
+        folder = f"{word()}/{word()}{library}"
+        objects = [f"obj/{folder}/{word()}{number}.o" for number in range(chance.randint(20, 90))]
+        for each in objects:
+            headers = " ".join(f"../src/{word()}/./{word()}.h" for _ in range(chance.randint(2, 14)))
+            yield f"build {each}: cc ../src/{each[4:-2]}.c | {headers}\n"
+            yield f"  flags = -I../src/{folder} -D{word().upper()}=$root {phrase(5, ('-f{}',))}\n"
+        yield f"build lib{library}.a: ar {' '.join(objects)}\n"
+    yield f"build all: phony {' '.join(f'lib{library}.a' for library in range(400))}\n"
+
+
 LOADS: dict[str, Callable[[], Iterator[str]]] = {
     "manual.md": manual, "tracker.md": tracker, "events.json": events, "shop.resp": shop,
-    "game.resp": game}
+    "game.resp": game, "build.ninja": manifest}
 
 if __name__ == "__main__":
     with open(sys.argv[2], "w") as output:

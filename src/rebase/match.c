@@ -337,8 +337,7 @@ struct error *match_pair(struct match *match)
 	if (match->old.dialect == BY_SYMBOLS)
 		return NULL;
 	TRY(workers_for(MIN(workers_available(), 2), 2, describe_routines, match));
-	TRY(read_texts(&match->old, NULL));
-	TRY(read_texts(&match->new, &match->old));
+	TRY(read_texts(&match->old, &match->new));
 	return pair_routines(match);
 }
 

@@ -131,9 +131,11 @@ static struct error *list_wanted(const struct revision *revision, const number_v
 {
 	for (size_t i = 0; i < revision->symbols.count; i++) {
 		uint64_t key = revision->keys.items[i];
-		bool is_wanted = numbers_include(wanted, key) || (known && !numbers_include(known, key));
-TRY(is_wanted_plainly(revision->symbols.items[i].name, wanted, &is_wanted));
-if (!is_wanted) continue;
+		bool is_wanted =
+			numbers_include(wanted, key) || (known && !numbers_include(known, key));
+		TRY(is_wanted_plainly(revision->symbols.items[i].name, wanted, &is_wanted));
+		if (!is_wanted)
+			continue;
 		const struct symbol *function = symbols_function_at(
 			&revision->image.symbols, revision->symbols.items[i].symbol.address);
 		TRY_ALLOC(!function || vec_push(addresses, function->address));

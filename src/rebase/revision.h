@@ -99,7 +99,9 @@ struct revision {
 	MAP(struct known_source {
 		const char *key; /* its path in the binary */
 		text_line_vec lines;
-		struct stat file; /* zeroed if it was not found */
+		struct stat file;     /* zeroed if it was not found */
+		struct share misfits; /* among its routines */
+		bool is_shared;	      /* the other revision has the very same file */
 	}) sources;
 };
 

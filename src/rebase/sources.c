@@ -124,18 +124,30 @@ static struct error *take_text(struct routine *routine, const text_line_vec *lin
 }
 
 /* One file cannot be both revisions of itself, and nothing says which it is. */
-static void forget_shared_text(struct revision *revision, const struct revision *other)
+static struct error *mark_shared_files(struct revision *old, struct revision *new)
 {
-	vec_each(each, &revision->routines) {
-		struct routine *routine = *each;
-		const struct known_source *ours = map_find(&revision->sources, &routine->path),
-					  *theirs = map_find(&other->sources, &routine->path);
-		if (ours && theirs && is_same_file(&ours->file, &theirs->file))
-			routine->text_lines.count = routine->identity.text.count = 0;
-	}
+	struct inode {
+		uint64_t device, number;
+	};
+	SCOPED(map_deinit)
+	MAP(struct owner {
+		struct inode key;
+		bool is_old;
+		bool is_new;
+	}) owners = {0};
+	struct revision *both[] = {old, new};
+	for (size_t pass = 0; pass < 4; pass++)
+		vec_each(source, &both[pass % 2]->sources) {
+			struct inode inode = {source->file.st_dev, source->file.st_ino};
+			struct owner *owner = map_insert(&owners, &inode);
+			TRY_ALLOC(owner);
+			*(pass % 2 ? &owner->is_new : &owner->is_old) = true;
+			source->is_shared = owner->is_old && owner->is_new;
+		}
+	return NULL;
 }
 
-struct error *read_texts(struct revision *revision, struct revision *other)
+static struct error *take_texts(struct revision *revision)
 {
 	vec_each(each, &revision->routines) {
 		struct routine *routine = *each;
@@ -145,19 +157,44 @@ struct error *read_texts(struct revision *revision, struct revision *other)
 		bool fits;
 		TRY(load_source(revision, routine->path, &source));
 		TRY(take_text(routine, &source->lines, &fits));
-		if (!fits && source->lines.count > 0 && revision->source_folder)
-			TRY(warn(revision->image.warnings,
-				 error_fix(note_new(FINDING_SOURCE_NOT_USED,
-						    "line %" PRIu32
-						    " of %s does not fit the code of %s, so that "
-						    "was aligned by itself",
-						    routine->line, file_name(routine->path),
-						    revision->path),
-					   "give the sources that each binary was built from")));
-	}
-	if (other) {
-		forget_shared_text(revision, other);
-		forget_shared_text(other, revision);
+		source->misfits.part += !fits;
+		source->misfits.whole++;
 	}
 	return NULL;
+}
+
+/* A short function can fit the wrong text by chance, so all those of a file are judged together. */
+static bool is_of_other_build(const struct known_source *source)
+{
+	enum { ROUTINES_FOR_EACH_MISFIT = 5 };
+	return source->misfits.part * ROUTINES_FOR_EACH_MISFIT > source->misfits.whole;
+}
+
+static struct error *forget_doubtful_texts(struct revision *revision)
+{
+	vec_each(each, &revision->routines) {
+		const struct known_source *source = map_find(&revision->sources, &(*each)->path);
+		if (source && (source->is_shared || is_of_other_build(source)))
+			(*each)->text_lines.count = (*each)->identity.text.count = 0;
+	}
+	vec_each(source, &revision->sources)
+		if (revision->source_folder && source->lines.count > 0 && !source->is_shared &&
+		    is_of_other_build(source))
+			TRY(warn(revision->image.warnings,
+				 error_fix(note_new(FINDING_SOURCE_NOT_USED,
+						    "the %s in %s is not the one that %s was built "
+						    "from, so only its code was aligned",
+						    file_name(source->key), revision->source_folder,
+						    revision->path),
+					   "give the sources that each binary was built from")));
+	return NULL;
+}
+
+struct error *read_texts(struct revision *old, struct revision *new)
+{
+	TRY(take_texts(old));
+	TRY(take_texts(new));
+	TRY(mark_shared_files(old, new));
+	TRY(forget_doubtful_texts(old));
+	return forget_doubtful_texts(new);
 }

@@ -3,8 +3,5 @@
 
 #include "rebase/revision.h"
 
-/*
- * Sets the text of each routine that has sites, where its file is found and fits the binary.
- * `other` is the revision whose sources were read first, or NULL.
- */
-MUST_CHECK struct error *read_texts(struct revision *revision, struct revision *other);
+/* Sets the text of each routine that has sites, where its file is found and fits the binary. */
+MUST_CHECK struct error *read_texts(struct revision *old, struct revision *new);

@@ -105,7 +105,7 @@ LINES = SHARED_LINES | {
         f"{APP} llvm-text",
     f"{CSSPGO} --csprof-merge-cold-context --csprof-max-cold-context-depth=2 "
     "--compress-recursion=0 --csspgo-preinliner=0 --csspgo-preinliner":
-        f"{PROBED} llvm --merge-cold --cold-frames 2 --compress-recursion 0",
+        f"{PROBED} llvm --lto --merge-cold --cold-frames 2 --compress-recursion 0",
     "create_llvm_prof --out OUT": f"{APP} llvm-text",
     "create_llvm_prof --binary=app --profile=second.data --format=extbinary --out=OUT "
     "--prof_sym_list --logtostderr --use_lbr --ignore_build_id": f"{APP} llvm --symbol-list",
