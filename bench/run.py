@@ -16,6 +16,7 @@ from inputs import Inputs  # noqa: E402
 from kernel import bench_kernel  # noqa: E402
 from loop import bench_loop  # noqa: E402
 from measure import ROOT, Bench  # noqa: E402
+from noise import bench_noise  # noqa: E402
 from optimize import bench_optimize  # noqa: E402
 from post_link import bench_post_link  # noqa: E402
 from record import bench_record  # noqa: E402
@@ -27,7 +28,7 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "kernel": bench_kernel, "toolbox": bench_toolbox, "doctor": bench_doctor,
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
-         "optimize": bench_optimize}
+         "optimize": bench_optimize, "noise": bench_noise}
 
 
 def main() -> int:

@@ -11,7 +11,9 @@ library_sources += files(
   'memprof/symbolize.c',
   'merge.c',
   'merge_inputs.c',
+  'noise.c',
   'overlap.c',
   'overview.c',
+  'sampling.c',
   'weights.c',
 )

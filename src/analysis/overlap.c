@@ -7,6 +7,11 @@
 /* Rounding to this lets profiles that are in proportion reach exactly 100. */
 #define STEPS_PER_PERCENT 1e6
 
+double round_overlap(double percent)
+{
+	return round(percent * STEPS_PER_PERCENT) / STEPS_PER_PERCENT;
+}
+
 double overlap_of_sites(const site_vec *a, const site_vec *b, double *shared_by_function)
 {
 	double sum = 0;
@@ -21,7 +26,7 @@ double overlap_of_sites(const site_vec *a, const site_vec *b, double *shared_by_
 		if (shared_by_function)
 			shared_by_function[site->function] += shared;
 	}
-	return round(sum * STEPS_PER_PERCENT) / STEPS_PER_PERCENT;
+	return round_overlap(sum);
 }
 
 bool compares_by_function(const struct comparison *comparison, size_t a, size_t b)

@@ -40,5 +40,6 @@ bool compares_by_function(const struct comparison *comparison, size_t a, size_t 
 MUST_CHECK struct error *group_profiles(const struct comparison *comparison, double minimum,
 					number_vec *groups);
 
+double round_overlap(double percent);
 /* `shared_by_function` is NULL, or gets the part of each function of `a`. */
 double overlap_of_sites(const site_vec *a, const site_vec *b, double *shared_by_function);

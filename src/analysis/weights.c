@@ -13,7 +13,7 @@ struct walk {
 	struct string_pool *names;
 	bool wants_stable_names;
 	struct current_function exact, stable, bare;
-	double total, values; /* of counts, and of the values that are compared */
+	double values; /* the total of those that are compared */
 	VEC(char) symbol, stable_symbol;
 };
 
@@ -100,7 +100,7 @@ static struct error *add_site(void *self, const struct site *site)
 		return NULL;
 	double count = (double)site->count;
 	if (site->kind == SITE_COUNT) {
-		walk->total += count;
+		sampling_add(&weights->sampling, site->count);
 		weights->by_function.functions.items[walk->bare.index].share += count;
 	} else {
 		walk->values += count;
@@ -176,6 +176,7 @@ struct error *weights_read(struct weights *weights, const char *path, struct wei
 	profile.kind->describe(profile.model, &facts);
 	writer_deinit(&facts.details);
 	weights->kind = profile.kind;
+	weights->sampling = (struct sampling){.method = find_sampling_method(&profile, &facts)};
 	weights->has_hashed_names = facts.has_hashed_names;
 	weights->site_scheme = facts.site_scheme ? facts.site_scheme : "";
 
@@ -185,15 +186,20 @@ struct error *weights_read(struct weights *weights, const char *path, struct wei
 			    .wants_stable_names = how.wants_stable_names};
 	TRY(profile.kind->visit(profile.model,
 				&(struct site_visitor){&walk, start_function, add_site}));
+	if (how.wants_stable_names && profile.kind == &iprof_kind) {
+		weights->iprof = profile;
+		profile = (struct profile){0};
+	}
 	profile_close(&profile);
-	if (walk.total == 0)
+	double total = weights->sampling.total;
+	if (total == 0)
 		return error_fix(error_new(FINDING_EMPTY_PROFILE, "%s: nothing ran in it", path),
 				 "check that the profiled program ran, and ended normally");
 	join_parts(&weights->by_function, how.names);
 	TRY(make_functions_sites(&weights->by_function));
-	TRY(settle(&weights->by_function, walk.total));
-	TRY(settle(&weights->by_site, walk.total + walk.values));
-	return settle_sites(&weights->by_stable_name, walk.total + walk.values);
+	TRY(settle(&weights->by_function, total));
+	TRY(settle(&weights->by_site, total + walk.values));
+	return settle_sites(&weights->by_stable_name, total + walk.values);
 }
 
 void weights_deinit(struct weights *weights)
@@ -203,4 +209,5 @@ void weights_deinit(struct weights *weights)
 	map_deinit(&weights->by_function.functions);
 	vec_deinit(&weights->by_function.sites);
 	vec_deinit(&weights->by_stable_name);
+	profile_close(&weights->iprof);
 }

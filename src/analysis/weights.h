@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/memprof/symbolize.h"
+#include "analysis/sampling.h"
 
 struct function_weight {
 	struct {
@@ -32,12 +33,15 @@ struct weights {
 	const struct profile_kind *kind;
 	const char *site_scheme; /* see profile_facts */
 	bool has_hashed_names;
+	struct sampling sampling;
 
 	struct placed_weights by_site;
 	/* Each function, with its clones and parts, is one site. */
 	struct placed_weights by_function;
 	/* `by_site`, as if nothing had been renamed; only if it was asked for. */
 	site_vec by_stable_name;
+	/* An .iprof stays open then too, since its builds are compared entry by entry. */
+	struct profile iprof;
 };
 
 struct weighing {

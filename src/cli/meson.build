@@ -24,6 +24,7 @@ cli_sources = files(
   'optimize_report.c',
   'options.c',
   'overlap.c',
+  'overlap_noise.c',
   'overlap_report.c',
   'record.c',
   'report.c',

@@ -1,5 +1,6 @@
 #include "cli/overlap_report.h"
 
+#include "cli/overlap_noise.h"
 #include "cli/table.h"
 
 #include <stdio.h>
@@ -9,12 +10,20 @@ static const double notable = 1, nearly_all = 99;
 
 static const struct {
 	const char *key, *row, *word;
-} causes[LOSS_CAUSES] = {
+} causes[ALL_LOSS_CAUSES] = {
 	[LOSS_SHIFTED] = {"shifted", "shifted, in functions that ran in both", "shifted"},
 	[LOSS_ONLY_HERE] = {"only_here", "in functions that ran only here", "only"},
 	[LOSS_HASH_CHANGED] = {"hash_changed", "in functions whose hash changed", "new hash"},
 	[LOSS_RENAMED] = {"renamed", "in functions that were only renamed", "renamed"},
+	[LOSS_MOVED] = {"moved", "at bytecode that only moved", "moved"},
+	[LOSS_INLINED] = {"inlined", "in methods that were inlined otherwise", "inlining"},
+	[LOSS_UNPAIRED] = {"unpaired", "not known: new or removed bytecode", "not known"},
 };
+
+static size_t causes_sought(const struct loss *loss)
+{
+	return loss->has_compared_builds ? ALL_LOSS_CAUSES : LOSS_CAUSES;
+}
 
 static double larger_side(const struct loss *loss, enum loss_cause cause)
 {
@@ -39,6 +48,28 @@ static void print_renaming(const struct loss *loss, double overlap)
 	printf("Record the profile with the flags of the build that uses it. In Cargo, opt-level "
 	       "and "
 	       "lto change symbols.\n");
+}
+
+static void print_builds(const struct loss *loss, const struct noise *noise)
+{
+	double moved = larger_side(loss, LOSS_MOVED), inlined = larger_side(loss, LOSS_INLINED);
+	double unpaired = larger_side(loss, LOSS_UNPAIRED), rest = loss->overlap_ignoring_builds;
+	if (moved + inlined + unpaired < notable)
+		return;
+	printf("\nThe builds differ, in %s.\n",
+	       inlined == 0	       ? "their bytecode"
+	       : moved + unpaired == 0 ? "what they inlined"
+				       : "their bytecode and in what they inlined");
+	printf("Apart from that, the overlap is %.3f%%", rest);
+	if (rest >= nearly_all)
+		printf(": the workload is the same%s.\n",
+		       unpaired >= notable ? ", in the code that both have" : "");
+	else if (noise->verdict == NOISE_NONE && larger_side(loss, LOSS_SHIFTED) >= notable)
+		printf(": the runs differ too.\n");
+	else
+		printf(".\n");
+	printf("Record the profile with the toolchain and the classes of the build that uses "
+	       "it.\n");
 }
 
 static struct error *print_culprits(const struct loss *loss, size_t count)
@@ -77,13 +108,16 @@ static struct error *print_pair(const struct overlap_report *report)
 		TRY(print_input(report, i));
 	}
 
+	print_noise(&report->noise, overlap);
+
 	printf("\n%-44s %8s %8s\n", "Weight", "of A", "of B");
 	printf("  %-42s %7.3f%% %7.3f%%\n", "in common", overlap, overlap);
-	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
+	for (size_t cause = 0; cause < causes_sought(loss); cause++)
 		printf("  %-42s %7.3f%% %7.3f%%\n", causes[cause].row, loss->shares[cause][0],
 		       loss->shares[cause][1]);
 	TRY(print_culprits(loss, MIN(report->culprits, loss->culprits.count)));
 	print_renaming(loss, overlap);
+	print_builds(loss, &report->noise);
 	if (overlap == 0 && compares_by_function(&report->comparison, 0, 1))
 		printf("\nNo function ran in both. If they are of one program, check the names "
 		       "with `pgokit show`:\n.gcda files have none without their .gcno files.\n");
@@ -150,9 +184,12 @@ static void put_pair(struct json *json, const struct overlap_report *report)
 	const struct loss *loss = &report->loss;
 	json_number(json, "overlap", overlap_of(&report->comparison, 0, 1));
 	json_number(json, "overlap_ignoring_renames", loss->overlap_ignoring_renames);
+	if (loss->has_compared_builds)
+		json_number(json, "overlap_ignoring_builds", loss->overlap_ignoring_builds);
+	put_noise(json, &report->noise);
 	json_bool(json, "by_function", compares_by_function(&report->comparison, 0, 1));
 	json_open_object(json, "loss");
-	for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
+	for (size_t cause = 0; cause < causes_sought(loss); cause++) {
 		json_open_object(json, causes[cause].key);
 		put_sides(json, loss->shares[cause]);
 		json_close_object(json);

@@ -4,6 +4,7 @@
  */
 #include "convert/pprof/stacks.h"
 #include "convert/range_usage.h"
+#include "profile/pprof/go.h"
 
 /* A percentage. */
 static const double sourceless_worth_a_warning = 10;
@@ -67,8 +68,7 @@ static struct error *start_profile(struct generator *generator)
 		TRY(add_type(profile, "cpu", "nanoseconds", MIN(period, PPROF_MAX_VALUE)));
 	if (has_plain_samples(generator->conversion))
 		return NULL;
-	const char *comment =
-		intern(&profile->pool, "From branch stacks: a sample is one instruction that ran.");
+	const char *comment = intern(&profile->pool, PPROF_FROM_BRANCHES);
 	TRY_ALLOC(comment);
 	return pprof_add_comment(profile, comment, 0);
 }
