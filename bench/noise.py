@@ -4,7 +4,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from duktape import plain_js, timed
+from duktape import kept_js, plain_js, timed
 from inputs import PROGRAMS
 from measure import Bench
 from support.go import go
@@ -29,50 +29,62 @@ def called_different(reports: list[Any]) -> int:
     return sum(report["noise"]["verdict"] == "different" for report in reports)
 
 
-def judge(bench: Bench, title: str, binary: Path, form: str, usual: list[Path],
-          shifted: list[Path]) -> None:
+def check_noise(bench: Bench, title: str, binary: Path, form: str, usual: list[Path]) -> list[Path]:
     same = [convert(bench, binary, form, recording) for recording in usual]
-    other = [convert(bench, binary, form, recording) for recording in shifted]
-    alike = [bench.report("overlap", same[i], same[i + 1]) for i in range(PAIRS)]
-    unlike = [bench.report("overlap", same[i], other[i % len(other)]) for i in range(PAIRS)]
-    # The sums have little noise left, and what they have makes the shift look larger.
-    shift = 100 - bench.report("overlap", convert(bench, binary, form, *usual),
-                               convert(bench, binary, form, *shifted))["overlap"]
-
-    overlaps = sorted(report["overlap"] for report in alike)
-    expected, least = (statistics.median(report["noise"][key] for report in alike)
+    reports = [bench.report("overlap", same[i], same[i + 1]) for i in range(PAIRS)]
+    overlaps = sorted(report["overlap"] for report in reports)
+    expected, least = (statistics.median(report["noise"][key] for report in reports)
                        for key in ("expected_overlap", "least_overlap"))
     print(f"{title}, as {form}\n  one workload overlaps by {overlaps[0]:.1f} to "
           f"{overlaps[-1]:.1f}%; expected {expected:.1f}%, and at least {least:.1f}%")
-    bench.check(called_different(alike) <= MOST_FALSE_ALARMS,
-                f"called different: {called_different(alike)} of {PAIRS} "
+    bench.check(called_different(reports) <= MOST_FALSE_ALARMS,
+                f"called different: {called_different(reports)} of {PAIRS} "
                 f"(target {MOST_FALSE_ALARMS})")
-    bench.check(called_different(unlike) == PAIRS and shift <= LARGEST_FAIR_SHIFT,
-                f"a shift of {shift:.1f}% is found in {called_different(unlike)} of {PAIRS} "
+    return same
+
+
+def check_shift(bench: Bench, title: str, binary: Path, form: str, usual: list[Path],
+                shifted: list[Path]) -> None:
+    same = check_noise(bench, title, binary, form, usual)
+    other = [convert(bench, binary, form, recording) for recording in shifted]
+    found = called_different([bench.report("overlap", same[i], other[i % len(other)])
+                              for i in range(PAIRS)])
+    # The sums have little noise left, and what they have makes the shift look larger.
+    shift = 100 - bench.report("overlap", convert(bench, binary, form, *usual),
+                               convert(bench, binary, form, *shifted))["overlap"]
+    bench.check(found == PAIRS and shift <= LARGEST_FAIR_SHIFT,
+                f"a shift of {shift:.1f}% is found in {found} of {PAIRS} "
                 f"(target: all, for a shift of at most {LARGEST_FAIR_SHIFT}%)")
 
 
 def bench_go(bench: Bench) -> None:
     orders = bench.inputs.get("orders",
                               lambda path: go("build", "-o", path, PROGRAMS / "orders.go"))
-    for method, frequency in ("interpret", 40000), ("plain", 20000):
-        command = ("--method", method, "-g", "-F", frequency, "--", orders)
-        judge(bench, f"Go, --method {method} -F {frequency}", orders, "pprof",
-              record(bench, f"go-{method}", PAIRS + 1, *command, 0),
-              record(bench, f"go-{method}-shifted", SHIFTED_RUNS, *command, SCANNED_DAYS))
+    command = ("-g", "-F", 4000, "--", "sh", "-c", 'for _ in 1 2 3 4 5 6 7 8; do "$@"; done', "sh",
+               orders)
+    check_shift(bench, "Go, 8 runs at -F 4000", orders, "pprof",
+                record(bench, "go", PAIRS + 1, *command, 0),
+                record(bench, "go-shifted", SHIFTED_RUNS, *command, SCANNED_DAYS))
+    # Too few stops to show a shift. At the high rates each gives many samples, which are alike.
+    for name, method, frequency in [("short", "interpret", 4000), ("interpret", "interpret", 40000),
+                                    ("plain", "plain", 20000)]:
+        check_noise(bench, f"Go, one run with --method {method} -F {frequency}", orders, "pprof",
+                    record(bench, f"go-{name}", PAIRS + 1, "--method", method, "-g",
+                           "-F", frequency, "--", orders, 0))
 
 
-def bench_duktape(bench: Bench) -> None:
-    js, workload, frequency = plain_js(bench.inputs), PROGRAMS / "workload.js", 20000
-    both = bench.inputs.scratch / "both.js"
+def bench_duktape(bench: Bench, name: str, js: Path, *forms: str) -> None:
+    workload, both = PROGRAMS / "workload.js", bench.inputs.scratch / "both.js"
     both.write_text(workload.read_text() + re.sub(r"round < \d+", f"round < {PUZZLE_ROUNDS}",
                                                   (PROGRAMS / "puzzles.js").read_text()))
-    usual = record(bench, "js", PAIRS + 1, "-F", frequency, "--", js, workload)
-    shifted = record(bench, "js-shifted", SHIFTED_RUNS, "-F", frequency, "--", js, both)
-    for form in "llvm", "bolt", "gcc", "counts":
-        judge(bench, f"Duktape, -F {frequency}", js, form, usual, shifted)
+    usual = record(bench, name, PAIRS + 1, "-F", 20000, "--", js, workload)
+    shifted = record(bench, f"{name}-shifted", SHIFTED_RUNS, "-F", 20000, "--", js, both)
+    for form in forms:
+        check_shift(bench, f"Duktape ({js.name}) at -F 20000", js, form, usual, shifted)
 
 
 def bench_noise(bench: Bench) -> None:
     bench_go(bench)
-    bench_duktape(bench)
+    bench_duktape(bench, "js", plain_js(bench.inputs), "llvm", "bolt", "counts")
+    bench_duktape(bench, "js-probe", bench.inputs.js_with_probes(), "llvm")
+    bench_duktape(bench, "js-gcc", kept_js(bench.inputs, "gcc", "gcc", "-g"), "gcc")

@@ -6,7 +6,7 @@
 enum noise_verdict {
 	NOISE_NOT_SAMPLES, /* not known: a profile does not count what ran, or does not say how */
 	NOISE_UNLIKE,	   /* not known: the two count different things */
-	NOISE_TOO_THIN,	   /* not known: any overlap at all could be chance */
+	NOISE_TOO_THIN,	   /* not known: chance could cost half of the overlap */
 	NOISE_NONE,	   /* the counts are exact */
 	NOISE_WITHIN,
 	NOISE_EXCEEDED,

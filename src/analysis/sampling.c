@@ -40,6 +40,10 @@ enum sampling_method find_sampling_method(const struct profile *profile,
 void sampling_add(struct sampling *sampling, uint64_t count)
 {
 	sampling->total += (double)count;
+	sampling->sites++;
+	if (count < sampling->smallest[0])
+		sampling->smallest_sites = 0;
+	sampling->smallest_sites += count <= sampling->smallest[0] || !sampling->smallest[0];
 	if (sampling->common_factor != 1)
 		sampling->common_factor = common_divisor(count, sampling->common_factor);
 	for (size_t i = 0; i < SMALLEST_COUNTS && count && count != sampling->smallest[i]; i++) {
@@ -65,4 +69,10 @@ static double count_of_one_hit(const struct sampling *sampling)
 double share_of_one_hit(const struct sampling *sampling)
 {
 	return count_of_one_hit(sampling) / sampling->total;
+}
+
+double share_of_lone_hits(const struct sampling *sampling)
+{
+	bool has_any = (double)sampling->smallest[0] < 1.5 * count_of_one_hit(sampling);
+	return has_any ? (double)sampling->smallest_sites / (double)sampling->sites : 0;
 }

@@ -17,6 +17,7 @@ enum { SMALLEST_COUNTS = 3 };
 struct sampling {
 	enum sampling_method method;
 	double total;
+	size_t sites, smallest_sites; /* all, and those with the smallest count */
 	uint64_t common_factor;
 	uint64_t smallest[SMALLEST_COUNTS]; /* different ones, ascending; 0 if there are fewer */
 };
@@ -27,3 +28,5 @@ enum sampling_method find_sampling_method(const struct profile *profile,
 void sampling_add(struct sampling *sampling, uint64_t count);
 /* The share of the total, from 0 to 1, that one hit adds to a site, after any period or weight. */
 double share_of_one_hit(const struct sampling *sampling);
+/* The share of the sites that have a single hit. */
+double share_of_lone_hits(const struct sampling *sampling);

@@ -10,7 +10,9 @@ static const struct {
 } verdicts[NOISE_VERDICTS] = {
 	[NOISE_NOT_SAMPLES] = {"unknown", "a profile has neither samples nor counts of what ran"},
 	[NOISE_UNLIKE] = {"unknown", "the profiles count different things"},
-	[NOISE_TOO_THIN] = {"unknown", "with so few samples, any overlap could be chance"},
+	[NOISE_TOO_THIN] =
+		{"unknown",
+		 "with so few independent samples, chance could cost half of the overlap"},
 	[NOISE_NONE] = {"exact", NULL},
 	[NOISE_WITHIN] = {"within_noise", NULL},
 	[NOISE_EXCEEDED] = {"different", NULL},

@@ -54,12 +54,12 @@ static void print_builds(const struct loss *loss, const struct noise *noise)
 {
 	double moved = larger_side(loss, LOSS_MOVED), inlined = larger_side(loss, LOSS_INLINED);
 	double unpaired = larger_side(loss, LOSS_UNPAIRED), rest = loss->overlap_ignoring_builds;
-	if (moved + inlined + unpaired < notable)
+	bool has_new_code = moved + unpaired >= notable, has_new_inlining = inlined >= notable;
+	if (!has_new_code && !has_new_inlining)
 		return;
-	printf("\nThe builds differ, in %s.\n",
-	       inlined == 0	       ? "their bytecode"
-	       : moved + unpaired == 0 ? "what they inlined"
-				       : "their bytecode and in what they inlined");
+	printf("\nThe builds differ in %s%s%s.\n", has_new_code ? "their bytecode" : "",
+	       has_new_code && has_new_inlining ? ", and in " : "",
+	       has_new_inlining ? "what they inlined" : "");
 	printf("Apart from that, the overlap is %.3f%%", rest);
 	if (rest >= nearly_all)
 		printf(": the workload is the same%s.\n",
