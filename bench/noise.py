@@ -11,7 +11,7 @@ from support.go import go
 
 PAIRS, SHIFTED_RUNS, MOST_FALSE_ALARMS = 20, 10, 2
 # How much of its second workload each program needs for a shift of about 10%.
-PUZZLE_ROUNDS, SCANNED_DAYS = 15, 7
+PUZZLE_ROUNDS, SCANNED_DAYS = {"js": 15, "js-probe": 15, "js-gcc": 18}, 7
 LARGEST_FAIR_SHIFT = 12
 
 
@@ -60,9 +60,9 @@ def check_shift(bench: Bench, title: str, binary: Path, form: str, usual: list[P
 def bench_go(bench: Bench) -> None:
     orders = bench.inputs.get("orders",
                               lambda path: go("build", "-o", path, PROGRAMS / "orders.go"))
-    command = ("-g", "-F", 4000, "--", "sh", "-c", 'for _ in 1 2 3 4 5 6 7 8; do "$@"; done', "sh",
+    command = ("-g", "-F", 4000, "--", "sh", "-c", 'for _ in $(seq 14); do "$@"; done', "sh",
                orders)
-    check_shift(bench, "Go, 8 runs at -F 4000", orders, "pprof",
+    check_shift(bench, "Go, 14 runs at -F 4000", orders, "pprof",
                 record(bench, "go", PAIRS + 1, *command, 0),
                 record(bench, "go-shifted", SHIFTED_RUNS, *command, SCANNED_DAYS))
     # Too few stops to show a shift. At the high rates each gives many samples, which are alike.
@@ -75,7 +75,7 @@ def bench_go(bench: Bench) -> None:
 
 def bench_duktape(bench: Bench, name: str, js: Path, *forms: str) -> None:
     workload, both = PROGRAMS / "workload.js", bench.inputs.scratch / "both.js"
-    both.write_text(workload.read_text() + re.sub(r"round < \d+", f"round < {PUZZLE_ROUNDS}",
+    both.write_text(workload.read_text() + re.sub(r"round < \d+", f"round < {PUZZLE_ROUNDS[name]}",
                                                   (PROGRAMS / "puzzles.js").read_text()))
     usual = record(bench, name, PAIRS + 1, "-F", 20000, "--", js, workload)
     shifted = record(bench, f"{name}-shifted", SHIFTED_RUNS, "-F", 20000, "--", js, both)

@@ -18,7 +18,7 @@ static const double hits_of_a_burst = 1024;
  * profiles have lopsided sites, and the cool sites that they share scatter. A shift seldom gives
  * both signs.
  */
-static const double clump_by_scatter = 6;
+static const double clump_by_scatter = 6, least_telling_lopsided = 0.005;
 static const double least_telling_visits = 4, most_cool_visits = 64, least_telling_sites = 10;
 static const double largest_clump_of_stacks = 10, largest_clump_of_plain_samples = 256;
 /* Plain samples that come one by one leave at least this share of the sites with a single hit. */
@@ -96,7 +96,8 @@ static double find_clump(const struct model *model, const struct sampling *a,
 		return 1;
 	double largest =
 		model->has_stacks ? largest_clump_of_stacks : largest_clump_of_plain_samples;
-	double on_both_sides = fmin(model->lopsided[0], model->lopsided[1]);
+	double on_both_sides =
+		fmin(model->lopsided[0], model->lopsided[1]) - least_telling_lopsided;
 	double clump = fmin(on_both_sides / model->lopsided_by_chance,
 			    pow(model->scatter / model->scatter_weight, clump_by_scatter));
 	/* Plain samples are whole, so less than two is chance. */
