@@ -229,6 +229,11 @@ def link_maps(scratch: Path) -> Iterator[bytes]:
         yield (scratch / "map").read_bytes()
 
 
+def source_texts() -> Iterator[bytes]:
+    lines = SOURCE.read_bytes().splitlines(keepends=True)
+    yield b"".join([*lines, b"\f", *lines[5:], b"'\"' `/*` &'a /* {\n*/\n", *lines[:4]])
+
+
 def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
     return {
         "bolt_fdata": bolt_seeds.fdata(),
@@ -251,6 +256,7 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "llvm_instr": llvm_instr_seeds.llvm_instr(),
         "llvm_sample": sample_seeds.llvm(scratch),
         "perf_data": perf_data(),
+        "source_text": source_texts(),
         "perf_script": perf_script(),
         "post_link": post_link(scratch),
         "propeller": [b"v1\nm a.c\nf f g\np1 2\nc0 2.1\nc3\ng 0:9,2:7 2:7\nh 0:ab\n",

@@ -139,11 +139,6 @@ static struct error *explain(struct loss *loss, const struct comparison *compari
 
 struct error *explain_loss(struct loss *loss, const struct comparison *comparison)
 {
-	return explain(loss, comparison, &(struct iprof_rebuild){0});
-}
-
-struct error *explain_loss_by_builds(struct loss *loss, const struct comparison *comparison)
-{
 	const struct iprof *a = comparison->profiles.items[0].iprof.model;
 	const struct iprof *b = comparison->profiles.items[1].iprof.model;
 	SCOPED(iprof_rebuild_deinit) struct iprof_rebuild rebuild = {0};

@@ -9,7 +9,7 @@ enum loss_cause {
 	LOSS_HASH_CHANGED, /* the other profile has it in another shape */
 	LOSS_RENAMED,	   /* in the same shape, under a name that a rebuild changed */
 	LOSS_CAUSES,
-	/* Parts of LOSS_SHIFTED, which only explain_loss_by_builds takes out of it. */
+	/* Parts of LOSS_SHIFTED, which are told apart only for .iprof files. */
 	LOSS_MOVED = LOSS_CAUSES, /* the same counts, at other offsets */
 	LOSS_INLINED,		  /* the same counts, under other callers */
 	LOSS_UNPAIRED, /* changed code that has no counterpart, so the cause is not known */
@@ -37,9 +37,6 @@ struct loss {
 	MAP(struct culprit) culprits; /* from the costliest down */
 };
 
-/* The comparison must be of two profiles. */
+/* Of two profiles. What the builds of two .iprof files explain does not count as shifted. */
 MUST_CHECK struct error *explain_loss(struct loss *loss, const struct comparison *comparison);
-/* The same, but what the builds of two .iprof files explain does not count as shifted. */
-MUST_CHECK struct error *explain_loss_by_builds(struct loss *loss,
-						const struct comparison *comparison);
 void loss_deinit(struct loss *loss);

@@ -204,18 +204,11 @@ static struct error *read_plain_names(struct bolt_names *names)
 	return NULL;
 }
 
-/* A local symbol belongs to the last of these before it in the table. */
-struct file_symbol {
-	uint64_t index;
-	const char *name;
-};
-
-typedef VEC(struct file_symbol) file_symbol_vec;
-
-static struct error *list_files(struct bolt_names *names, file_symbol_vec *files)
+struct error *list_file_symbols(const struct image *image, struct string_pool *pool,
+				file_symbol_vec *files)
 {
-	SCOPED(window_deinit) struct window table = {.section = &names->image->symbols.table};
-	SCOPED(window_deinit) struct window strings = {.section = &names->image->symbols.names};
+	SCOPED(window_deinit) struct window table = {.section = &image->symbols.table};
+	SCOPED(window_deinit) struct window strings = {.section = &image->symbols.names};
 	for (uint64_t index = 0; index < table.section->size / sizeof(Elf64_Sym); index++) {
 		struct cursor in;
 		Elf64_Sym entry;
@@ -225,10 +218,16 @@ static struct error *list_files(struct bolt_names *names, file_symbol_vec *files
 			continue;
 		const char *name;
 		TRY(window_string(&strings, entry.st_name, &name));
-		name = intern(&names->pool, name);
+		name = intern(pool, name);
 		TRY_ALLOC(name && vec_push(files, (struct file_symbol){index, name}));
 	}
 	return NULL;
+}
+
+const char *file_of_symbol(const file_symbol_vec *files, const struct symbol *symbol)
+{
+	size_t after = symbol->is_local ? vec_lower_bound(files, index, symbol->index) : 0;
+	return after > 0 && *files->items[after - 1].name ? files->items[after - 1].name : NULL;
 }
 
 static struct bolt_name *add_name(struct bolt_names *names, struct writer *text)
@@ -278,12 +277,11 @@ static struct error *number_symbols(struct bolt_names *names)
 			 &names->pool, true, &names->namesakes));
 	vec_sort(&names->namesakes, compare_places);
 	if (names->wants_symbols || names->names_files)
-		TRY(list_files(names, &files));
+		TRY(list_file_symbols(names->image, &names->pool, &files));
 	vec_each(named, &names->namesakes) {
 		TRY(add_symbol(names, named, NULL));
-		size_t after = vec_lower_bound(&files, index, named->symbol.index);
-		if (named->symbol.is_local && after > 0 && *files.items[after - 1].name)
-			TRY(add_symbol(names, named, files.items[after - 1].name));
+		const char *file = file_of_symbol(&files, &named->symbol);
+		TRY(file ? add_symbol(names, named, file) : NULL);
 	}
 	return NULL;
 }

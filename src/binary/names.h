@@ -32,6 +32,19 @@ const struct named_symbol *next_symbol_at(const named_symbol_vec *symbols, uint6
 MUST_CHECK struct error *find_namesakes(const struct image *from, const struct image *to,
 					symbol_vec *symbols);
 
+/* A local symbol belongs to the last of these before it in the table. */
+struct file_symbol {
+	uint64_t index;
+	const char *name;
+};
+
+typedef VEC(struct file_symbol) file_symbol_vec;
+
+MUST_CHECK struct error *list_file_symbols(const struct image *image, struct string_pool *pool,
+					   file_symbol_vec *files);
+/* NULL for a global one, or if it is not known. */
+const char *file_of_symbol(const file_symbol_vec *files, const struct symbol *symbol);
+
 struct named_code {
 	uint64_t key;		     /* where it starts */
 	const struct symbol *symbol; /* NULL for a PLT stub */

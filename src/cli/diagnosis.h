@@ -8,6 +8,8 @@
 struct doctor_request {
 	const char *path, *binary;
 	bool is_profile; /* what `path` holds */
+	bool has_max_stale;
+	double max_stale;
 	struct convert_options trial;
 	const char *root; /* of /proc and /sys */
 };

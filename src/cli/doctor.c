@@ -13,6 +13,8 @@ static const struct option options[] = {
 	{'f', "format", "FORMAT", "judge a recording for this format of `convert` only",
 	 OPTION_TEXT, .offset = SETTING(trial.format)},
 	TRIAL_OPTIONS(SETTING(trial)),
+	{0, "max-stale", "PERCENT", "a profile is unusable if more than this does not fit (default: 50)",
+	 OPTION_PERCENT, .offset = SETTING(max_stale)},
 	{0, "root", "DIR", "without a file: read DIR/proc and DIR/sys, such as a copy of them",
 	 OPTION_TEXT, .offset = SETTING(root)},
 	{0, "json", NULL, "report as JSON", .type = OPTION_JSON},
@@ -35,8 +37,12 @@ static struct error *check(const struct call *call)
 	if (!request->path)
 		return check_takes_only(call, "root json", "examining a machine");
 	request->is_profile = looks_like_profile(request->path);
+	request->has_max_stale = was_given(call, "max-stale");
+	if (request->has_max_stale && (!request->is_profile || !request->binary))
+		return usage_error(call, "--max-stale needs a profile and -b");
 	return request->is_profile
-		       ? check_takes_only(call, "binary jobs debug-file debug-dir dwp json",
+		       ? check_takes_only(call,
+					  "binary max-stale jobs debug-file debug-dir dwp json",
 					  "a profile, but for a recording")
 		       : NULL;
 }

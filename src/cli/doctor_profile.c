@@ -160,7 +160,9 @@ struct error *diagnose_profile(const struct doctor_request *request, struct json
 			       struct warnings *findings)
 {
 	TRY(check_debug_paths(&(struct profiled_binary){request->binary, request->trial.debug}));
-	SCOPED(profile_report_deinit) struct profile_report report = {0};
+	SCOPED(profile_report_deinit)
+	struct profile_report report = {.max_stale = request->has_max_stale ? &request->max_stale
+									    : NULL};
 	struct error *error = examine_profile(&report, request->path, request->binary,
 					      &request->trial.debug, findings);
 	struct error *failure = NULL;

@@ -18,6 +18,12 @@ static const struct option options[] = {
 	 OPTION_TEXT, .offset = SETTING(binary)},
 	{0, "route", "NAME,...", "of instrumented, autofdo, csspgo, bolt, propeller, order (default: all)",
 	 OPTION_TEXT, .offset = SETTING(routes)},
+	{0, "profile", "FILE", "an old profile, which its route rebases in place of making one",
+	 OPTION_TEXT, .offset = SETTING(profile)},
+	{0, "from", "FILE", "the binary that it is of",
+	 OPTION_TEXT, .offset = SETTING(old_binary)},
+	{0, "old-source", "DIR", "that binary's sources",
+	 OPTION_TEXT, .offset = SETTING(old_source)},
 	{0, "time-limit", "SECONDS", "for each timing, and half for each recording (default: 50)",
 	 OPTION_DECIMAL, .offset = SETTING(time_limit)},
 	{'o', "output", "DIR", "for the result, its profiles and the logs (default: pgokit-out)",
@@ -47,6 +53,9 @@ static struct error *check(const struct call *call)
 	vec_each(load, &settings->train)
 		TRY(check_load(call, "train", *load));
 	TRY(check_load(call, "bench", settings->bench));
+	if (!settings->profile != !settings->old_binary ||
+	    (settings->old_source && !settings->profile))
+		return usage_error(call, "an old profile needs both --profile and --from");
 	if (!settings->output)
 		settings->output = "pgokit-out";
 	return settings->routes ? check_route_names(settings->routes) : NULL;

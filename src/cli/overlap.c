@@ -48,7 +48,7 @@ static struct error *compare(struct overlap_report *report, size_t count, struct
 	TRY(compare_profiles(&report->comparison, report->paths, count, warnings));
 	TRY(check_binary_was_used(&report->comparison));
 	if (count == 2) {
-		TRY(explain_loss_by_builds(&report->loss, &report->comparison));
+		TRY(explain_loss(&report->loss, &report->comparison));
 		report->noise = estimate_noise(&report->comparison);
 	}
 	if (report->minimum >= 0)

@@ -1,5 +1,7 @@
 #include "doctor/profile.h"
 
+#include "rebase/rebase.h"
+
 #include "base/folder.h"
 #include "base/text.h"
 #include "counts/file.h"
@@ -115,7 +117,9 @@ struct error *examine_open_profile(struct profile_report *report, const char *pa
 		return NULL;
 	TRY(measure_staleness(&report->staleness, profile, binary, debug, findings));
 	report->has_staleness = true;
-	return warn_of_staleness(&report->staleness, binary, findings);
+	return warn_of_staleness(
+		&report->staleness, binary,
+		(struct stale_policy){report->max_stale, can_rebase(profile->kind)}, findings);
 }
 
 void profile_report_deinit(struct profile_report *report)

@@ -6,6 +6,7 @@
 
 /* A zeroed one is ready for use. */
 struct profile_report {
+	const double *max_stale; /* optional: see struct stale_policy */
 	struct profile profile;
 	bool is_read; /* if not, nothing below is set */
 	struct overview overview;

@@ -43,8 +43,10 @@ void applied_deinit(struct applied *applied);
 MUST_CHECK struct error *add_unapplied(struct applied *applied, const char *name, size_t length,
 				       const char *cause, uint64_t weight);
 
-/* The name, in a route's folder, of its profile for clang and rustc. */
+/* The names of a route's profiles, in its folder. */
 #define LLVM_PROFILE "llvm.profdata"
+#define GCC_PROFILE "gcc.afdo"
+#define GO_PROFILE "default.pgo"
 
 /* For the routes of GCC, clang and rustc. */
 judge_function judge_compiled;

@@ -9,6 +9,7 @@ library_sources += files(
   'judge_compiled.c',
   'judge_order.c',
   'link_map.c',
+  'old_profile.c',
   'optimize.c',
   'products.c',
   'project.c',

@@ -3,6 +3,7 @@
 #include "optimize/baseline.h"
 #include "optimize/choose.h"
 #include "optimize/deliver.h"
+#include "optimize/old_profile.h"
 
 /* Of the hot code, in percent. Below the first a route has failed; below the second, say why. */
 enum { LEAST_APPLIED = 1, WELL_APPLIED = 80 };
@@ -58,7 +59,8 @@ static struct error *make_candidate(struct optimization *run, const struct route
 {
 	struct project *project = &run->project;
 	const char *why = route->obstacle(project);
-	if (!why && route->records && run->cannot_record)
+	if (!why && route->records && run->cannot_record &&
+	    !starts_from_old_profile(project, route->name))
 		why = TEXT("programs cannot be recorded here: %s", run->cannot_record->message);
 	if (why)
 		return note_new(FINDING_ROUTE_UNAVAILABLE, "%s", why);
@@ -116,11 +118,24 @@ static struct error *refuse_without_routes(const struct optimization *run)
 			 "mend that, or choose others with --route; finished steps are kept");
 }
 
+static struct error *refuse_unused_profile(const struct optimization *run)
+{
+	const char *route = run->project.old_profile.route, *wanted = run->project.options->routes;
+	if (!route || !wanted || is_in_list(wanted, route))
+		return NULL;
+	return error_fix(error_new(FINDING_USAGE,
+				   "%s is for the route %s, which --route leaves out",
+				   run->project.options->profile, route),
+			 "add it to --route");
+}
+
 static struct error *try_routes(struct optimization *run)
 {
 	struct project *project = &run->project;
 	TRY(project_open(project));
 	TRY(make_baseline(project, &run->baseline.build));
+	TRY(examine_old_profile(project));
+	TRY(refuse_unused_profile(run));
 	run->cannot_record = try_recorder(project);
 	TRY(make_candidates(run, false, &run->baseline));
 	const struct candidate *base = &run->baseline;

@@ -7,6 +7,8 @@ struct optimize_options {
 	const char *bench, *build, *binary; /* each may be NULL */
 	const char *routes;		    /* with commas; NULL for all */
 	const char *output;
+	/* Optional: as for `rebase`. */
+	const char *profile, *old_binary, *old_source;
 	double time_limit; /* of the last timing; the others, and recording, take theirs from it */
 
 	/* Optional. `is_kept` if an earlier run has done the step. */

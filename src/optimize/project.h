@@ -16,6 +16,11 @@
 #include "optimize/toolchain.h"
 #include "timing/interleave.h"
 
+struct old_profile {
+	const char *route, *file; /* that it stands in for; NULL without --profile */
+	uint64_t stamp;
+};
+
 /* Set the first two fields, and zero the rest. */
 struct project {
 	const struct optimize_options *options;
@@ -35,6 +40,8 @@ struct project {
 	bool has_symbols, has_debug_info;
 	VEC(struct outcome) trainings; /* the baseline's, one for each --train */
 	struct outcome bench;
+
+	struct old_profile old_profile;
 };
 
 /* Call project_close even after a failure. */

@@ -202,7 +202,8 @@ static struct error *send(struct routing *routing, uint32_t to, struct old_edge 
 	return NULL;
 }
 
-/* Flow into a block that is gone goes on as that block's did. Gives how much has arrived. */
+/* Flow into a block that is gone goes on as that block's did. Adds up the old edges that have
+ * arrived. */
 static struct error *follow(struct routing *routing, struct old_edge flow, unsigned depth,
 			    uint64_t *arrived)
 {
@@ -213,7 +214,7 @@ static struct error *follow(struct routing *routing, struct old_edge flow, unsig
 	if (to != NOWHERE) {
 		bool has_arrived;
 		TRY(send(routing, to, flow, &has_arrived));
-		add_to(arrived, has_arrived ? flow.count : 0);
+		add_to(arrived, has_arrived ? saturating_multiply(flow.count, depth + 1) : 0);
 		return NULL;
 	}
 	uint64_t all = 0;

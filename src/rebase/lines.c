@@ -149,3 +149,12 @@ bool has_line(const struct routine *old, uint32_t line)
 	each_on_line(site, &old->sites, location, line) return true;
 	return false;
 }
+
+bool has_site(const struct routine *old, uint64_t location)
+{
+	vec_each_with(move, &old->moves, from, location)
+		return true;
+	vec_each_with(site, &old->sites, location, location)
+		return true;
+	return false;
+}

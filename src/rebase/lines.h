@@ -17,5 +17,6 @@ struct moved_call {
 MUST_CHECK struct error *move_call(struct routine *old, uint64_t location, uint64_t key,
 				   struct moved_call *moved);
 
-/* Whether the old binary has code of it on that line. */
+/* Whether the old binary has code of it on that line, or at that very location. */
 bool has_line(const struct routine *old, uint32_t line);
+bool has_site(const struct routine *old, uint64_t location);

@@ -260,10 +260,13 @@ static struct error *gather_moves(const struct match *match, const struct body *
 	const struct body *new = body_partner(old);
 	for (size_t i = 0, j = 0; i < old->runs.count && j < new->runs.count;) {
 		const struct run *from = &old->runs.items[i], *to = &new->runs.items[j];
-		TRY(add_move(old->routines.items[from->scope], new->routines.items[to->scope],
-			     (struct site_move){from->location, to->location}));
 		uint32_t old_end = i + 1 < old->runs.count ? from[1].first : NOWHERE,
 			 new_end = j + 1 < new->runs.count ? to[1].first : NOWHERE;
+		/* A run of nops pairs only with another. */
+		if ((old_end == from->first) == (new_end == to->first))
+			TRY(add_move(old->routines.items[from->scope],
+				     new->routines.items[to->scope],
+				     (struct site_move){from->location, to->location}));
 		i += old_end <= new_end;
 		j += new_end <= old_end;
 	}

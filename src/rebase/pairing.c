@@ -5,7 +5,7 @@
 #include "profile/sites.h"
 
 /* Shares of two sets that they have in common. */
-static const double UNRELATED_TEXT = 0.25, ALIKE_NAMESAKES = 0.3, ALIKE_STRANGERS = 0.7;
+static const double UNRELATED = 0.25, ALIKE_NAMESAKES = 0.3, ALIKE_STRANGERS = 0.7;
 static const double CLEAR_LEAD = 0.05;
 enum { LEAST_EVIDENCE = 3, MAX_SHARERS = 32 };
 
@@ -83,12 +83,18 @@ static double likeness(const struct identity *a, const struct identity *b)
 					      : code;
 }
 
+static bool have_little_in_common(const number_vec *a, const number_vec *b, size_t least)
+{
+	size_t size = MIN(a->count, b->count);
+	return size >= least && (double)count_shared(a, b) < UNRELATED * (double)size;
+}
+
 bool pair_up_if_free(struct identity *old, struct identity *new)
 {
-	size_t lines = MIN(old->text.count, new->text.count);
 	if (old->partner || new->partner ||
-	    (lines >= LEAST_EVIDENCE &&
-	     (double)count_shared(&old->text, &new->text) < UNRELATED_TEXT * (double)lines))
+	    (old->text.count && new->text.count
+		     ? have_little_in_common(&old->text, &new->text, LEAST_EVIDENCE)
+		     : have_little_in_common(&old->code, &new->code, 2 * LEAST_EVIDENCE)))
 		return false;
 	old->partner = new;
 	new->partner = old;

@@ -37,7 +37,7 @@ enum criterion {
  */
 MUST_CHECK struct error *name_key(const char *name, uint64_t *key, bool *is_numbered);
 
-/* Does nothing if either has a partner, or if their texts show them to be unrelated. */
+/* Does nothing if either has a partner, or if their text or code shows them to be unrelated. */
 bool pair_up_if_free(struct identity *old, struct identity *new);
 /* Pairs those of which each side has only one that is free and fits `criteria`. */
 MUST_CHECK struct error *pair_unique(const struct candidates *candidates, unsigned criteria);

@@ -107,12 +107,24 @@ static void rebasing_deinit(struct rebasing *rebasing)
 	match_deinit(&rebasing->match);
 }
 
+static rebaser *rebaser_of(const struct profile_kind *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kinds[i].kind == kind)
+			return kinds[i].rebase;
+	return NULL;
+}
+
+bool can_rebase(const struct profile_kind *kind)
+{
+	return rebaser_of(kind) != NULL;
+}
+
 static struct error *rebase_kind(struct rebasing *rebasing, const char *path)
 {
 	const struct profile_kind *kind = rebasing->profile.kind;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kinds[i].kind == kind)
-			return kinds[i].rebase(rebasing);
+	if (can_rebase(kind))
+		return rebaser_of(kind)(rebasing);
 	return error_fix(error_new(FINDING_UNSUPPORTED, "%s: this kind cannot be rebased: %s",
 				   input_name(path), kind->title),
 			 kind == &bolt_yaml_kind

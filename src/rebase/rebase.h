@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_pool.h"
-#include "binary/debug_file.h"
+#include "profile/kind.h"
 
 struct rebase_options {
 	const char *profile, *old_binary, *new_binary, *output;
@@ -32,6 +32,7 @@ struct rebase_report {
 	struct warnings warnings;
 };
 
+bool can_rebase(const struct profile_kind *kind);
 MUST_CHECK struct error *rebase(const struct rebase_options *options, struct rebase_report *report);
 void rebase_report_deinit(struct rebase_report *report);
 const char *loss_title(enum loss_cause cause);

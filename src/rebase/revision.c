@@ -145,7 +145,8 @@ static struct error *list_wanted(const struct revision *revision, const number_v
 }
 
 /* The cold part of a function that has debug information belongs to that function's body. */
-static struct error *add_body(struct revision *revision, uint64_t address)
+static struct error *add_body(struct revision *revision, const file_symbol_vec *files,
+			      uint64_t address)
 {
 	struct debug_function *debug = debug_info_function_at(&revision->debug, address);
 	const struct named_symbol *named = chief_symbol(revision, address);
@@ -155,7 +156,8 @@ static struct error *add_body(struct revision *revision, uint64_t address)
 			    *symbols_function_at(&revision->image.symbols, address),
 			    .debug = debug};
 	const char *path =
-		debug ? revision->debug.paths.items[debug->scopes.items[0].function->file] : NULL;
+		debug ? revision->debug.paths.items[debug->scopes.items[0].function->file]
+		      : file_of_symbol(files, &named->symbol);
 	TRY_ALLOC(!path || (body.identity.file = intern(revision->names, file_name(path))));
 	TRY(name_key(named->name, &body.identity.key, &body.identity.is_numbered));
 	TRY_ALLOC(vec_push(&revision->bodies, body));
@@ -222,7 +224,7 @@ static struct error *find_routines(struct revision *revision)
 			continue;
 		const char *name = llvm_canonical_name(revision->names, body->identity.name);
 		TRY_ALLOC(name);
-		TRY(revision_routine(revision, name, NULL, 0, body->routines.items));
+		TRY(revision_routine(revision, name, body->identity.file, 0, body->routines.items));
 	}
 	return NULL;
 }
@@ -237,8 +239,10 @@ struct error *revision_read_code(struct revision *revision, const number_vec *wa
 				    (struct debug_request){&addresses, revision->names,
 							   FILES_OF_FUNCTIONS,
 							   revision->dialect >= GCC_LINES}));
+	SCOPED(vec_deinit) file_symbol_vec files = {0};
+	TRY(list_file_symbols(&revision->image, revision->names, &files));
 	vec_each(address, &addresses)
-		TRY(add_body(revision, *address));
+		TRY(add_body(revision, &files, *address));
 	TRY(find_routines(revision));
 	return read_shapes(revision);
 }

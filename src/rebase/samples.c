@@ -90,9 +90,12 @@ static struct error *find_places(struct mover *mover, struct placement place, ui
 				   sample_location(line, location_discriminator(location))));
 		return NULL;
 	}
+	bool is_exact = false;
+	for (struct routine *old = place.old; old; old = place.has_namesakes ? old->namesake : NULL)
+		is_exact |= has_site(old, location);
 	for (struct routine *old = place.old; old;
 	     old = place.has_namesakes ? old->namesake : NULL) {
-		if (!has_line(old, line))
+		if (is_exact ? !has_site(old, location) : !has_line(old, line))
 			continue;
 		*fits = true;
 		if (!old->identity.partner ||

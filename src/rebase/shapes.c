@@ -48,6 +48,9 @@ static struct error *add_instruction(const struct revision *revision,
 	    vec_last(&body->runs).location != run.location)
 		TRY_ALLOC(vec_push(&body->runs, run));
 
+	/* Padding may be all that a line has, but it comes and goes with addresses. */
+	if (instruction->kind == INSTRUCTION_NOP)
+		return NULL;
 	uint64_t key = target_key(revision, function, instruction);
 	vec_last(&body->runs).traits |= instruction_traits(instruction, key);
 	if (key || is_call(instruction->kind))
@@ -96,11 +99,10 @@ static struct error *read_shape(void *shared, size_t worker, size_t index)
 		body->layout =
 			hash_mix(hash_mix(body->layout, instruction->address - function->entry),
 				 stays ? instruction->target - function->entry : instruction->kind);
-		if (instruction->kind != INSTRUCTION_NOP)
-			TRY(add_instruction(
-				shaping->revision, function,
-				(size_t)(instruction - function->code.instructions.items), count++,
-				body));
+		TRY(add_instruction(shaping->revision, function,
+				    (size_t)(instruction - function->code.instructions.items),
+				    count, body));
+		count += instruction->kind != INSTRUCTION_NOP;
 	}
 	body->identity.is_small = count < SMALL_BODY;
 	return NULL;

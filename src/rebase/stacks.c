@@ -121,14 +121,15 @@ static struct error *find_frame(struct stack_mover *mover, struct pprof_line lin
 	return NULL;
 }
 
-/* The addresses in the program itself mean nothing now. */
+/* The program's own addresses are of no binary now, but still tell a recursive call from none. */
 static struct error *add_location(struct stack_mover *mover, const struct pprof_location *old,
 				  bool is_own)
 {
 	struct pprof *profile = mover->profile;
 	struct pprof_location location = *old;
 	if (is_own)
-		location = (struct pprof_location){.line_count = (uint32_t)mover->lines.count};
+		location = (struct pprof_location){.address = old->address,
+						   .line_count = (uint32_t)mover->lines.count};
 	if (location.mapping)
 		TRY_ALLOC(map_insert(&profile->mappings, &(const void *){location.mapping}));
 	put_bytes(&profile->draft, &location, sizeof(location));

@@ -216,7 +216,8 @@ static void add_comparison(struct data *data, const struct comparison *compariso
 	add_share(data, "ignoringRenames", loss->overlap_ignoring_renames);
 	add_count(data, "byFunction", compares_by_function(comparison, 0, 1));
 	json_open_array(&data->json, "losses");
-	for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
+	for (size_t cause = 0; cause < (loss->has_compared_builds ? ALL_LOSS_CAUSES : LOSS_CAUSES);
+	     cause++) {
 		json_open_array(&data->json, NULL);
 		add_share(data, NULL, loss->shares[cause][0]);
 		add_share(data, NULL, loss->shares[cause][1]);

@@ -1,14 +1,16 @@
 """`pgokit optimize` from start to end: the routes, the verdict, the output folder, and going on."""
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
 
 import pytest
 
+from support.programs import record_workload
 from support.projects import MAKEFILE, Project, assert_applied, code_of, sections_of
-from support.tools import PGOKIT, pgokit, run, tool
+from support.tools import PGOKIT, convert, pgokit, run, tool
 
 ONE = "--route", "instrumented"
 
@@ -25,7 +27,10 @@ def test_every_route_of_clang(tmp_path):
     report = project.optimize(CC="clang")
     assert list(report["routes"]) == ["instrumented", "autofdo", "csspgo", "bolt", "propeller",
                                       "order"]
-    assert_applied(report, *report["routes"])
+    # Which of the compiler's routes is fastest here is a matter of chance.
+    has_probes = report["routes"]["bolt"]["base"] == "csspgo"
+    assert has_probes == ("pseudo probes" in (report["routes"]["propeller"]["skipped"] or ""))
+    assert_applied(report, *set(report["routes"]) - {"propeller" * has_probes})
     assert report["verdict"] == "faster" and report["routes"][report["best"]]["low"] > 0
     assert report["routes"]["bolt"]["base"] in ("instrumented", "autofdo", "csspgo")
     assert report["binary"] == str(project.output / "prog")
@@ -152,3 +157,26 @@ def test_refusals(tmp_path, arguments, train, id, says):
     (("--train", "{}"), "give --build")])
 def test_usage(tmp_path, arguments, says):
     assert says in pgokit("optimize", *arguments, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("route, flags", [("autofdo", "-fdebug-info-for-profiling"),
+                                          ("instrumented", "-fprofile-generate=raw")])
+def test_an_old_profile_is_rebased_in_place_of_training(tmp_path, route, flags):
+    project = Project(tmp_path)
+    old, profile = shutil.copytree(project.root, tmp_path / "old") / "prog", tmp_path / "profile"
+    run("clang", "-O2", "-g", flags, *old.parent.glob("*.c"), "-o", old)
+    if route == "autofdo":
+        convert(old, "llvm", profile, record_workload(tmp_path / "perf.data", old))
+    else:
+        run(old, 2000, cwd=tmp_path)
+        pgokit("merge", "-o", profile, tmp_path / "raw")
+    for source in project.root.glob("*.c"):
+        text = source.read_text().replace("rounds)\n{", "rounds)\n{\n\n\n")
+        source.write_text(text.replace("churn", "whisk") if route == "autofdo" else text)
+    options = "--profile", profile, "--from", old
+    report = project.optimize("--route", route, *options, CC="clang")
+    assert_applied(report, route)
+    assert f"{route}: recording" not in report["said"]
+    assert "dropped    0.0%" in (project.output / f"logs/{route}.profile.log").read_text()
+    finding = project.optimize("--route", "bolt", *options, status=2, CC="clang")["findings"][0]
+    assert f"for the route {route}" in finding["message"]

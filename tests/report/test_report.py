@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import kinds
-from kinds import gcc_afdo, llvm_sample, pprof
+from kinds import gcc_afdo, iprof, llvm_sample, pprof
 from support import memprof
 from support.browser import Browser
 from support.programs import build
@@ -168,6 +168,16 @@ def test_two_profiles_have_the_figures_of_overlap(tmp_path):
     assert [(data["names"][name][-1], loss) for name, *_, loss in data["comparison"]["movers"]] == [
         (each["name"], pytest.approx(each["loss"], abs=1e-5)) for each in expected["contributors"]]
     assert report("report", a, b, "-o", tmp_path / "out.html")["overlap"] == expected["overlap"]
+
+
+def test_two_iprof_files_have_the_causes_of_overlap(tmp_path):
+    work = iprof.Method("App", "work")
+    a, b = (iprof.write(tmp_path / f"{at}.iprof", iprof.Profile({
+        (iprof.CONDITIONALS, ((work, at),)): [(at + 3, 0, 900), (at + 20, 1, 100)]}))
+        for at in (7, 10))
+    expected = report("overlap", a, b)["loss"]
+    assert data_of(a, b)["comparison"]["losses"] == [[*each.values()] for each in expected.values()]
+    assert expected["moved"]["a"] == 100
 
 
 def test_a_finding_says_which_of_two_profiles_it_is_about(tmp_path):

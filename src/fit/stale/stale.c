@@ -229,7 +229,7 @@ static struct error *warn_of_missing_probes(const struct staleness *staleness, c
 }
 
 struct error *warn_of_staleness(const struct staleness *staleness, const char *binary,
-				struct warnings *findings)
+				struct stale_policy policy, struct warnings *findings)
 {
 	TRY(warn_of_missing_probes(staleness, binary, findings));
 	double unknown = percent(staleness->weights[FIT_UNKNOWN], staleness->total);
@@ -239,15 +239,27 @@ struct error *warn_of_staleness(const struct staleness *staleness, const char *b
 					    "%s: %s",
 					    unknown, binary, staleness->why_unknown)));
 	double share = stale_share(staleness);
-	if (share < worth_a_note)
+	/* A gate must not pass because nothing could be checked. */
+	if (policy.max_share && !staleness_is_known(staleness))
+		return error_fix(error_new(FINDING_BINARY_MISMATCH,
+					   "--max-stale cannot be checked against %s: %s", binary,
+					   staleness->why_unknown),
+				 "give a binary with symbols and debug information, or leave the "
+				 "option out");
+	bool is_too_stale = policy.max_share ? share > *policy.max_share : share >= worth_an_error;
+	if (share < worth_a_note && !is_too_stale)
 		return NULL;
 	struct error *finding =
 		error_new(FINDING_STALE_PROFILE, "%.1f%% of the profile's weight does not fit %s",
 			  share, binary);
-	return warn(findings,
-		    with_severity(severity_of(share),
-				  error_fix(finding, "move it onto this build with `pgokit "
-						     "rebase`, or profile this build")));
+	return warn(
+		findings,
+		with_severity(
+			is_too_stale ? SEVERITY_ERROR : MIN(severity_of(share), SEVERITY_WARNING),
+			error_fix(finding, "profile this build of the program%s",
+				  policy.can_rebase
+					  ? ", or move the profile onto it with `pgokit rebase`"
+					  : "")));
 }
 
 void staleness_deinit(struct staleness *staleness)

@@ -37,8 +37,13 @@ MUST_CHECK struct error *measure_staleness(struct staleness *staleness,
 					   const struct profile *profile, const char *binary,
 					   const struct debug_paths *debug,
 					   struct warnings *warnings);
+struct stale_policy {
+	const double *max_share; /* in percent, above which it is an error; NULL for the usual */
+	bool can_rebase;
+};
+
 MUST_CHECK struct error *warn_of_staleness(const struct staleness *staleness, const char *binary,
-					   struct warnings *findings);
+					   struct stale_policy policy, struct warnings *findings);
 void staleness_deinit(struct staleness *staleness);
 
 /* Whether anything could be checked. If not, no share means anything. */

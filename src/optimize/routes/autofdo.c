@@ -1,6 +1,6 @@
 /* Samples by source line, for every compiler. */
 #include "fit/stale/stale.h"
-#include "optimize/routes.h"
+#include "optimize/old_profile.h"
 
 #define NAME "autofdo"
 
@@ -9,13 +9,13 @@ static struct error *convert_all(struct attempt *attempt, const struct step *ste
 {
 	struct project *project = attempt->project;
 	if (uses(project, FAMILY_GO))
-		return convert_products(project, step, training, "pprof", "default.pgo");
+		return convert_products(project, step, training, "pprof", GO_PROFILE);
 	bool uses_llvm = project->toolchain.llvm > 0;
 	if (uses_llvm)
 		TRY(convert_products(project, step, training, "llvm", LLVM_PROFILE));
 	if (!uses(project, FAMILY_GCC))
 		return NULL;
-	struct error *error = convert_products(project, step, training, "gcc", "gcc.afdo");
+	struct error *error = convert_products(project, step, training, "gcc", GCC_PROFILE);
 	if (!uses_llvm)
 		return error;
 	/* The C in a Rust program may not have run. */
@@ -47,13 +47,17 @@ static struct error *make(struct attempt *attempt)
 	flags[FAMILY_CLANG] = "-fdebug-info-for-profiling";
 	if (uses(project, FAMILY_RUSTC))
 		TRY(ask_rustc(project, &flags[FAMILY_RUSTC], &rustc_use));
-	struct training training;
-	TRY(build_and_record(project, NAME, recipe, uses(project, FAMILY_GO), &training));
-	TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));
+	if (starts_from_old_profile(project, NAME)) {
+		TRY(rebase_old_profile(attempt, recipe));
+	} else {
+		struct training training;
+		TRY(build_and_record(project, NAME, recipe, uses(project, FAMILY_GO), &training));
+		TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));
+	}
 
-	flags[FAMILY_GO] = "-pgo=" PROFILE(NAME, "default.pgo");
-	if (has_profile(project, NAME, "gcc.afdo"))
-		flags[FAMILY_GCC] = "-fauto-profile=" PROFILE(NAME, "gcc.afdo") " " GCC_USE_FLAGS;
+	flags[FAMILY_GO] = "-pgo=" PROFILE(NAME, GO_PROFILE);
+	if (has_profile(project, NAME, GCC_PROFILE))
+		flags[FAMILY_GCC] = "-fauto-profile=" PROFILE(NAME, GCC_PROFILE) " " GCC_USE_FLAGS;
 	if (has_profile(project, NAME, LLVM_PROFILE)) {
 		add_flags(project, &flags[FAMILY_CLANG],
 			  "-fprofile-sample-use=" PROFILE(NAME, LLVM_PROFILE) " " CLANG_USE_FLAGS);
@@ -67,7 +71,7 @@ static struct error *make(struct attempt *attempt)
 static struct error *judge_go(const struct evidence *evidence)
 {
 	struct project *project = evidence->project;
-	const char *path = TEXT("%s/default.pgo", evidence->profiles);
+	const char *path = TEXT("%s/" GO_PROFILE, evidence->profiles);
 	SCOPED(elf_close) struct elf elf = {0};
 	TRY(elf_open(&elf, evidence->linked));
 	struct section settings = elf_content(&elf, ".go.buildinfo");

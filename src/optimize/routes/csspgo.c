@@ -1,5 +1,5 @@
 /* Samples by pseudo probe, with their calling contexts. */
-#include "optimize/routes.h"
+#include "optimize/old_profile.h"
 
 #define NAME "csspgo"
 
@@ -25,9 +25,13 @@ static struct error *make(struct attempt *attempt)
 	struct recipe with_frames = *recipe;
 	add_flags(project, &with_frames.flags[FAMILY_CLANG],
 		  "-g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer");
-	struct training training;
-	TRY(build_and_record(project, NAME, &with_frames, true, &training));
-	TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));
+	if (starts_from_old_profile(project, NAME)) {
+		TRY(rebase_old_profile(attempt, &with_frames));
+	} else {
+		struct training training;
+		TRY(build_and_record(project, NAME, &with_frames, true, &training));
+		TRY(make_profile(attempt, NAME, training.recording.id, convert_all, &training));
+	}
 	add_flags(project, &recipe->flags[FAMILY_CLANG],
 		  "-fprofile-sample-use=" PROFILE(NAME, LLVM_PROFILE) " " CLANG_USE_FLAGS);
 	return build_candidate(project, NAME, recipe, &attempt->build);

@@ -1,6 +1,6 @@
 /* The compiler's own counters: -fprofile-generate, and then -fprofile-use. */
 #include "base/folder.h"
-#include "optimize/routes.h"
+#include "optimize/old_profile.h"
 
 #define NAME "instrumented"
 
@@ -60,15 +60,19 @@ static struct error *make(struct attempt *attempt)
 	/* rustc links with -nodefaultlibs, so GCC does not add its runtime. */
 	if (uses(project, FAMILY_RUSTC) && uses(project, FAMILY_GCC))
 		counting.link_flags = "-lgcov -lc";
-	struct build build;
-	TRY(build_for_training(project, NAME, &counting, &build));
-	TRY(make_profile(attempt, NAME, build.id, collect_counts, &build));
+	if (starts_from_old_profile(project, NAME)) {
+		TRY(rebase_old_profile(attempt, &counting));
+	} else {
+		struct build build;
+		TRY(build_for_training(project, NAME, &counting, &build));
+		TRY(make_profile(attempt, NAME, build.id, collect_counts, &build));
+	}
 
-	/* Threads race for GCC's counters, and code that training missed must not be made slow. */
+	/* Threads race for GCC's counters. */
 	if (has_profile(project, NAME, "gcda"))
-		recipe->flags[FAMILY_GCC] = TEXT(
-			"-fprofile-use=%s %s -fprofile-correction -fprofile-partial-training %s",
-			PROFILE(NAME, "gcda"), GCC_BY_NUMBER, GCC_USE_FLAGS);
+		recipe->flags[FAMILY_GCC] =
+			TEXT("-fprofile-use=%s %s -fprofile-correction %s", PROFILE(NAME, "gcda"),
+			     GCC_BY_NUMBER, GCC_USE_FLAGS);
 	if (has_profile(project, NAME, LLVM_PROFILE)) {
 		const char *profile = PROFILE(NAME, LLVM_PROFILE);
 		recipe->flags[FAMILY_CLANG] = TEXT("-fprofile-use=%s %s %s", profile,

@@ -32,6 +32,10 @@ static struct error *make(struct attempt *attempt)
 {
 	struct project *project = attempt->project;
 	struct recipe *recipe = &attempt->recipe;
+	if (recipe->profiles[0] && strcmp(recipe->profiles[0], csspgo_route.name) == 0)
+		return error_fix(note_new(FINDING_ROUTE_UNAVAILABLE,
+					  "clang cannot put pseudo probes in Propeller's sections"),
+				 "leave csspgo out of --route");
 	TRY(prepare_layout(attempt));
 	TRY(make_profile(attempt, NAME, attempt->layout->training.recording.id, convert_files,
 			 NULL));

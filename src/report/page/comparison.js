@@ -7,6 +7,10 @@ const CAUSES = [
   {style: "only", title: "in functions that ran only here"},
   {style: "rehashed", title: "in functions whose hash changed", word: "new hash"},
   {style: "renamed", title: "in functions that were only renamed", word: "renamed"},
+  // These are sought only in .iprof files.
+  {style: "renamed", title: "at bytecode that only moved", word: "moved"},
+  {style: "renamed", title: "in methods that were inlined otherwise", word: "inlining"},
+  {style: "rehashed", title: "not known: new or removed bytecode", word: "not known"},
 ];
 const NOTABLE_SHARE = 1;
 const SIDES = ["A", "B"];
@@ -29,7 +33,7 @@ function adviceOn({overlap, ignoringRenames, byFunction, losses}) {
 function showOverlap(comparison, profiles) {
   const {overlap, byFunction, losses} = comparison;
   const parts = [{style: "common", title: "in common", shares: [overlap, overlap]},
-                 ...CAUSES.map((cause, index) => ({...cause, shares: losses[index]}))];
+                 ...losses.map((shares, index) => ({...CAUSES[index], shares}))];
   // Rounded down, so that only equal profiles show 100%.
   byId("overlap").textContent = percentText(Math.floor(overlap * 100 + 1e-6) / 100);
   byId("overlap-basis").textContent = `of the weight, compared by ${byFunction ? "function" : "site"}`;
