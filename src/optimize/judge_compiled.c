@@ -1,7 +1,7 @@
 /*
  * Whether a compiler built code by its profile. GCC and LLVM put a function in .text.hot when the
- * profile shows it to be hot, and the link map tells where that went. Two kinds of hot function
- * stay elsewhere, and need other evidence: see has_llvm_counts and is_main_with_profile.
+ * profile shows it to be hot, and the link map tells where that went. Some hot code stays
+ * elsewhere, and needs other evidence: see has_llvm_counts and has_gcc_evidence.
  */
 #include "binary/dwarf/debug_info.h"
 #include "binary/names.h"
@@ -114,14 +114,19 @@ static struct error *has_llvm_counts(struct inquiry *inquiry, uint64_t address, 
 	return NULL;
 }
 
-/* GCC has a section of its own for main. Its debug information lists the flags that it got. */
-static bool is_main_with_profile(const struct inquiry *inquiry, uint64_t address)
+/*
+ * GCC splits parts off a hot function. And it has a section of its own for
+ * main, whose debug information lists the flags that it got.
+ */
+static bool has_gcc_evidence(const struct inquiry *inquiry, uint64_t address)
 {
 	const struct debug_function *function = debug_info_function_at(&inquiry->debug, address);
-	return function && function->producer &&
-	       strcmp(debug_function_name(function), "main") == 0 &&
-	       (strstr(function->producer, " -fprofile-use=") ||
-		strstr(function->producer, " -fauto-profile="));
+	const struct input_section *home =
+		function ? link_map_section_at(&inquiry->map, function->entry) : NULL;
+	return (home && home->is_hot) || (function && function->producer &&
+					  strcmp(debug_function_name(function), "main") == 0 &&
+					  (strstr(function->producer, " -fprofile-use=") ||
+					   strstr(function->producer, " -fauto-profile=")));
 }
 
 static struct error *judge_spot(struct inquiry *inquiry, const struct hot_spot *spot)
@@ -130,7 +135,7 @@ static struct error *judge_spot(struct inquiry *inquiry, const struct hot_spot *
 	const struct input_section *section = link_map_section_at(&inquiry->map, spot->address);
 	if (!section)
 		return NULL;
-	bool is_applied = section->is_hot || is_main_with_profile(inquiry, spot->address);
+	bool is_applied = section->is_hot || has_gcc_evidence(inquiry, spot->address);
 	bool is_foreign =
 		!is_applied && missed_the_wrappers(inquiry->evidence->project, section->object);
 	if (!is_applied && !is_foreign)

@@ -5,6 +5,42 @@
 /* Flow is followed through this many blocks that only one revision has. */
 enum { MAX_DETOUR = 8, MAX_STEPS = 256 };
 
+/* Tells calls and jumps out of the function by where they lead. 0 for any other instruction. */
+static uint64_t destination_of(const struct revision *revision,
+			       const struct flow_function *function, size_t index)
+{
+	const struct instruction *instruction = &function->code.instructions.items[index];
+	if (!is_branch(instruction->kind) ||
+	    (is_direct_jump(instruction->kind) && flow_holds(function, instruction->target)))
+		return 0;
+	const struct body *callee =
+		is_direct_branch(instruction->kind) ? body_at(revision, instruction->target) : NULL;
+	if (callee && callee->identity.partner)
+		return callee->symbol.address + body_partner(callee)->symbol.address +
+		       callee->identity.key + callee->identity.partner->key;
+	return target_key(revision, function, instruction) ?: instruction->kind;
+}
+
+/* The index below a hash of the destination, so that a sorted list has like exits in order. */
+static uint64_t exit_at(const struct revision *revision, const struct flow_function *function,
+			size_t index)
+{
+	uint64_t destination = destination_of(revision, function, index);
+	return (destination ? (hash_mix(1, destination) | 1) << 32 : 0) + index;
+}
+
+static struct error *list_exits(const struct revision *revision,
+				const struct flow_function *function, number_vec *exits)
+{
+	exits->count = 0;
+	for (size_t i = 0; i < function->code.instructions.count; i++) {
+		uint64_t exit = exit_at(revision, function, i);
+		TRY_ALLOC(exit == i || vec_push(exits, exit));
+	}
+	TRY_ALLOC(numbers_sort_unique(exits));
+	return NULL;
+}
+
 static struct error *list_blocks(const struct revision *revision, struct flow_function *function,
 				 const struct body *body, element_vec *blocks)
 {
@@ -32,6 +68,8 @@ struct error *block_map_build(struct block_map *map, const struct body *body)
 {
 	TRY(list_blocks(&map->match->old, &map->old, body, &map->old_blocks));
 	TRY(list_blocks(&map->match->new, &map->new, body_partner(body), &map->new_blocks));
+	TRY(list_exits(&map->match->old, &map->old, &map->old_exits));
+	TRY(list_exits(&map->match->new, &map->new, &map->new_exits));
 	TRY(align(&map->old_blocks, &map->new_blocks, false));
 	TRY_ALLOC(vec_reset(&map->is_paired, map->new_blocks.count) &&
 		  vec_reset(&map->came_by, map->new_blocks.count));
@@ -79,48 +117,30 @@ bool is_call_at(const struct block_map *map, uint64_t offset)
 	return index != NO_INSTRUCTION && is_call(map->old.code.instructions.items[index].kind);
 }
 
-/* Tells calls and jumps out of the function by where they lead. 0 for any other instruction. */
-static uint64_t exit_of(const struct revision *revision, const struct flow_function *function,
-			size_t index)
-{
-	const struct instruction *instruction = &function->code.instructions.items[index];
-	if (!is_branch(instruction->kind) ||
-	    (is_direct_jump(instruction->kind) && flow_holds(function, instruction->target)))
-		return 0;
-	const struct body *callee =
-		is_direct_branch(instruction->kind) ? body_at(revision, instruction->target) : NULL;
-	if (callee && callee->identity.partner)
-		return MAX((uintptr_t)callee, (uintptr_t)callee->identity.partner);
-	return target_key(revision, function, instruction) ?: instruction->kind;
-}
-
 /* The same one of as many such exits, in the stretch `there` as in `here`. */
 static uint64_t find_exit(const struct block_map *map, size_t index, struct flow_block here,
 			  struct flow_block there)
 {
-	uint64_t exit = exit_of(&map->match->old, &map->old, index), found = NO_OFFSET;
-	size_t before = 0, all = 0, seen = 0;
-	for (size_t i = here.first; i < here.end; i++) {
-		bool is_alike = exit_of(&map->match->old, &map->old, i) == exit;
-		before += is_alike && i < index;
-		all += is_alike;
-	}
-	for (size_t i = there.first; i < there.end; i++)
-		if (exit_of(&map->match->new, &map->new, i) == exit && seen++ == before)
-			found = map->new.code.instructions.items[i].address - map->new.entry;
-	return exit && seen == all ? found : NO_OFFSET;
+	uint64_t kind = exit_at(&map->match->old, &map->old, index) - index;
+	const number_vec *ours = &map->old_exits, *theirs = &map->new_exits;
+	size_t first = numbers_below(ours, kind + here.first),
+	       their_first = numbers_below(theirs, kind + there.first);
+	if (!kind || numbers_below(ours, kind + here.end) - first !=
+			     numbers_below(theirs, kind + there.end) - their_first)
+		return NO_OFFSET;
+	uint64_t found = theirs->items[their_first + numbers_below(ours, kind + index) - first];
+	return map->new.code.instructions.items[found - kind].address - map->new.entry;
 }
 
 uint64_t move_exit(const struct block_map *map, uint64_t offset)
 {
-	enum { MAX_SEARCHED = 4096 };
 	size_t index = old_instruction(map, offset), size = map->old.code.instructions.count;
 	const struct flow_block *block = new_block_of(map, index);
 	uint64_t moved =
 		block ? find_exit(map, index, map->old.blocks.items[map->old.block_of.items[index]],
 				  *block)
 		      : NO_OFFSET;
-	if (moved != NO_OFFSET || index == NO_INSTRUCTION || size > MAX_SEARCHED ||
+	if (moved != NO_OFFSET || index == NO_INSTRUCTION ||
 	    !is_direct_branch(map->old.code.instructions.items[index].kind))
 		return moved;
 	return find_exit(map, index, (struct flow_block){.end = (uint32_t)size},
@@ -248,6 +268,8 @@ void block_map_deinit(struct block_map *map)
 	flow_function_deinit(&map->new);
 	vec_deinit(&map->old_blocks);
 	vec_deinit(&map->new_blocks);
+	vec_deinit(&map->old_exits);
+	vec_deinit(&map->new_exits);
 	vec_deinit(&map->is_paired);
 	vec_deinit(&map->edges);
 	vec_deinit(&map->came_by);

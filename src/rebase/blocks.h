@@ -14,7 +14,8 @@ struct block_map {
 	const struct match *match;
 	struct flow_function old, new;
 	element_vec old_blocks, new_blocks;
-	VEC(bool) is_paired; /* for each new block */
+	number_vec old_exits, new_exits; /* calls, and jumps out of the function */
+	VEC(bool) is_paired;		 /* for each new block */
 	VEC(struct old_edge {
 		uint64_t from;
 		uint64_t to; /* blocks */

@@ -51,16 +51,12 @@ static struct error *identify(struct renamer *renamer, const char *name, uint64_
 			      struct identity *identity)
 {
 	struct string_pool *pool = &renamer->rebasing->match.names;
-	const char *symbol = instr_symbol(name), *file = symbol;
-	while (file > name && file[-1] != '/')
-		file--;
-	bool has_file =
-		symbol > name && !memmem(name, (size_t)(symbol - name), "-cgu.", strlen("-cgu."));
-	*identity = (struct identity){intern(pool, name),
-				      has_file ? intern_bytes(pool, file, (size_t)(symbol - file))
-					       : NULL,
-				      .shape = hash ?: 1};
-	TRY_ALLOC(identity->name && (identity->file || !has_file));
+	const char *symbol = instr_symbol(name);
+	*identity = (struct identity){
+		intern(pool, name),
+		symbol > name ? stable_file(pool, name, (size_t)(symbol - name) - 1) : NULL,
+		.shape = hash ?: 1};
+	TRY_ALLOC(identity->name && (identity->file || symbol == name));
 	return name_key(symbol, &identity->key, &identity->is_numbered);
 }
 
@@ -85,31 +81,45 @@ static struct error *list_candidates(struct renamer *renamer, struct candidates 
 
 static struct routine *routine_of(const struct revision *revision, const struct identity *record)
 {
-	struct routine *routine = routine_named(revision, instr_symbol(record->name));
-	return routine && !routine->namesake ? routine : NULL;
+	struct routine *first = routine_named(revision, instr_symbol(record->name));
+	for (struct routine *each = first; each; each = each->namesake)
+		if (!first->namesake || each->identity.file == record->file)
+			return each;
+	return NULL;
 }
 
 /* The code tells apart what names and hashes cannot, such as instances of a generic function. */
 static struct error *pair_by_code(struct renamer *renamer)
 {
-	struct match *match = &renamer->rebasing->match;
+	/* Each codegen unit may have a copy, with counters of its own. */
+	struct copy {
+		const struct routine *routine;
+		const char *file;
+	};
 	SCOPED(map_deinit)
 	MAP(struct record_of {
-		const struct routine *key;
+		struct copy key;
 		struct identity *record;
 	}) records = {0};
 	vec_each(record, &renamer->new) {
-		const struct routine *routine =
-			record->name ? routine_of(&match->new, record) : NULL;
-		struct record_of *entry = map_insert(&records, &routine);
+		struct copy copy = {record->name ? routine_of(&renamer->rebasing->match.new, record)
+						 : NULL,
+				    record->file};
+		struct record_of *entry = map_insert(&records, &copy);
 		TRY_ALLOC(entry);
-		entry->record = routine ? record : NULL;
+		entry->record = copy.routine ? record : NULL;
 	}
 	vec_each(function, &renamer->old) {
-		const struct routine *routine = routine_partner(routine_of(&match->old, function));
-		const struct record_of *entry = map_find(&records, &routine);
-		if (entry && entry->record && entry->record->shape == function->shape)
-			pair_up_if_free(function, entry->record);
+		struct copy copy = {
+			routine_partner(routine_of(&renamer->rebasing->match.old, function)),
+			function->file};
+		const struct record_of *entry = map_find(&records, &copy);
+		if (!entry || !entry->record)
+			continue;
+		/* Otherwise it has changed, and no other function must be taken for it. */
+		if (entry->record->shape != function->shape ||
+		    !pair_up_if_free(function, entry->record))
+			function->shape = 0;
 	}
 	return NULL;
 }
@@ -164,16 +174,15 @@ struct error *rebase_counters(struct rebasing *rebasing)
 	struct renamer renamer = {rebasing, .profile = rebasing->profile.model};
 	SCOPED(candidates_deinit) struct candidates candidates = {0};
 	vec_each(function, &renamer.profile->functions)
-		TRY(instr_total(function)
-			    ? match_want(&rebasing->match, instr_symbol(function->name))
-			    : NULL);
+		TRY(match_want(&rebasing->match, instr_symbol(function->name)));
 	TRY(match_read(&rebasing->match, PLAIN_LINES));
 	TRY(match_pair(&rebasing->match));
 	TRY(read_new_records(&renamer));
 	TRY(list_candidates(&renamer, &candidates));
 	/* Closures of one shape may have changed places, which only their code shows. */
 	TRY(pair_by_code(&renamer));
-	TRY(pair_unique(&candidates, BY_NAME | BY_SHAPE));
+	TRY(pair_unique(&candidates, BY_NAME | BY_SHAPE | WITH_NUMBERED));
 	TRY(pair_unique(&candidates, BY_KEY | BY_FILE | BY_SHAPE));
+	TRY(pair_unique(&candidates, BY_KEY | BY_SHAPE));
 	return rename_functions(&renamer);
 }

@@ -182,6 +182,12 @@ static struct error *list_ends(struct fdata_mover *mover)
 	return NULL;
 }
 
+/* BOLT takes blocks without counts for cold, so half a profile is worse than none. */
+static bool is_given_up(const struct named_body *name)
+{
+	return name->edge_weight.part < name->edge_weight.whole / 2;
+}
+
 static struct error *add_record(struct fdata_mover *mover, struct fdata_record record,
 				const uint64_t offsets[2], struct merging *merging)
 {
@@ -189,8 +195,9 @@ static struct error *add_record(struct fdata_mover *mover, struct fdata_record r
 				*to = &mover->names.items[record.key.to];
 	if (offsets[0] == AMONG_EDGES || fdata_is_load(mover->old, &record))
 		return NULL;
-	if (offsets[0] == NO_OFFSET || offsets[1] == NO_OFFSET) {
-		uint32_t blamed = offsets[0] == NO_OFFSET ? record.key.from : record.key.to;
+	bool lacks_source = offsets[0] == NO_OFFSET || is_given_up(from);
+	if (lacks_source || offsets[1] == NO_OFFSET || is_given_up(to)) {
+		uint32_t blamed = lacks_source ? record.key.from : record.key.to;
 		const struct body *body = mover->names.items[blamed].body;
 		return count_loss(mover->rebasing, mover->old->names.items[blamed].text,
 				  !body		       ? NOT_IN_OLD_BINARY
@@ -209,12 +216,11 @@ static struct error *add_record(struct fdata_mover *mover, struct fdata_record r
 	return fdata_add_record(mover->result.model, &record, merging);
 }
 
-/* BOLT takes blocks without counts for cold, so half a profile is worse than none. */
 static struct error *add_edges(struct fdata_mover *mover, uint32_t index, struct merging *merging)
 {
 	const struct named_body *name = &mover->names.items[index];
 	struct share weight = name->edge_weight;
-	uint64_t placed = weight.part >= weight.whole / 2 ? MIN(weight.part, weight.whole) : 0;
+	uint64_t placed = is_given_up(name) ? 0 : MIN(weight.part, weight.whole);
 	add_to(&mover->rebasing->misfit, name->misfit);
 	count_fate(mover->rebasing, name->is_renamed ? RENAMED : MOVED, placed);
 	TRY(count_loss(mover->rebasing, mover->old->names.items[index].text, CODE_CHANGED,

@@ -1,10 +1,12 @@
 /*
- * The evidence, from the best: code that is the same in both binaries; a diff of the function's
- * text; an alignment of its lines by their instructions and calls.
+ * The evidence, from the best: a line whose text is the same; code that is the same; the rest of a
+ * diff of the function's text; an alignment of its lines by their instructions and calls.
  */
 #include "rebase/lines.h"
 
 #include "profile/llvm_sample/profile.h"
+
+enum { MAX_CALLS_SEARCHED = 2048 };
 
 #define each_on_line(element, list, field, line)                        \
 	vec_each_within(element, list, field, sample_location(line, 0), \
@@ -65,10 +67,12 @@ static struct element move_line(const struct routine *old, uint32_t line)
 	if (line > 0 && ((line + old->line) & UINT16_MAX) == 0)
 		return (struct element){.new_position = -new->line & UINT16_MAX,
 					.is_unchanged = true};
+	const struct element *text = element_at(&old->text_lines, line);
+	if (text && text->is_unchanged)
+		return *text;
 	each_on_line(move, &old->moves, from, line) return (struct element){
 		.new_position = location_line(move->to), .is_unchanged = true};
-	const struct element *found =
-		element_at(&old->text_lines, line) ?: element_at(&old->code_lines, line);
+	const struct element *found = text ?: element_at(&old->code_lines, line);
 	return found ? *found : (struct element){.new_position = NOWHERE};
 }
 
@@ -83,13 +87,19 @@ static uint64_t hash_discriminators(const struct routine *routine, uint32_t line
 struct error *move_site(struct routine *old, uint64_t location, number_vec *places)
 {
 	struct routine *new = routine_partner(old);
-	places->count = 0;
-	vec_each_with(move, &old->moves, from, location)
-		TRY_ALLOC(vec_push(places, move->to));
-	if (places->count > 0)
-		return NULL;
-	TRY(align_lines(old, new));
 	uint32_t line = location_line(location), discriminator = location_discriminator(location);
+	TRY(align_lines(old, new));
+	/* Statements that have changed places may leave the same instructions, for other data. */
+	const struct element *text = element_at(&old->text_lines, line);
+	bool agrees = !text || !text->is_unchanged;
+	places->count = 0;
+	vec_each_with(move, &old->moves, from, location) {
+		agrees = agrees || location_line(move->to) == text->new_position;
+		TRY_ALLOC(vec_push(places, move->to));
+	}
+	if (places->count > 0 && agrees)
+		return NULL;
+	places->count = 0;
 	struct element moved = move_line(old, line);
 	/* Discriminators number the blocks of a line, so an edit can give them other meanings. */
 	if (moved.new_position <= UINT16_MAX &&
@@ -135,6 +145,7 @@ struct error *move_call(struct routine *old, uint64_t location, uint64_t key,
 				   sample_location(line.new_position + 1, 0), key);
 	/* The function's only call of that callee is still that, wherever it is now. */
 	if (moved->location == NO_LOCATION && !line.is_unchanged &&
+	    MAX(old->calls.count, new->calls.count) <= MAX_CALLS_SEARCHED &&
 	    only_call(old, 0, NO_LOCATION, key).location == location)
 		*moved = only_call(new, 0, NO_LOCATION, key);
 	/* The new binary need not show the call: it may be indirect, or have left no code. */
@@ -157,4 +168,16 @@ bool has_site(const struct routine *old, uint64_t location)
 	vec_each_with(site, &old->sites, location, location)
 		return true;
 	return false;
+}
+
+struct error *is_reordered(struct routine *old, bool *answer)
+{
+	TRY(align_lines(old, routine_partner(old)));
+	uint32_t last = 0;
+	*answer = false;
+	vec_each(line, &old->text_lines) {
+		*answer |= line->is_unchanged && line->new_position < last;
+		last = line->is_unchanged ? line->new_position : last;
+	}
+	return NULL;
 }

@@ -20,3 +20,5 @@ MUST_CHECK struct error *move_call(struct routine *old, uint64_t location, uint6
 /* Whether the old binary has code of it on that line, or at that very location. */
 bool has_line(const struct routine *old, uint32_t line);
 bool has_site(const struct routine *old, uint64_t location);
+/* Whether its text shows that some lines have changed places. */
+MUST_CHECK struct error *is_reordered(struct routine *old, bool *answer);

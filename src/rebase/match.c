@@ -62,6 +62,11 @@ static struct error *list_bodies(struct revision *revision, const struct revisio
 				 identity_vec *list)
 {
 	vec_each(body, &revision->bodies) {
+		vec_each(call, &body->calls) {
+			const struct body *callee = body_at(revision, call->target);
+			body->identity.callees = hash_mix(body->identity.callees,
+							  callee ? callee->identity.shape : 0);
+		}
 		body->identity.is_stranger =
 			!numbers_include(&other->symbol_keys, body->identity.key);
 		TRY_ALLOC(vec_push(list, &body->identity));
@@ -106,6 +111,48 @@ static void pair_callees_of_bodies(struct match *match)
 	}
 }
 
+/* The only free stranger among the callees of one function, if there is just one. */
+struct lone_stranger {
+	struct identity *identity;
+	bool has_others;
+};
+
+static void note_callee(struct lone_stranger *lone, struct identity *callee)
+{
+	if (!callee->is_stranger || callee->partner)
+		return;
+	lone->has_others |= lone->identity && lone->identity != callee;
+	lone->identity = callee;
+}
+
+static struct lone_stranger stranger_called_by_body(const struct revision *revision,
+						    const struct body *body)
+{
+	struct lone_stranger lone = {0};
+	for (size_t i = 0; body && i < body->calls.count; i++) {
+		struct body *callee = body_at(revision, body->calls.items[i].target);
+		if (callee)
+			note_callee(&lone, &callee->identity);
+	}
+	return lone;
+}
+
+static struct lone_stranger stranger_called_by(const struct routine *routine)
+{
+	struct lone_stranger lone = {0};
+	for (size_t i = 0; routine && i < routine->calls.count; i++)
+		if (routine->calls.items[i].callee)
+			note_callee(&lone, &routine->calls.items[i].callee->identity);
+	return lone;
+}
+
+/* A caller has lost one callee and gained another: that may be one that was renamed and edited. */
+static void pair_lone_strangers(struct lone_stranger old, struct lone_stranger new)
+{
+	if (old.identity && new.identity && !old.has_others && !new.has_others)
+		pair_up_if_alike(old.identity, new.identity);
+}
+
 static struct error *pair_bodies(struct match *match)
 {
 	SCOPED(candidates_deinit) struct candidates bodies = {0};
@@ -115,17 +162,25 @@ static struct error *pair_bodies(struct match *match)
 	TRY(pair_unique(&bodies, BY_NAME | BY_FILE));
 	TRY(pair_unique(&bodies, BY_KEY | BY_SHAPE));
 	TRY(pair_unique(&bodies, BY_KEY | BY_FILE | BY_SHAPE));
-	TRY(pair_unique(&bodies, BY_NAME | BY_SHAPE));
+	TRY(pair_unique(&bodies, BY_KEY | BY_SHAPE | BY_CALLEES));
 	TRY(pair_unique(&bodies, AMONG_STRANGERS | BY_SHAPE));
 	pair_callees_of_bodies(match);
+	TRY(pair_unique(&bodies, BY_NAME | BY_SHAPE | WITH_NUMBERED));
+	TRY(pair_unique(&bodies, BY_NAME | BY_FILE | BY_SHAPE | WITH_NUMBERED));
 	TRY(describe_free_bodies(&match->old));
 	TRY(describe_free_bodies(&match->new));
 	TRY(pair_alike(&bodies, BY_KEY));
+	TRY(pair_unique(&bodies, BY_NAME | WITH_NUMBERED));
 	TRY(pair_unique(&bodies, BY_KEY | BY_FILE));
 	TRY(pair_unique(&bodies, BY_KEY));
 	/* Elsewhere the routines decide, which may have their text. */
-	if (match->old.dialect == BY_SYMBOLS)
+	if (match->old.dialect == BY_SYMBOLS) {
 		TRY(pair_alike(&bodies, AMONG_STRANGERS));
+		vec_each(body, &match->old.bodies)
+			pair_lone_strangers(
+				stranger_called_by_body(&match->old, body),
+				stranger_called_by_body(&match->new, body_partner(body)));
+	}
 	pair_callees_of_bodies(match);
 	return NULL;
 }
@@ -166,20 +221,28 @@ static struct error *gather_calls(const struct revision *revision, const struct 
 	return NULL;
 }
 
+static struct error *add_site(const struct body *body, struct routine *routine,
+			      struct routine_site site)
+{
+	if (!routine || (is_unchanged(body) && !routine->has_source))
+		return NULL;
+	routine->has_changed |= !is_unchanged(body);
+	TRY_ALLOC(vec_push(&routine->sites, site));
+	return NULL;
+}
+
 static struct error *gather_sites(const struct revision *revision, const struct body *body)
 {
-	vec_each(run, &body->runs) {
-		struct routine *routine = body->routines.items[run->scope];
-		TRY_ALLOC(!routine || vec_push(&routine->sites,
-					       (struct routine_site){run->location, run->traits}));
-	}
-	for (size_t i = 1; i < body->routines.count; i++) {
-		struct routine *caller = caller_of(body, i), *callee = body->routines.items[i];
-		TRY_ALLOC(!caller || !callee ||
-			  vec_push(&caller->sites,
-				   (struct routine_site){call_location(revision, body, i),
-							 callee_traits(callee->identity.key)}));
-	}
+	vec_each(run, &body->runs)
+		TRY(add_site(body, body->routines.items[run->scope],
+			     (struct routine_site){run->location, run->traits}));
+	for (size_t i = 1; i < body->routines.count; i++)
+		if (body->routines.items[i])
+			TRY(add_site(
+				body, caller_of(body, i),
+				(struct routine_site){
+					call_location(revision, body, i),
+					callee_traits(body->routines.items[i]->identity.key)}));
 	return NULL;
 }
 
@@ -212,7 +275,7 @@ static struct error *describe_routines(void *shared, UNUSED size_t worker, size_
 	struct revision *revision = side ? &match->new : &match->old;
 	vec_each(body, &revision->bodies) {
 		TRY(body->debug ? gather_calls(revision, body) : NULL);
-		TRY(is_unchanged(body) ? NULL : gather_sites(revision, body));
+		TRY(gather_sites(revision, body));
 	}
 	vec_each(routine, &revision->routines)
 		TRY(settle_routine(*routine));
@@ -325,12 +388,16 @@ static struct error *pair_routines(struct match *match)
 
 	TRY(pair_unique(&routines, BY_KEY | BY_SHAPE));
 	TRY(pair_unique(&routines, BY_KEY | BY_FILE));
-	TRY(pair_callees_of_routines(match));
 	TRY(pair_alike(&routines, BY_KEY));
 	vec_each(body, &match->old.bodies)
 		pair_scopes(body, 1);
+	TRY(pair_callees_of_routines(match));
+	TRY(pair_unique(&routines, BY_NAME | WITH_NUMBERED));
 	TRY(pair_unique(&routines, BY_KEY));
 	TRY(pair_alike(&routines, AMONG_STRANGERS));
+	vec_each(routine, &match->old.routines)
+		pair_lone_strangers(stranger_called_by(*routine),
+				    stranger_called_by(routine_partner(*routine)));
 	return pair_callees_of_routines(match);
 }
 
@@ -339,6 +406,8 @@ struct error *match_pair(struct match *match)
 	TRY(pair_bodies(match));
 	if (match->old.dialect == BY_SYMBOLS)
 		return NULL;
+	TRY(load_sources(&match->old));
+	TRY(load_sources(&match->new));
 	TRY(workers_for(MIN(workers_available(), 2), 2, describe_routines, match));
 	TRY(read_texts(&match->old, &match->new));
 	return pair_routines(match);

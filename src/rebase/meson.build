@@ -14,5 +14,6 @@ library_sources += files(
   'shapes.c',
   'source_text.c',
   'sources.c',
+  'stable_names.c',
   'stacks.c',
 )

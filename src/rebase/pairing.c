@@ -1,61 +1,11 @@
 #include "rebase/pairing.h"
 
-#include "base/demangle.h"
-#include "base/symbol_names.h"
-#include "profile/sites.h"
+#include "base/map.h"
 
 /* Shares of two sets that they have in common. */
 static const double UNRELATED = 0.25, ALIKE_NAMESAKES = 0.3, ALIKE_STRANGERS = 0.7;
 static const double CLEAR_LEAD = 0.05;
 enum { LEAST_EVIDENCE = 3, MAX_SHARERS = 32 };
-
-/* Go's are F.func1, and F.func1.2 within that. clang's lambdas are $_0. */
-static size_t closure_number_length(const char *name, const char *at, bool follows_number)
-{
-	static const char *const marks[] = {".func", ".gowrap", ".deferwrap", "-range", "$_"};
-	size_t dot = follows_number && *at == '.', digits = strspn(at + dot, "0123456789");
-	if (digits == 0 || dot)
-		return digits ? digits + 1 : 0;
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		size_t length = strlen(marks[i]);
-		if ((size_t)(at - name) >= length && starts_with(at - length, marks[i]))
-			return digits;
-	}
-	return 0;
-}
-
-static bool drop_closure_numbers(char *name)
-{
-	char *end = name;
-	bool has_any = false;
-	for (const char *at = name; *at;) {
-		size_t length = closure_number_length(name, at, has_any);
-		has_any |= length > 0;
-		if (length)
-			at += length;
-		else
-			*end++ = *at++;
-	}
-	*end = '\0';
-	return has_any;
-}
-
-struct error *name_key(const char *name, uint64_t *key, bool *is_numbered)
-{
-	SCOPED(writer_deinit) struct writer demangled = {0};
-	SCOPED(free_pointer) char *stem = strndup(name, length_without(name, ANY_SUFFIX));
-	TRY_ALLOC(stem);
-	/* A v0 symbol refers to its own parts by offset, which another hash can shift. */
-	if (starts_with(stem, "_R")) {
-		put_demangled(&demangled, stem);
-		*key = hash_bytes(demangled.buffer.items, demangled.buffer.count);
-		*is_numbered = false;
-		return writer_error(&demangled);
-	}
-	*is_numbered = strpbrk(stem, ".$") && drop_closure_numbers(stem);
-	*key = site_key_name(0, stem);
-	return NULL;
-}
 
 static size_t count_shared(const number_vec *a, const number_vec *b)
 {
@@ -101,26 +51,33 @@ bool pair_up_if_free(struct identity *old, struct identity *new)
 	return true;
 }
 
+bool pair_up_if_alike(struct identity *old, struct identity *new)
+{
+	return MAX(old->code.count, old->text.count) >= LEAST_EVIDENCE &&
+	       likeness(old, new) >= ALIKE_NAMESAKES && pair_up_if_free(old, new);
+}
+
 static bool is_eligible(const struct identity *each, unsigned criteria)
 {
 	return !each->partner && (!(criteria & BY_SHAPE) || each->shape) &&
 	       (!(criteria & AMONG_STRANGERS) || (each->is_stranger && !each->is_small)) &&
-	       (!(criteria & BY_NAME) || !each->is_numbered || criteria & BY_SHAPE);
+	       (!(criteria & BY_NAME) || !each->is_numbered || criteria & WITH_NUMBERED);
 }
 
 static uint64_t group_of(const struct identity *each, unsigned criteria)
 {
-	uint64_t parts[] = {criteria & BY_NAME ? (uintptr_t)each->name : 0,
-			    criteria & BY_KEY ? each->key : 0,
-			    criteria & BY_FILE ? (uintptr_t)each->file : 0,
-			    criteria & BY_SHAPE ? each->shape : 0};
+	uint64_t parts[] = {
+		criteria & BY_NAME ? (uintptr_t)each->name : 0, criteria & BY_KEY ? each->key : 0,
+		criteria & BY_FILE ? (uintptr_t)each->file : 0,
+		criteria & BY_SHAPE ? each->shape : 0, criteria & BY_CALLEES ? each->callees : 0};
 	return hash_bytes(parts, sizeof(parts));
 }
 
 /* A closure, or a local function of another file, may just have come by the same name. */
 static bool needs_likeness(const struct identity *old, const struct identity *new)
 {
-	return (!old->shape || old->shape != new->shape) &&
+	return (!old->shape || old->shape != new->shape) && old->code.count > 0 &&
+	       new->code.count > 0 &&
 	       (old->is_numbered || (old->name != new->name && old->file != new->file));
 }
 

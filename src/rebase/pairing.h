@@ -1,7 +1,7 @@
 /* Which function of the old build is which of the new. A doubt leaves both unpaired. */
 #pragma once
 
-#include "base/error.h"
+#include "rebase/stable_names.h"
 
 /* Names are interned in one pool for both builds. */
 struct identity {
@@ -9,7 +9,8 @@ struct identity {
 	const char *file; /* without its folders; or NULL */
 	uint64_t key;	  /* see name_key */
 	uint64_t shape;	  /* a hash of its code, or 0 */
-	bool is_numbered; /* a closure, whose name says only that it is the Nth */
+	uint64_t callees; /* a hash of the shapes of those that it calls */
+	bool is_numbered; /* as a closure is, whose name says only that it is the Nth */
 	bool is_stranger; /* the other build has no function with its key */
 	bool is_small;	  /* so that unrelated functions may have its shape */
 	/* Sets of hashes: of the code of each line or block, and of the text of each line. */
@@ -28,17 +29,15 @@ enum criterion {
 	BY_KEY = 1 << 1,
 	BY_FILE = 1 << 2,
 	BY_SHAPE = 1 << 3,
-	AMONG_STRANGERS = 1 << 4,
+	BY_CALLEES = 1 << 4,
+	AMONG_STRANGERS = 1 << 5,
+	WITH_NUMBERED = 1 << 6, /* which BY_NAME leaves out otherwise */
 };
-
-/*
- * A hash of `name` without what a rebuild changes: the compiler's suffixes, Rust's hashes, and the
- * numbers of closures.
- */
-MUST_CHECK struct error *name_key(const char *name, uint64_t *key, bool *is_numbered);
 
 /* Does nothing if either has a partner, or if their text or code shows them to be unrelated. */
 bool pair_up_if_free(struct identity *old, struct identity *new);
+/* The same, for strangers that one caller calls. They must also be somewhat alike. */
+bool pair_up_if_alike(struct identity *old, struct identity *new);
 /* Pairs those of which each side has only one that is free and fits `criteria`. */
 MUST_CHECK struct error *pair_unique(const struct candidates *candidates, unsigned criteria);
 /* Pairs those that are clearly the most alike, BY_KEY or AMONG_STRANGERS. */

@@ -123,12 +123,12 @@ static struct error *list_items(struct probed_routine *entry, struct routine *ol
 			TRY(move_site(old, sample_location(line, 0), &places));
 			line = places.count ? location_line(places.items[0]) : NOWHERE - 1;
 		}
-		/* Whether it is a call must not be enough to make two probes alike. */
 		struct element *element = &vec_last(items);
 		if (probe->callee)
 			element->traits |= callee_traits(probe->callee);
-		else if (line != NOWHERE)
-			element->traits |= callee_traits(hash_mix(line + 1, probe->is_call));
+		if (line != NOWHERE)
+			element->traits |=
+				callee_traits(hash_mix(line + 1, probe->is_call)) | trait_bit(line);
 		element->hash = hash_mix(element->traits, probe->is_call);
 	}
 	return NULL;
@@ -145,17 +145,21 @@ struct error *move_probe(struct probe_moves *moves, struct routine *old, uint32_
 			 uint32_t *moved)
 {
 	const struct routine *new = routine_partner(old), *key = old;
-	*moved = old->identity.shape == new->identity.shape ? index : NOWHERE;
 	struct probed_routine *ours = map_find(&moves->routines, &key),
 			      *theirs = map_find(&moves->routines, &new);
-	if (*moved != NOWHERE || !ours || !theirs)
-		return NULL;
-	if (!ours->is_aligned) {
-		ours->is_aligned = true;
-		TRY(list_items(ours, old));
-		TRY(list_items(theirs, NULL));
+	bool has_same_graph = old->identity.shape == new->identity.shape;
+	if (ours && theirs && !ours->is_judged) {
+		ours->is_judged = true;
+		/* Statements that have changed places leave the checksum as it was. */
+		TRY(is_reordered(old, &ours->is_aligned));
+		ours->is_aligned |= !has_same_graph;
+		TRY(ours->is_aligned ? list_items(ours, old) : NULL);
+		TRY(ours->is_aligned ? list_items(theirs, NULL) : NULL);
 		TRY(align(&ours->items, &theirs->items, true));
 	}
+	*moved = has_same_graph && !(ours && ours->is_aligned) ? index : NOWHERE;
+	if (!ours || !ours->is_aligned)
+		return NULL;
 	const struct element *element = element_at(&ours->items, index);
 	bool is_call = is_call_probe(ours, index, false);
 	if (index == ENTRY_PROBE)

@@ -15,7 +15,7 @@ struct probed_routine {
 	const struct routine *key;
 	VEC(struct known_probe) probes; /* of all its copies */
 	element_vec items;
-	bool is_aligned;
+	bool is_judged, is_aligned;
 };
 
 /* A zeroed one is ready for use. */

@@ -156,7 +156,7 @@ struct error *rebase(const struct rebase_options *options, struct rebase_report 
 	TRY(profile_open(&rebasing.profile, options->profile, &report->warnings));
 	TRY(rebase_kind(&rebasing, options->profile));
 	vec_each(routine, &rebasing.match.old.routines)
-		if ((*routine)->is_aligned && (*routine)->sites.count > 0)
+		if ((*routine)->is_aligned && (*routine)->has_changed)
 			++*((*routine)->text_lines.count ? &report->by_source : &report->by_code);
 	vec_sort(&report->losses, compare_losses);
 	TRY(check_origin(&rebasing, options));

@@ -77,7 +77,7 @@ struct routine *routine_named(const struct revision *revision, const char *name)
 struct error *revision_routine(struct revision *revision, const char *name, const char *path,
 			       uint32_t line, struct routine **found)
 {
-	const char *file = path ? intern(revision->names, file_name(path)) : NULL;
+	const char *file = path ? stable_file(revision->names, path, strlen(path)) : NULL;
 	struct named_routine *entry = map_insert(&revision->routines_by_name, &name);
 	TRY_ALLOC(entry && (file || !path));
 	/* Probes know a function by its name alone. */
@@ -158,7 +158,7 @@ static struct error *add_body(struct revision *revision, const file_symbol_vec *
 	const char *path =
 		debug ? revision->debug.paths.items[debug->scopes.items[0].function->file]
 		      : file_of_symbol(files, &named->symbol);
-	TRY_ALLOC(!path || (body.identity.file = intern(revision->names, file_name(path))));
+	TRY_ALLOC(!path || (body.identity.file = stable_file(revision->names, path, strlen(path))));
 	TRY(name_key(named->name, &body.identity.key, &body.identity.is_numbered));
 	TRY_ALLOC(vec_push(&revision->bodies, body));
 	return NULL;
@@ -273,6 +273,7 @@ void revision_deinit(struct revision *revision)
 	vec_deinit(&revision->bodies);
 	vec_deinit(&revision->symbols);
 	vec_deinit(&revision->keys);
+	vec_deinit(&revision->constants);
 	vec_deinit(&revision->symbol_keys);
 	arena_deinit(&revision->arena);
 	debug_info_deinit(&revision->debug);

@@ -62,10 +62,12 @@ struct routine {
 	const char *path; /* or NULL */
 	uint32_t line;
 	struct routine *namesake; /* the next that has its name */
+	bool has_source;
+	bool has_changed; /* the body of some copy has */
 
 	/* Each is in order of location. */
-	VEC(struct routine_site) sites; /* of the copies in bodies that have changed */
-	VEC(struct site_move) moves;	/* old side: of those in the other bodies */
+	VEC(struct routine_site) sites; /* without a source, only of bodies that have changed */
+	VEC(struct site_move) moves;	/* old side: of the bodies that have not */
 	VEC(struct routine_call) calls; /* inlined or not */
 
 	/* Positions are lines from the first. Both are aligned once there is a partner. */
@@ -86,7 +88,9 @@ struct revision {
 	MAP(struct stub_key {
 		uint64_t key;
 		uint64_t callee;
-	}) stubs; /* of the PLT, by address */
+	}) stubs;	    /* of the PLT, by address */
+	byte_vec constants; /* the start of .rodata */
+	uint64_t constants_address;
 	struct debug_info debug;
 	VEC(struct body) bodies; /* in order of address */
 

@@ -4,6 +4,7 @@
 
 /* Unrelated functions with fewer instructions are often the same. */
 enum { SMALL_BODY = 8 };
+#define MAX_CONSTANTS_SIZE (32 * MIB)
 
 uint64_t target_key(const struct revision *revision, const struct flow_function *function,
 		    const struct instruction *instruction)
@@ -31,6 +32,21 @@ uint64_t instruction_traits(const struct instruction *instruction, uint64_t targ
 	       trait_bit((uint64_t)instruction->constant << 8 | instruction->operation);
 }
 
+/* The start of a text that the instruction points to; or 0. Paths differ between checkouts. */
+static uint64_t text_key(const struct revision *revision, const struct instruction *instruction)
+{
+	enum { TELLING_LENGTH = 12 };
+	uint64_t offset = instruction->target - revision->constants_address, length = 0;
+	if (instruction->kind != INSTRUCTION_LOAD_ADDRESS || offset >= revision->constants.count)
+		return 0;
+	const uint8_t *text = revision->constants.items + offset;
+	uint64_t room = MIN(revision->constants.count - offset, TELLING_LENGTH);
+	while (length < room && text[length] >= ' ' && text[length] <= '~' && text[length] != '/')
+		length++;
+	/* Go's and Rust's have no end, and run on into whatever follows. */
+	return length > 1 && length < room && text[length] == 0 ? hash_bytes(text, length) : 0;
+}
+
 static struct error *add_instruction(const struct revision *revision,
 				     const struct flow_function *function, size_t index,
 				     uint32_t before, struct body *body)
@@ -52,7 +68,8 @@ static struct error *add_instruction(const struct revision *revision,
 	if (instruction->kind == INSTRUCTION_NOP)
 		return NULL;
 	uint64_t key = target_key(revision, function, instruction);
-	vec_last(&body->runs).traits |= instruction_traits(instruction, key);
+	uint64_t text = text_key(revision, instruction);
+	vec_last(&body->runs).traits |= instruction_traits(instruction, key) | callee_traits(text);
 	if (key || is_call(instruction->kind))
 		TRY_ALLOC(vec_push(&body->calls,
 				   (struct body_call){is_direct_branch(instruction->kind)
@@ -61,7 +78,7 @@ static struct error *add_instruction(const struct revision *revision,
 						      key, body->runs.count - 1}));
 	uint64_t essence = (uint64_t)run.scope << 16 | (uint64_t)instruction->constant << 8 |
 			   instruction->operation;
-	body->identity.shape = hash_mix(hash_mix(body->identity.shape, essence), key);
+	body->identity.shape = hash_mix(hash_mix(body->identity.shape, essence), key ^ text);
 	return NULL;
 }
 
@@ -108,9 +125,23 @@ static struct error *read_shape(void *shared, size_t worker, size_t index)
 	return NULL;
 }
 
+static struct error *read_constants(struct revision *revision)
+{
+	const struct elf_section *section = elf_find_section(&revision->image.elf, ".rodata");
+	if (!section)
+		return NULL;
+	SCOPED(window_deinit) struct window window = {.section = &section->content};
+	struct cursor in;
+	TRY(window_read(&window, 0, MIN(section->content.size, MAX_CONSTANTS_SIZE), &in));
+	revision->constants_address = section->header.sh_addr;
+	TRY_ALLOC(vec_append(&revision->constants, in.at, cursor_left(&in)));
+	return NULL;
+}
+
 struct error *read_shapes(struct revision *revision)
 {
 	SCOPED(shaping_deinit) struct shaping shaping = {.revision = revision};
+	TRY(read_constants(revision));
 	TRY_ALLOC(vec_reset(&shaping.functions, workers_available()));
 	return workers_for(shaping.functions.count, revision->bodies.count, read_shape, &shaping);
 }

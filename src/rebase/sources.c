@@ -58,6 +58,18 @@ static struct error *load_source(struct revision *revision, const char *path,
 	return warn(revision->image.warnings, with_severity(SEVERITY_NOTE, error));
 }
 
+struct error *load_sources(struct revision *revision)
+{
+	vec_each(routine, &revision->routines) {
+		struct known_source *source = NULL;
+		TRY((*routine)->path && (*routine)->line
+			    ? load_source(revision, (*routine)->path, &source)
+			    : NULL);
+		(*routine)->has_source = source && source->lines.count > 0;
+	}
+	return NULL;
+}
+
 static const struct text_line *line_numbered(const text_line_vec *lines, uint64_t number)
 {
 	size_t at = vec_lower_bound(lines, number, number);
@@ -151,11 +163,10 @@ static struct error *take_texts(struct revision *revision)
 {
 	vec_each(each, &revision->routines) {
 		struct routine *routine = *each;
-		if (!routine->path || !routine->line || routine->sites.count == 0)
+		if (!routine->has_source || routine->sites.count == 0)
 			continue;
-		struct known_source *source;
+		struct known_source *source = map_find(&revision->sources, &routine->path);
 		bool fits;
-		TRY(load_source(revision, routine->path, &source));
 		TRY(take_text(routine, &source->lines, &fits));
 		source->misfits.part += !fits;
 		source->misfits.whole++;
@@ -178,8 +189,7 @@ static struct error *forget_doubtful_texts(struct revision *revision)
 			(*each)->text_lines.count = (*each)->identity.text.count = 0;
 	}
 	vec_each(source, &revision->sources)
-		if (revision->source_folder && source->lines.count > 0 && !source->is_shared &&
-		    is_of_other_build(source))
+		if (revision->source_folder && !source->is_shared && is_of_other_build(source))
 			TRY(warn(revision->image.warnings,
 				 error_fix(note_new(FINDING_SOURCE_NOT_USED,
 						    "the %s in %s is not the one that %s was built "

@@ -313,3 +313,81 @@ def test_another_build_folder_changes_unique_names(tmp_path):
     said = run(LLVM / "clang", "-O2", "-c", f"-fprofile-use={rebased}", "-mllvm",
                "-pgo-warn-missing-function", tmp_path / "there/workload.c", cwd=tmp_path).stderr
     assert said == ""
+
+
+def two_builds(tmp_path, name, texts, compiler, *flags):
+    for side, text in zip(("old", "new"), texts):
+        (tmp_path / side).mkdir(exist_ok=True)
+        (tmp_path / side / name).write_text(text)
+        run(compiler, *flags, name, "-o", "program", cwd=tmp_path / side)
+    return tmp_path / "old/program", tmp_path / "new/program"
+
+
+@pytest.mark.parametrize("flags", [LINES, PROBES])
+def test_statements_that_change_places_take_their_counts_along(tmp_path, flags):
+    """The instructions stay as they were, and so does the checksum."""
+    tests = [f'\tif (!strcmp(word, "{word}"))\n\t\t{word}s++;\n' for word in ("miss", "hit")]
+    old, new = two_builds(tmp_path, "count.c", [
+        "#include <string.h>\n#include <stdlib.h>\nlong misss, hits;\n"
+        f"__attribute__((weak)) void count(const char *word)\n{{\n{''.join(order)}}}\n"
+        "int main(int n, char **words) { for (long i = atol(words[1]) * 2000; i--;) "
+        'count("hit"); }\n' for order in (tests, tests[::-1])], "clang", "-O2", "-g", flags)
+    for binary in old, new:
+        convert(binary, "llvm", binary.with_name("profile"),
+                record_workload(binary.with_name("perf.data"), binary, stops=40))
+    ours, fresh = ({place for place, count in read_llvm(path)["count"].lines.items() if count}
+                   for path in (rebase(old.with_name("profile"), old, new)[0],
+                                new.with_name("profile")))
+    assert len(ours) >= 3 and ours <= fresh
+    stale = read_llvm(old.with_name("profile"))["count"].lines
+    assert any(count and place not in fresh for place, count in stale.items())
+
+
+CLOSURES = {
+    "main.rs": ("#[inline(never)] fn apply(f: impl Fn(u32) -> u32, n: u32) {\n"
+                "for i in 0..std::hint::black_box(n) { std::hint::black_box(f(i)); } }\n"
+                "fn main() {\n%s\napply(|x| x.wrapping_mul(1664525) >> 3, 70000);\n"
+                "apply(|x| x.rotate_left(5) ^ 99, 300);\n}\n", "apply(|x| x / 7 + 5, 0);"),
+    "main.cpp": ("volatile unsigned sink;\ntemplate <class F> __attribute__((noipa)) void "
+                 "apply(F f, unsigned n) {\nfor (unsigned i = 0; i < n; i++) sink = f(i); }\n"
+                 "int main() {\n%s\napply([](unsigned x) { return x * 1664525 >> 3; }, 70000);\n"
+                 "apply([](unsigned x) { return (x << 5) ^ 99; }, 300);\n}\n",
+                 "apply([](unsigned x) { return x / 7 + 5; }, 0);"),
+}
+
+
+@pytest.mark.parametrize("mangling", ["", "-Csymbol-mangling-version=v0"])
+def test_a_new_closure_gives_the_others_new_names_in_rust(tmp_path, mangling):
+    text, earlier = CLOSURES["main.rs"]
+    binaries = two_builds(tmp_path, "main.rs", [text % "", text % earlier], conda_tool("rustc"),
+                          "-O", "-g", "-Cprofile-generate=raw", *mangling.split())
+    for binary in binaries:
+        run(binary, cwd=binary.parent)
+        pgokit("merge", "-o", binary.with_name("profile"), binary.with_name("raw"))
+    stale, fresh = (binary.with_name("profile") for binary in binaries)
+    assert overlap(stale, fresh) < 10 and overlap(rebase(stale, *binaries)[0], fresh) > 99.9
+
+
+def test_a_new_lambda_gives_the_others_new_names_in_gcc(tmp_path):
+    text, earlier = CLOSURES["main.cpp"]
+    old, new = two_builds(tmp_path, "main.cpp", [text % "", text % earlier], "g++", "-O2")
+    first, second = ([name for name in symbols(binary) if "apply" in name and mark in name][0]
+                     for binary, mark in ((old, "UljE_"), (new, "UljE0_")))
+    (tmp_path / "stale").write_text(f"0 [unknown] 0 1 {first}/1 0 0 500\n")
+    assert [edge.target for edge in read_fdata(rebase(tmp_path / "stale", old, new)[0])] == [
+        f"{second}/1"]
+
+
+def test_fdata_gives_up_a_rewritten_function_with_its_calls(tmp_path):
+    """With calls into it and no edges, BOLT would move all but its entry to the cold part."""
+    bodies = ("for (int i = 0; i < 99; i++) { if (x & 1) x = x * 3 + 1; else sink = x /= 2; }",
+              "switch (sink) { case 1: puts(0); case 7: getchar(); case 99: rand(); }")
+    old, new = two_builds(tmp_path, "main.c", [
+        "#include <stdio.h>\n#include <stdlib.h>\nvolatile unsigned sink;\n"
+        f"__attribute__((weak)) unsigned work(unsigned x) {{ {body} return x; }}\n"
+        "int main(int n, char **words) { for (long i = atol(words[1]) * 50; i--;) work(i); }\n"
+        for body in bodies], "gcc", "-O1")
+    convert(old, "bolt", tmp_path / "stale", record_workload(tmp_path / "perf.data", old))
+    assert any(edge.target == "work" != edge.source for edge in read_fdata(tmp_path / "stale"))
+    rebased, said = rebase(tmp_path / "stale", old, new)
+    assert "work" not in rebased.read_text() and said["losses"][0]["name"] == "work"
