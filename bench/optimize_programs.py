@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Callable, Literal
 
 from inputs import PROGRAMS, Inputs, call
-from server_programs import quietly, unpack_debian_source
+from server_programs import unpack_debian_source
 from support.conda import conda_tool
 
 CRATES = Path("/usr/share/cargo/registry")
@@ -58,13 +58,11 @@ def path_with(tool: str) -> str:
 
 
 def lua(inputs: Inputs) -> Program:
-    def unpack(path: Path) -> None:
-        unpack_debian_source("lua5.4", path)
-        # Debian's patches compile every file four times, through libtool.
-        quietly("dpkg-source", "--after-build", "--unapply-patches", path, cwd=path)
-
+    # Debian's patches compile every file four times, through libtool.
+    source = inputs.get("lua5.4-upstream-source",
+                        lambda path: unpack_debian_source("lua5.4", path, patched=False))
     return Program(
-        inputs.get("lua5.4-upstream-source", unpack), "gcc",
+        source, "gcc",
         train=[f"{{}} {written('ledger.lua')}"], bench=f"{{}} {written('routes.lua')}",
         by_hand='make -j2 MYCFLAGS="$FLAGS" MYLDFLAGS="$FLAGS"', output="src/lua",
         options=("--binary", "lua"), environment={"CC": "gcc"})

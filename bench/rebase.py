@@ -1,6 +1,7 @@
 """The bench of `pgokit rebase`: from Debian 12's release of a program to Debian 13's."""
 import re
 import shlex
+import statistics
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,8 +84,9 @@ def probability_error(fresh: list[tuple[int, int]], other: list[tuple[int, int]]
     def probability(pair: tuple[int, int]) -> float:
         return pair[0] / sum(pair) if sum(pair) else 0.5
 
-    return 100 * sum(sum(ours) * abs(probability(ours) - probability(theirs))
-                     for ours, theirs in zip(fresh, other, strict=True)) / sum(map(sum, fresh))
+    return 100 * statistics.fmean(
+        [abs(probability(ours) - probability(theirs))
+         for ours, theirs in zip(fresh, other, strict=True)], [sum(pair) for pair in fresh])
 
 
 def check_gains(bench: Bench, subject: Subject, builds: dict[str, Path],
@@ -109,7 +111,7 @@ def bench_releases(bench: Bench, subject: Subject) -> None:
 
     def release(name: str) -> tuple[Path, Path]:
         source = inputs.get(f"{subject.package}-{name}",
-                            lambda path: unpack_debian_source(subject.package, path, name))
+                            lambda path: unpack_debian_source(subject.package, path, name, False))
         return source, inputs.get(f"{subject.package}-{name}-O2",
                                   lambda path: build(inputs, subject, source, path))
 
@@ -120,10 +122,10 @@ def bench_releases(bench: Bench, subject: Subject) -> None:
                 "stale": stale, "stale, salvaged": stale}
     print(f"rebase {subject.package}")
     # One folder for both is no evidence, so only the binaries are then aligned.
-    for name, sources in (("rebased", (old_source, source)), ("rebased, no sources", (source,) * 2)):
+    for name, before in ("rebased", old_source), ("rebased, no sources", source):
         profiles[name] = scratch / f"{name}.prof"
         report = bench.report("rebase", stale, "--from", old, "-b", new, "-o", profiles[name],
-                              "--old-source", sources[0], "--source", sources[1])
+                              "--old-source", before, "--source", source)
         print(f"  {name}:", ", ".join(f"{report[key]:.1f}% {key}"
                                       for key in ("kept", "moved", "renamed", "dropped")))
 

@@ -21,7 +21,8 @@ def quietly(*command: object, cwd: Path) -> None:
         raise SystemExit(f"{' '.join(result.args)} failed:\n{result.stderr[-4000:]}")
 
 
-def unpack_debian_source(package: str, target: Path, release: str = "bookworm") -> None:
+def unpack_debian_source(package: str, target: Path, release: str = "bookworm",
+                         patched: bool = True) -> None:
     """apt is given lists of its own, so that the system's settings need no deb-src lines."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -36,7 +37,8 @@ def unpack_debian_source(package: str, target: Path, release: str = "bookworm") 
         apt = ["apt-get", *(f"-o{key}={value}" for key, value in settings.items())]
         quietly(*apt, "update", cwd=folder)
         quietly(*apt, "source", "--download-only", package, cwd=folder)
-        quietly("dpkg-source", "--extract", next(folder.glob("*.dsc")), target, cwd=folder)
+        quietly("dpkg-source", *["--skip-patches"] * (not patched), "--extract",
+                next(folder.glob("*.dsc")), target, cwd=folder)
 
 
 class Server(ABC):

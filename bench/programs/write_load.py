@@ -91,7 +91,7 @@ def manifest() -> Iterator[str]:
         folder = f"{word()}/{word()}{library}"
         objects = [f"obj/{folder}/{word()}{number}.o" for number in range(chance.randint(20, 90))]
         for each in objects:
-            headers = " ".join(f"../src/{word()}/./{word()}.h" for _ in range(chance.randint(2, 14)))
+            headers = " ".join(f"../src/{word()}/./{word()}.h" for _ in range(chance.randint(2, 9)))
             yield f"build {each}: cc ../src/{each[4:-2]}.c | {headers}\n"
             yield f"  flags = -I../src/{folder} -D{word().upper()}=$root {phrase(5, ('-f{}',))}\n"
         yield f"build lib{library}.a: ar {' '.join(objects)}\n"

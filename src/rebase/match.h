@@ -17,3 +17,9 @@ MUST_CHECK struct error *match_read(struct match *match, enum dialect dialect);
 /* Routines may be added between the two. */
 MUST_CHECK struct error *match_pair(struct match *match);
 void match_deinit(struct match *match);
+
+/* The steps of match_pair. Each of their rounds follows calls one level further. */
+enum { MAX_ROUNDS = 64 };
+
+MUST_CHECK struct error *pair_bodies(struct match *match);
+MUST_CHECK struct error *pair_routines(struct match *match);

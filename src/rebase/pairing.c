@@ -51,10 +51,20 @@ bool pair_up_if_free(struct identity *old, struct identity *new)
 	return true;
 }
 
-bool pair_up_if_alike(struct identity *old, struct identity *new)
+void note_callee(struct lone_stranger *lone, struct identity *callee)
 {
-	return MAX(old->code.count, old->text.count) >= LEAST_EVIDENCE &&
-	       likeness(old, new) >= ALIKE_NAMESAKES && pair_up_if_free(old, new);
+	if (!callee->is_stranger || callee->partner)
+		return;
+	lone->has_others |= lone->identity && lone->identity != callee;
+	lone->identity = callee;
+}
+
+void pair_lone_strangers(struct lone_stranger old, struct lone_stranger new)
+{
+	if (old.identity && new.identity && !old.has_others && !new.has_others &&
+	    MAX(old.identity->code.count, old.identity->text.count) >= LEAST_EVIDENCE &&
+	    likeness(old.identity, new.identity) >= ALIKE_NAMESAKES)
+		pair_up_if_free(old.identity, new.identity);
 }
 
 static bool is_eligible(const struct identity *each, unsigned criteria)

@@ -36,12 +36,21 @@ enum criterion {
 
 /* Does nothing if either has a partner, or if their text or code shows them to be unrelated. */
 bool pair_up_if_free(struct identity *old, struct identity *new);
-/* The same, for strangers that one caller calls. They must also be somewhat alike. */
-bool pair_up_if_alike(struct identity *old, struct identity *new);
+
 /* Pairs those of which each side has only one that is free and fits `criteria`. */
 MUST_CHECK struct error *pair_unique(const struct candidates *candidates, unsigned criteria);
 /* Pairs those that are clearly the most alike, BY_KEY or AMONG_STRANGERS. */
 MUST_CHECK struct error *pair_alike(const struct candidates *candidates, enum criterion within);
+
+/* The only free stranger among the callees of one function, if there is just one. */
+struct lone_stranger {
+	struct identity *identity;
+	bool has_others;
+};
+
+void note_callee(struct lone_stranger *lone, struct identity *callee);
+/* A caller has lost one callee and gained another: that may be one that was renamed and edited. */
+void pair_lone_strangers(struct lone_stranger old, struct lone_stranger new);
 
 void identity_deinit(struct identity *identity);
 void candidates_deinit(struct candidates *candidates);

@@ -142,7 +142,8 @@ def test_commands_and_paths_stay_text(tmp_path):
 @pytest.mark.parametrize("arguments, train, id, says", [
     (("--binary", "other"), "{} 1", "program-not-built", "that the build made: prog"),
     (("--build", "true"), "{} 1", "program-not-built", "did not make any program"),
-    (("--build", "make && cp prog twin"), "{} 1", "program-not-built", "several programs: prog, twin"),
+    (("--build", "make && cp prog twin"), "{} 1", "program-not-built",
+     "several programs: prog, twin"),
     ((), "no-such-tool {}", "command-failed", "exited with 127"),
     (("-o", "."), "{} 1", "usage", "holds other files"),
     (("-o", ".."), "{} 1", "usage", "holds other files")])

@@ -14,8 +14,8 @@ BOTH = "--route", "instrumented,autofdo"
 
 
 def make_project(tmp_path, settings="", after_link=""):
-    return Project(tmp_path, {"Makefile": MAKEFILE.replace("CFLAGS = -O2", "CFLAGS = -O2\n" + settings)
-                              .replace("-o prog\n", f"-o prog{after_link}\n")})
+    text = MAKEFILE.replace("CFLAGS = -O2", f"CFLAGS = -O2\n{settings}")
+    return Project(tmp_path, {"Makefile": text.replace("-o prog\n", f"-o prog{after_link}\n")})
 
 
 def test_the_projects_own_flags_are_kept_and_ours_come_after_them(tmp_path):
@@ -29,8 +29,8 @@ def test_the_projects_own_flags_are_kept_and_ours_come_after_them(tmp_path):
 @pytest.mark.parametrize("way", ["by name", "by its path", "in the compiler's name"])
 def test_ccache_neither_gives_nor_keeps_an_object(tmp_path, way):
     ccache = tool("ccache")
-    project = make_project(tmp_path, {"by name": "CC = ccache gcc", "by its path": f"CC = {ccache} gcc"}
-                           .get(way, "CC = gcc"))
+    launcher = {"by name": "ccache", "by its path": ccache}.get(way, "")
+    project = make_project(tmp_path, f"CC = {launcher} gcc")
     if way == "in the compiler's name":
         (project.notes / "gcc").symlink_to(ccache)
         project.add_to_path(project.notes)
@@ -81,7 +81,8 @@ def test_a_compilers_path_elsewhere_is_named(tmp_path):
     gcc = tool("gcc")
     project = Project(tmp_path, {"build.sh": f"set -x; {gcc} -O2 *.c -o prog"})
     finding = project.optimize("--build", "sh build.sh", status=2)["findings"][0]
-    assert finding["id"] == "flags-did-not-arrive" and f"absolute path, {gcc}," in finding["message"]
+    assert finding["id"] == "flags-did-not-arrive"
+    assert f"absolute path, {gcc}," in finding["message"]
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
@@ -196,22 +197,23 @@ def test_cargo_with_its_own_rustflags_stripping_and_c(tmp_path, compiler, routes
 
 def test_go_with_its_own_pgo_and_stripping(tmp_path):
     """It imports nothing, so that only the runtime is built again for the profile."""
-    project = Project(tmp_path, {"go/go.mod": "module prog\ngo 1.21\n", "go/main.go": """package main
+    project = Project(tmp_path, {"go/go.mod": "module prog\ngo 1.21\n",
+                                 "go/main.go": """package main
 
 //go:noinline
 func stir(state uint32) uint32 {
-	for i := 0; i < 1000; i++ {
-		state = state*1664525 + 1013904223
-	}
-	return state
+    for i := 0; i < 1000; i++ {
+        state = state*1664525 + 1013904223
+    }
+    return state
 }
 
 func main() {
-	state := uint32(1)
-	for i := 0; i < 20000; i++ {
-		state = stir(state)
-	}
-	println(state)
+    state := uint32(1)
+    for i := 0; i < 20000; i++ {
+        state = stir(state)
+    }
+    println(state)
 }
 """})
     project.add_to_path(conda_tool("go").parent)

@@ -8,8 +8,9 @@ from support.profiles import read_llvm
 from support.toolbox import report
 from support.tools import run
 
-FORMS = ("x = x * {a} + {b};", "if (x % {a} == 0) sink = x + {b};", "x ^= table[(x + {a}) & 63] + {b};",
-         "while (x > {a}{b}) x = x / {a} + sink;", "x += helper{c}(x + {a});", "sink = x | {a};")
+FORMS = ("x = x * {a} + {b};", "if (x % {a} == 0) sink = x + {b};",
+         "x ^= table[(x + {a}) & 63] + {b};", "while (x > {a}{b}) x = x / {a} + sink;",
+         "x += helper{c}(x + {a});", "sink = x | {a};")
 
 
 @dataclass
@@ -92,7 +93,7 @@ def test_no_count_lands_on_an_unrelated_function(tmp_path, seed, has_sources):
     landed = {(name, line): count for name, function in read_llvm(tmp_path / "rebased").items()
               for line, count in function.lines.items()}
     identities = {function.name: function.identity for function in program.functions}
-    assert [place for place, count in landed.items() if count // 10000 != identities[place[0]]] == []
+    assert not [place for place, count in landed.items() if count // 10000 != identities[place[0]]]
     survivors = {place: count for place, count in after.items() if count in before.values()}
     right = sum(landed.get(place) == count for place, count in survivors.items())
     wrong = sum(landed.get(place, count) != count for place, count in survivors.items())

@@ -39,9 +39,8 @@ def with_comments(text, seed=1):
     """Blank lines and comments, also in the middle of statements."""
     chance = random.Random(seed)
     fillers = "\n", "// a remark { \"\n", "/* two\n   lines } */\n"
-    lines = text.splitlines(keepends=True)
-    return "".join(line + (chance.choice(fillers) if chance.random() < 0.3 and line.rstrip().endswith(
-        ("{", "}", ";", ",")) and not re.match(r"\s*(/?\*|//)", line) else "") for line in lines)
+    return re.sub(r"(?m)^(?!\s*(/?\*|//)).*[{};,]\n",
+                  lambda line: line[0] + chance.choice(fillers) * (chance.random() < 0.3), text)
 
 
 def without_namesakes(text):
@@ -73,8 +72,8 @@ def without_sources(*binaries):
 @pytest.mark.parametrize("compiler, flags, form, options", [
     ("clang", LINES, "llvm", ""), ("clang", LINES, "llvm", "--md5 --symbol-list"),
     ("clang", FLOW, "llvm", ""), ("clang", f"{PROBES} {FRAMES}", "llvm-text", "--full-contexts"),
-    ("clang", f"{LINES} {FRAMES}", "pprof", ""), ("debian", "", "gcc", ""), ("conda", "", "gcc", ""),
-    ("debian", "", "bolt", "")])
+    ("clang", f"{LINES} {FRAMES}", "pprof", ""), ("debian", "", "gcc", ""),
+    ("conda", "", "gcc", ""), ("debian", "", "bolt", "")])
 def test_comments_and_blank_lines_change_nothing(tmp_path, compiler, flags, form, options):
     """The code is the same, so one recording serves both builds."""
     compiler = compiler if compiler == "clang" else gcc_tool(compiler, "gcc")
@@ -228,21 +227,21 @@ import "fmt"
 
 //go:noinline
 func apply(f func(uint32) uint32, n int) (x uint32) {
-	for i := 0; i < n; i++ {
-		x += f(uint32(i))
-	}
-	return
+    for i := 0; i < n; i++ {
+        x += f(uint32(i))
+    }
+    return
 }
 
 func main() {
-	EARLIER
-	hot := apply(func(x uint32) uint32 {
-		for j := 0; j < 20; j++ {
-			x = x*1664525 + 1013904223
-		}
-		return x
-	}, 8000000)
-	fmt.Println(hot)
+    EARLIER
+    hot := apply(func(x uint32) uint32 {
+        for j := 0; j < 20; j++ {
+            x = x*1664525 + 1013904223
+        }
+        return x
+    }, 8000000)
+    fmt.Println(hot)
 }
 """
     environment = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
@@ -305,7 +304,8 @@ def test_another_build_folder_changes_unique_names(tmp_path):
     assert report("doctor", rebased, "-b", new)["stale"]["share"] == 0
     assert {name for name in totals(rebased) if "__uniq" in name} & set(symbols(new))
 
-    old, new = (build(side, "-w", f"-fprofile-generate={tmp_path}/raw") for side in ("here", "there"))
+    old, new = (build(side, "-w", f"-fprofile-generate={tmp_path}/raw")
+                for side in ("here", "there"))
     run(old, 100)
     pgokit("merge", "-o", tmp_path / "counters", tmp_path / "raw")
     rebased, said = rebase(tmp_path / "counters", old, new)

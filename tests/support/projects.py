@@ -45,7 +45,7 @@ class Project:
 
     @staticmethod
     def bench(slow):
-        """Sleeps for the baseline, which it meets first, or for the others. So the verdict is sure."""
+        """Sleeps for the baseline, which it meets first, or for the others: a sure verdict."""
         test = "&&" if slow == "baseline" else "||"
         return ('[ -e "$NOTES/first" ] || cp {} "$NOTES/first"; '
                 f'cmp -s {{}} "$NOTES/first" {test} sleep 0.04; {{}} 1')
