@@ -96,7 +96,8 @@ static struct error *check_losses(struct rebase_report *report,
 		    error_fix(error_new(FINDING_MUCH_DROPPED,
 					"%.1f%% of the weight has no sure place in %s", share,
 					options->new_binary),
-			      report->by_code > report->by_source
+			      report->by_code > report->by_source &&
+					      !(options->old_source && options->new_source)
 				      ? "give --old-source and --source, or profile this build"
 				      : "profile this build when you can"));
 }

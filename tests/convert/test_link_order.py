@@ -38,6 +38,8 @@ def test_each_linker_keeps_the_order(program, tmp_path, linker):
     own = run("llvm-nm", "--just-symbol-name", "--defined-only", *objects).stdout.split()
     names = [name for name in (tmp_path / "names").read_text().split()
              if own.count(name) == 1]
+    if linker != "lld":
+        names.sort(key=lambda name: name == "note_overflow")  # which is in .text.unlikely
     starts = [places[name].start for name in names]
     assert len(names) > 5 and starts == sorted(starts)
     assert names != sorted(names, key=lambda name: symbols(binary)[name].start)
@@ -88,3 +90,18 @@ def test_an_unknown_linker_is_refused(toy, tmp_path):
                               "-o", tmp_path / "out", "none", status=2)) == ["usage"]
     assert "-f symbol-order" in pgokit("convert", "-b", toy.path, "-f", "bolt", "--linker", "lld",
                                        "-o", tmp_path / "out", "none", status=2).stderr
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold"])
+def test_cold_parts_that_only_the_next_build_has_stay_out_of_the_way(tmp_path, linker):
+    source = store(tmp_path / "two.c", "#include <stdlib.h>\n" + "".join(
+        f"int {name}(int x) {{ if (x == {ord(name)}) abort(); return x + 1; }}\n" for name in "fg")
+        + "int main(int n, char **words) { return f(g(n)) == 0; }\n")
+    flags = "-O2", "-fno-inline", "-ffunction-sections", f"-fuse-ld={linker}", source
+    whole = build(tmp_path / "whole", "gcc", *flags, "-fno-reorder-blocks-and-partition")
+    convert(whole, "symbol-order", tmp_path / "order", "--linker", linker,
+            run_exactly(whole).save(tmp_path / "run"))
+    places = symbols(build(tmp_path / "split", "gcc", *flags,
+                           f"-Wl,{LINKER_OPTIONS[linker]}{tmp_path / 'order'}"))
+    assert max(places[name].start for name in "fg") < min(places[f"{name}.cold"].start
+                                                          for name in "fg")

@@ -12,8 +12,8 @@ FILES = {
     "clusters": ("v1\nf f\nc0 2 1\nf g\nc0\n", "propeller", {"f": 3, "g": 1}),
     "version 0": ("!f/alias M=a.c\n!!0 2\n!!1\n!g\n!!0\n", "propeller", {"f": 3, "g": 1}),
     "lld": ("# hot\nf\ng\nf\nf.cold\n", "symbol-order", {"f": 3, "g": 2, "f.cold": 1}),
-    "gold": (".text.f\n.text.hot.f\n.text.startup.g\n.text.unlikely.f\n.text.*\n", "section-order",
-             {"f": 3, "g": 2, "f.cold": 1}),
+    "gold": (".text.f\n.text.hot.f\n.text.startup.g\n.text.split.f\n.text.unlikely.g\n.text.*\n",
+             "section-order", {"f": 3, "g": 2, "f.cold": 1}),
     "bfd": ("SECTIONS { .text.ordered : {\n  *(.text.f .text.hot.f)\n  *(.text.g)\n"
             "} } INSERT BEFORE .text;\n", "linker-script", {"f": 2, "g": 1}),
     "calls": ("main f 5\nmain g 2\nf g 4\nmain f 1\n", "call-graph", {"f": 6, "g": 6}),

@@ -46,10 +46,7 @@ static struct error *add_section(struct symbol_order *order, const char *section
 	size_t prefix = starts_with(section, prefixes[kind]) ? strlen(prefixes[kind]) : 0;
 	SCOPED(writer_deinit) struct writer name = {0};
 	put_bytes(&name, section + prefix, length - prefix);
-	const char *last = order->symbols.count ? vec_last(&order->symbols).key : "";
-	bool is_cold = kind >= FIRST_COLD_PREFIX &&
-		       (kind != UNLIKELY || strcmp(last, writer_text(&name)) != 0);
-	put_text(&name, is_cold ? COLD_SUFFIX : "");
+	put_text(&name, kind == FIRST_COLD_PREFIX ? COLD_SUFFIX : "");
 	TRY(symbol_order_add(order, intern(&order->texts, writer_text(&name))));
 	return writer_error(&name);
 }
@@ -103,11 +100,24 @@ static struct error *put_sections(struct writer *out, const struct ordered_symbo
 	TRY(check_listed_name(name, " \t\r\n*?[]()\\\",;:{}"));
 	size_t length = length_without(name, SUFFIX_SECTION),
 	       first = name[length] ? FIRST_COLD_PREFIX : 0;
-	for (size_t i = first; i < ARRAY_SIZE(prefixes); i++)
-		if (first || i < FIRST_COLD_PREFIX || (i == UNLIKELY && !symbol->has_cold_part))
-			put_format(out, "%s%s%.*s", i > first ? separator : "", prefixes[i],
-				   (int)length, name);
+	for (size_t i = first; i < (first ? ARRAY_SIZE(prefixes) : FIRST_COLD_PREFIX); i++)
+		put_format(out, "%s%s%.*s", i > first ? separator : "", prefixes[i], (int)length,
+			   name);
 	return NULL;
+}
+
+/*
+ * These follow all the rest. A function that ran may lie wholly in one; but the next build may
+ * just as well split it, and its cold part must not come between hot code.
+ */
+static void put_unlikely_sections(struct writer *out, const struct symbol_order *order,
+				  const char *before, const char *after)
+{
+	vec_each(symbol, &order->symbols)
+		if (!symbol->has_cold_part &&
+		    !symbol->key[length_without(symbol->key, SUFFIX_SECTION)])
+			put_format(out, "%s%s%s%s\n", before, prefixes[UNLIKELY], symbol->key,
+				   after);
 }
 
 static struct error *write_sections(void *model, UNUSED const struct write_options *options,
@@ -117,6 +127,7 @@ static struct error *write_sections(void *model, UNUSED const struct write_optio
 		TRY(put_sections(out, symbol, "\n"));
 		put_char(out, '\n');
 	}
+	put_unlikely_sections(out, model, "", "");
 	put_text(out, OTHER_SECTIONS "\n");
 	return NULL;
 }
@@ -130,6 +141,7 @@ static struct error *write_script(void *model, UNUSED const struct write_options
 		TRY(put_sections(out, symbol, " "));
 		put_text(out, ")\n");
 	}
+	put_unlikely_sections(out, model, "  *(", ")");
 	put_text(out, SCRIPT_END "\n");
 	return NULL;
 }
