@@ -159,6 +159,7 @@ def check_gains(bench: Bench, server: Server, plain: Path, recordings: Path) -> 
     with_chains = train(bench, server, probed, "-g")
     by_probes = convert(bench, probed, with_chains, "llvm", "--ignore-call-chains")
     by_contexts = convert(bench, probed, with_chains, "llvm")
+    as_peer = convert(bench, probed, with_chains, "llvm", "--lto")
     exact = convert(bench, plain, exact_ranges(server, plain), "llvm")
     builds = {
         "instrumented": instrumented(server),
@@ -166,6 +167,7 @@ def check_gains(bench: Bench, server: Server, plain: Path, recordings: Path) -> 
         "exact AutoFDO": server.build(scratch / "exact", LINES, f"-fprofile-sample-use={exact}"),
         "flat probes": server.build(scratch / "flat", PROBES, f"-fprofile-sample-use={by_probes}"),
         "CSSPGO": server.build(scratch / "CSSPGO", PROBES, f"-fprofile-sample-use={by_contexts}"),
+        "CSSPGO, --lto": server.build(scratch / "lto", PROBES, f"-fprofile-sample-use={as_peer}"),
         "BOLT": scratch / "BOLT",
     }
     timed(LLVM / "llvm-bolt", plain, "-data", recordings.with_suffix(".bolt"), *BOLT,
