@@ -19,14 +19,16 @@ static struct error *list_candidates(struct optimization *run, candidate_vec *li
 }
 
 static struct error *add_candidate(struct project *project, const struct candidate *candidate,
-				   const char *const *loads, struct timing *timing)
+				   struct timing *timing)
 {
+	const struct optimize_options *options = project->options;
 	const char *program,
 		**parts = arena_alloc(&project->texts.arena, timing->part_count * sizeof(char *));
 	TRY_ALLOC(parts);
 	TRY(stage_build(project, &candidate->build, &program));
 	for (size_t i = 0; i < timing->part_count; i++)
-		parts[i] = load_command(project, loads[i], program);
+		parts[i] =
+			load_command(project, options->bench ?: options->train.items[i], program);
 	TRY_ALLOC(vec_push(&timing->commands, (struct timed_command){.parts = parts}));
 	return NULL;
 }
@@ -51,9 +53,7 @@ static struct error *time_candidates(struct optimization *run, const candidate_v
 				.precision = precision,
 				.survives_failures = true};
 	vec_each(candidate, list)
-		TRY(add_candidate(project, *candidate,
-				  options->bench ? &options->bench : options->train.items,
-				  &timing));
+		TRY(add_candidate(project, *candidate, &timing));
 	if (options->on_step)
 		options->on_step(options->observer, "timing", doing, false);
 	TRY(time_interleaved(&project->runner, &timing));

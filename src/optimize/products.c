@@ -208,8 +208,12 @@ struct error *copy_product(const char *from, const char *to, const char *mirror)
 {
 	TRY(copy_file(from, to));
 	int fd = open(to, O_RDWR | O_CLOEXEC);
-	size_t size = (size_t)MAX(lseek(fd, 0, SEEK_END), 0), length = strlen(mirror);
-	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (fd < 0)
+		return error_from_errno("write", to);
+	off_t end = lseek(fd, 0, SEEK_END);
+	size_t size = (size_t)end, length = strlen(mirror);
+	char *bytes =
+		end > 0 ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
 	struct error *error = bytes == MAP_FAILED ? error_from_errno("write", to) : NULL;
 	close(fd);
 	TRY(error);

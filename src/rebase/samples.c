@@ -136,7 +136,7 @@ static struct error *place_call(struct mover *mover, struct placement caller, ui
 	TRY(move_call(from, location, key, &call));
 	*moved = call.location;
 	/* A linker may give folded instances of a generic function another of their names. */
-	if (call.callee && callee->new &&
+	if (call.callee && callee->old && callee->new &&
 	    callee->new->identity.name != callee->old->identity.name &&
 	    !callee->new->identity.is_numbered)
 		callee->new = call.callee;

@@ -77,7 +77,7 @@ static struct error *move_frame(struct stack_mover *mover, struct pprof_line lin
 	const struct routine *new = routine_partner(old);
 	*moved = (struct moved_frame){
 		.fate = DROPPED, old ? FUNCTION_GONE : NOT_IN_OLD_BINARY, new != NULL, true};
-	if (!new)
+	if (!old || !new)
 		return NULL;
 	struct pprof_function function = *line.function;
 	uint32_t offset = (uint32_t)((uint64_t)line.number - old->line) & UINT16_MAX;

@@ -37,9 +37,8 @@ static bool is_simple(const char *command)
 			at++;
 		else if (quote ? *at == quote : *at == '\'' || *at == '"')
 			quote = quote ? '\0' : *at;
-		else if (!quote && strchr(";|()`\n", *at))
-			return false;
-		else if (!quote && *at == '&' && (at == command || !strchr("<>", at[-1])))
+		else if (!quote && (strchr(";|()`\n", *at) ||
+				    (*at == '&' && (at == command || !strchr("<>", at[-1])))))
 			return false;
 	}
 	return true;
