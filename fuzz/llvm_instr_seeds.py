@@ -26,6 +26,7 @@ def llvm_instr() -> Iterator[bytes]:
     yield instr.raw(rich, flags=instr.IR | instr.CONTEXTS | instr.TEMPORAL, vtables=["_ZTV1A"])
     for version in (1, 3, 7, 11):
         yield instr.indexed(plain, version, flags=0)
+    yield instr.indexed(rich, 14)
     yield with_sections(rich)
     yield instr.text(rich, ":csir\n:entry_first\n:temporal_prof_traces\n1\n1\n1\nmain,g,")
     yield instr.text(plain, "# no flags")

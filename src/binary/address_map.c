@@ -14,6 +14,7 @@ enum {
 	HAS_MEASURED_COUNTS = 1 << 7,
 	KNOWN_FEATURES = (1 << 8) - 1,
 };
+enum { KNOWN_BLOCK_FLAGS = (1 << 5) - 1 };
 
 struct map_reader {
 	struct address_map *map;
@@ -23,6 +24,11 @@ struct map_reader {
 	uint64_t block_count; /* of the function, even where its blocks are left out */
 	bool is_wanted;
 };
+
+static struct error *too_new(struct error *error)
+{
+	return error_fix(error, "use a newer pgokit, or build with clang 23 or earlier");
+}
 
 static void skip_numbers(struct cursor *in, uint64_t count)
 {
@@ -54,6 +60,12 @@ static struct error *read_range(struct map_reader *reader)
 	for (uint64_t i = 0; i < count && !in->failed && !(reader->features & LACKS_BLOCKS); i++) {
 		struct mapped_block block =
 			read_block(reader, reader->version >= FIRST_WITH_GAPS ? end : start, i);
+		if (block.flags > KNOWN_BLOCK_FLAGS && !in->failed)
+			return too_new(error_new(FINDING_UNSUPPORTED,
+						 "offset 0x%" PRIx64
+						 ": a block has the unknown flags 0x%" PRIx32,
+						 cursor_offset(in),
+						 block.flags & ~(uint32_t)KNOWN_BLOCK_FLAGS));
 		end = block.address + block.size;
 		TRY_ALLOC(vec_push(&reader->map->blocks, block));
 	}
@@ -89,12 +101,11 @@ static struct error *read_function(struct map_reader *reader, bool has_version)
 					    : reader->version >= FIRST_WITH_WIDE_FEATURES ? 2
 											  : 1);
 	if (reader->version > NEWEST_VERSION || reader->features > KNOWN_FEATURES)
-		return error_fix(
+		return too_new(
 			error_new(FINDING_UNSUPPORTED,
 				  "offset 0x%" PRIx64
 				  ": version %u with features 0x%x is newer than pgokit knows",
-				  offset, reader->version, reader->features),
-			"use a newer pgokit, or build with clang 22 or earlier");
+				  offset, reader->version, reader->features));
 	size_t first = map->blocks.count;
 	reader->block_count = reader->is_wanted = 0;
 	for (uint64_t ranges = reader->features & HAS_RANGES ? cursor_uleb(in) : 1;

@@ -140,8 +140,8 @@ struct error *bat_read(struct bat *bat, const struct image *image)
 	bat->section = elf_content(&image->elf, BAT_SECTION);
 	bat->window.section = &bat->section;
 	return error_fix_damage(section_error(&bat->section, read_note(bat)),
-				"rewrite it with llvm-bolt 19 or later, and record again: the "
-				"tables of earlier releases cannot be read");
+				"rewrite it with llvm-bolt 19 to 22, and record again: the table "
+				"has no version, and other releases may lay it out differently");
 }
 
 static struct bat_part *hot_part_at(const struct bat *bat, uint64_t address)

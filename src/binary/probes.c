@@ -7,6 +7,7 @@ enum { MAX_ITEM_SIZE = 48, MAX_PROBE_TYPE = 2 };
 
 enum probe_flag {
 	PROBE_TYPE_MASK = 0x0f,	  /* 0 for a block, else a call */
+	PROBE_RESERVED = 0x10,	  /* LLVM has not yet given it a meaning */
 	PROBE_IS_SENTINEL = 0x20, /* not a probe: it names the symbol that addresses start from */
 	PROBE_HAS_DISCRIMINATOR = 0x40,
 	PROBE_IS_RELATIVE = 0x80, /* to the probe before */
@@ -55,6 +56,8 @@ static ALWAYS_INLINE struct error *read_head(struct reader *reader, bool is_inli
 static struct error *refuse_probe(const struct cursor *in, uint8_t flags)
 {
 	TRY(cursor_error(in, "a record"));
+	if (flags & PROBE_RESERVED)
+		return error_damaged(cursor_offset(in), "a probe has the unknown attribute 1");
 	return error_damaged(cursor_offset(in), "a probe has the unknown type %d",
 			     flags & PROBE_TYPE_MASK);
 }
@@ -65,7 +68,7 @@ static ALWAYS_INLINE struct error *read_probe(struct reader *reader, struct prob
 	struct cursor *in = &reader->in;
 	probe->index = (uint32_t)cursor_uleb(in);
 	uint8_t flags = cursor_u8(in);
-	if (!LIKELY((flags & PROBE_TYPE_MASK) <= MAX_PROBE_TYPE))
+	if (!LIKELY((flags & (PROBE_TYPE_MASK | PROBE_RESERVED)) <= MAX_PROBE_TYPE))
 		return refuse_probe(in, flags);
 	if (LIKELY(flags & PROBE_IS_RELATIVE)) {
 		reader->address += (uint64_t)cursor_sleb(in);

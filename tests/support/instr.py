@@ -145,7 +145,9 @@ def indexed(functions: Sequence[Function], version: int, flags: int = IR) -> byt
     bucket = struct.pack("<H", len(functions))
     for function in functions:
         data = words(function.hash, *[len(function.counters)] * (version >= 2), *function.counters)
-        if version >= 11:
+        if version >= 14:
+            data += words(len(function.bitmap)) + padded(function.bitmap) + words(0)
+        elif version >= 11:
             data += words(len(function.bitmap), *function.bitmap)
         if version >= 3:
             data += value_data(function, {other.name: md5(other.name) for other in functions})

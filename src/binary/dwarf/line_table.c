@@ -202,6 +202,8 @@ static struct error *read_header(struct cursor *table, uint8_t offset_size, stru
 {
 	uint64_t offset = cursor_offset(table);
 	uint16_t version = cursor_u16(table);
+	if (!table->failed)
+		TRY(check_dwarf_version(offset, version));
 	if (version >= 5)
 		cursor_u16(table); /* the sizes of addresses and of segment selectors */
 	struct cursor in = cursor_take(table, cursor_number(table, offset_size));
@@ -215,7 +217,7 @@ static struct error *read_header(struct cursor *table, uint8_t offset_size, stru
 	header->operand_counts = cursor_skip(&in, header->opcode_base - 1U);
 	header->version = (uint8_t)version;
 	header->lists = in;
-	if (in.failed || version < 2 || version > 5 || header->line_range == 0)
+	if (in.failed || header->line_range == 0)
 		return error_damaged(offset, "a line table's header is invalid");
 	return NULL;
 }

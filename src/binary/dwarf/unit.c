@@ -78,14 +78,22 @@ struct error *dwarf_file_find_next_unit(struct dwarf_file *file, struct dwarf_re
 	return NULL;
 }
 
+struct error *check_dwarf_version(uint64_t offset, unsigned version)
+{
+	if (version >= 2 && version <= 5)
+		return NULL;
+	return error_fix(error_damaged(offset, "DWARF version %u is unknown", version),
+			 "build with -gdwarf-5, or use a newer pgokit");
+}
+
 struct error *unit_read_header(struct unit *unit, struct dwarf_reader *reader, uint64_t offset)
 {
 	struct cursor in;
 	TRY(read_extent(unit, reader, offset, &in));
 	uint16_t version = cursor_u16(&in);
-	if (version < 2 || version > 5)
-		return unit_error(unit,
-				  error_damaged(offset, "DWARF version %d is unknown", version));
+	struct error *error = check_dwarf_version(offset, version);
+	if (error)
+		return unit_error(unit, error);
 	unit->format.version = (uint8_t)version;
 
 	unit->type = version >= 5 ? cursor_u8(&in) : DW_UT_compile;

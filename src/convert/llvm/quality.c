@@ -48,6 +48,20 @@ static struct error *measure_function(struct measures *measures,
 	return NULL;
 }
 
+/* Rust 1.98 renamed it. A producer reads "clang LLVM (rustc version 1.96.0 (...))". */
+static const char *rustc_flag(const struct debug_info *debug)
+{
+	static const char prefix[] = "rustc version 1.";
+	vec_each(function, &debug->functions) {
+		const char *at = function->producer ? strstr(function->producer, prefix) : NULL;
+		if (at)
+			return strtoul(at + strlen(prefix), NULL, 10) >= 98
+				       ? "-Zdebuginfo-for-profiling"
+				       : "-Zdebug-info-for-profiling";
+	}
+	return "-Zdebug-info-for-profiling, or from 1.98 -Zdebuginfo-for-profiling";
+}
+
 struct error *measure_quality(struct generator *generator)
 {
 	const struct sample_profile *profile = generator->profile;
@@ -71,7 +85,7 @@ struct error *measure_quality(struct generator *generator)
 				    " lines of its sampled functions, so blocks on one line "
 				    "share a count",
 				    generator->conversion->image->dwarf_file->path, lines),
-			  "build with -fdebug-info-for-profiling (rustc: "
-			  "-Zdebug-info-for-profiling), and record again; "
-			  "for GCC, give -f gcc, which needs neither"));
+			  "build with -fdebug-info-for-profiling (rustc: %s), and record again; "
+			  "for GCC, give -f gcc, which needs neither",
+			  rustc_flag(&generator->debug)));
 }

@@ -23,7 +23,19 @@ static struct error *convert_all(struct attempt *attempt, const struct step *ste
 	return NULL;
 }
 
-/* Both of rustc's options have had two names. */
+/* "-Cname" or "-Zname", as the first line of `help` of the form "-C   name=val" has it; or NULL. */
+static const char *listed_option(struct project *project, const char *help, const char *name)
+{
+	for (const char *at = help; *at; at = strchrnul(at, '\n')) {
+		at += strspn(at, " \n");
+		if ((starts_with(at, "-C ") || starts_with(at, "-Z ")) &&
+		    starts_with(at + 2 + strspn(at + 2, " "), TEXT("%s=", name)))
+			return TEXT("%.2s%s", at, name);
+	}
+	return NULL;
+}
+
+/* rustc renames its options, and moves them from -Z to -C as they become stable. */
 static struct error *ask_rustc(struct project *project, const char **for_profiling,
 			       const char **use)
 {
@@ -31,11 +43,9 @@ static struct error *ask_rustc(struct project *project, const char **for_profili
 		*rustc = quoted(&project->texts, project->toolchain.compilers[FAMILY_RUSTC]->real);
 	TRY(ask_shell(&project->texts, &project->runner, project->root,
 		      TEXT("%s -C help; RUSTC_BOOTSTRAP=1 %s -Z help", rustc, rustc), &help));
-	const char *first = strstr(help, " profile-sample-use="), *unstable = strstr(help, "-Z ");
-	*use = first && unstable && first < unstable ? "-Cprofile-sample-use="
-						     : "-Zprofile-sample-use=";
-	*for_profiling = strstr(help, " debuginfo-for-profiling=") ? "-Zdebuginfo-for-profiling"
-								   : "-Zdebug-info-for-profiling";
+	*use = listed_option(project, help, "profile-sample-use") ?: "-Zprofile-sample-use";
+	*for_profiling = listed_option(project, help, "debuginfo-for-profiling")
+				 ?: "-Zdebug-info-for-profiling";
 	return NULL;
 }
 
@@ -62,7 +72,7 @@ static struct error *make(struct attempt *attempt)
 		add_flags(project, &flags[FAMILY_CLANG],
 			  "-fprofile-sample-use=" PROFILE(NAME, LLVM_PROFILE) " " CLANG_USE_FLAGS);
 		add_flags(project, &flags[FAMILY_RUSTC],
-			  TEXT("%s%s", rustc_use, PROFILE(NAME, LLVM_PROFILE)));
+			  TEXT("%s=%s", rustc_use, PROFILE(NAME, LLVM_PROFILE)));
 	}
 	return build_candidate(project, NAME, recipe, &attempt->build);
 }

@@ -33,6 +33,12 @@ static bool scan_word(const char **at, const char *word)
 	return true;
 }
 
+/* BOLT renamed it after release 23. */
+static bool scan_no_lbr(const char **at)
+{
+	return scan_word(at, "no_lbr") || scan_word(at, "no_brstack");
+}
+
 static bool is_flag(char character)
 {
 	return character >= '0' && character < '0' + FDATA_FLAG_COUNT;
@@ -43,7 +49,7 @@ bool fdata_recognise(const uint8_t *head, size_t size)
 	const char *at = (const char *)head;
 	scan_text(&at, BYTE_ORDER_MARK);
 	at += strspn(at, " \t\r\n");
-	if (scan_word(&at, "no_lbr") || scan_word(&at, "boltedcollection"))
+	if (scan_no_lbr(&at) || scan_word(&at, "boltedcollection"))
 		return true;
 	if (!is_flag(at[0]) || at[1] != ' ')
 		return false;
@@ -181,7 +187,7 @@ static struct error *read_mode(struct reader *reader, const char *line)
 		profile->is_bolted = true;
 		return NULL;
 	}
-	if (!scan_word(&at, "no_lbr"))
+	if (!scan_no_lbr(&at))
 		return lines_error(&reader->lines, "a record, no_lbr or boltedcollection", line);
 	profile->is_no_lbr = true;
 	for (scan_blanks(&at); *at; scan_blanks(&at)) {

@@ -20,10 +20,16 @@ enum {
 	INDEXED_VTABLES = 12,
 	INDEXED_HEAP_ARRAYS = 12,  /* its readers take the MemProf sections that pgokit writes */
 	INDEXED_SHORT_HASHES = 13, /* the front end clears the top four bits of its hashes */
-	INDEXED_NEWEST = 13,
+	INDEXED_UNIFORMITY = 14,   /* of a GPU's blocks; and bitmaps take a byte for a byte */
+	INDEXED_NEWEST = 14,
+	/* Version 14 adds nothing that pgokit keeps, and fewer releases read it. */
+	INDEXED_NEWEST_WRITTEN = 13,
 };
 
 enum { NAME_SEPARATOR = 1, MAX_VALUES_PER_SITE = 255 };
+
+/* Of the word at offset 8 of an indexed profile: its version, and flags in the upper half. */
+MUST_CHECK struct error *instr_check_indexed_version(uint64_t word);
 
 #define EXTERNAL_SYMBOL "** External Symbol **"
 

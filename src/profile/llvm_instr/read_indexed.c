@@ -51,13 +51,30 @@ static struct error *skip_summary(struct instr_reader *reader)
 static struct error *read_bitmap(struct instr_reader *reader, struct cursor *in)
 {
 	struct instr_profile *profile = reader->profile;
-	struct cursor words = cursor_take(in, saturating_multiply(cursor_u64(in), 8));
-	while (cursor_left(&words) > 0) {
-		TRY_ALLOC(vec_push(&reader->bitmap, (uint8_t)cursor_u64(&words)));
+	size_t width = profile->indexed_version >= INDEXED_UNIFORMITY ? 1 : 8;
+	uint64_t size = saturating_multiply(cursor_u64(in), width);
+	struct cursor bytes = cursor_take(in, size);
+	cursor_skip(in, padding_after(size));
+	while (cursor_left(&bytes) > 0) {
+		TRY_ALLOC(vec_push(&reader->bitmap, (uint8_t)cursor_number(&bytes, width)));
 		profile->bitmaps = profile->indexed_version == INDEXED_BITMAPS ? BITMAPS_OF_LLVM_18
 									       : BITMAPS_OF_LLVM_19;
 	}
 	return cursor_error(in, "a function's bitmap");
+}
+
+/* Only a GPU's code has any. They steer its compiler, and pgokit could not write them again. */
+static struct error *check_no_uniformity(struct cursor *in, const struct instr_name *name)
+{
+	uint64_t offset = cursor_offset(in), size = cursor_u64(in);
+	cursor_skip(in, size);
+	TRY(cursor_error(in, "a function's uniformity bits"));
+	if (size == 0)
+		return NULL;
+	return error_fix(error_new(FINDING_UNSUPPORTED,
+				   "offset 0x%" PRIx64 ": %s has a GPU's uniformity bits", offset,
+				   name->text),
+			 "merge it with llvm-profdata");
 }
 
 static struct error *read_record(struct instr_reader *reader, struct cursor *in,
@@ -76,6 +93,8 @@ static struct error *read_record(struct instr_reader *reader, struct cursor *in,
 	TRY_ALLOC(vec_append(&reader->counters, counters, count));
 	if (version >= INDEXED_BITMAPS)
 		TRY(read_bitmap(reader, in));
+	if (version >= INDEXED_UNIFORMITY)
+		TRY(check_no_uniformity(in, name));
 	if (version >= INDEXED_VALUES)
 		TRY(instr_read_values(reader, in, shape.site_counts));
 	return instr_add_record(reader, name, &shape);
@@ -169,6 +188,17 @@ static struct error *read_traces(struct instr_reader *reader)
 	return NULL;
 }
 
+struct error *instr_check_indexed_version(uint64_t word)
+{
+	uint32_t version = (uint32_t)word;
+	if (version > 0 && version <= INDEXED_NEWEST)
+		return instr_check_flags(word - version);
+	return error_fix(error_new(FINDING_UNSUPPORTED,
+				   "offset 0x8: indexed version %" PRIu32 " is not among 1 to %d",
+				   version, INDEXED_NEWEST),
+			 "use a newer pgokit, or convert it with `llvm-profdata merge --text`");
+}
+
 static struct error *read_version(struct instr_reader *reader, uint64_t *table_offset)
 {
 	struct instr_profile *profile = reader->profile;
@@ -183,16 +213,10 @@ static struct error *read_version(struct instr_reader *reader, uint64_t *table_o
 	profile->storage = STORED_INDEXED;
 	profile->indexed_version = (uint32_t)word;
 	profile->flags = (word - profile->indexed_version) & ~(INSTR_CORRELATED | INSTR_MEMPROF);
-	if (profile->indexed_version == 0 || profile->indexed_version > INDEXED_NEWEST)
-		return error_fix(error_new(FINDING_UNSUPPORTED,
-					   "offset 0x8: indexed version %" PRIu32
-					   " is not among 1 to %d",
-					   profile->indexed_version, INDEXED_NEWEST),
-				 "use a newer pgokit, or convert it with `llvm-profdata merge "
-				 "--text`");
+	TRY(instr_check_indexed_version(word));
 	if (hash_type != 0)
 		return error_damaged(24, "the hash type is %" PRIu64 ", not MD5", hash_type);
-	return instr_check_flags(profile->flags);
+	return NULL;
 }
 
 static struct error *read_section_offsets(struct instr_reader *reader, section_vec *sections)

@@ -11,12 +11,12 @@ enum {
 	RELEASE_OF_LOOP_ENTRIES = 20,
 };
 
-/* A release reads its own indexed version and all earlier ones. LLVM 23's, 14, is unknown. */
+/* A release reads its own indexed version and all earlier ones. */
 static const struct release {
 	uint32_t number, raw_version, indexed_version;
 } releases[] = {
 	{OLDEST_RELEASE, 8, 7}, {15, 8, 8},   {16, 8, 9},   {17, 8, 10}, {18, 9, 11},
-	{19, 10, 12},		{22, 10, 13}, {23, 11, 13},
+	{19, 10, 12},		{22, 10, 13}, {23, 11, 14},
 };
 
 /*
@@ -92,7 +92,7 @@ static uint32_t choose_version(const struct instr_profile *profile, uint64_t rel
 	/* Readers take the meaning of hashes and bitmaps from the version, so it cannot rise. */
 	if (instr_is_of_old_front_end(profile))
 		return MAX(profile->indexed_version, INDEXED_SUMMARY);
-	uint32_t newest = INDEXED_NEWEST;
+	uint32_t newest = INDEXED_NEWEST_WRITTEN;
 	if (profile->bitmaps == BITMAPS_OF_LLVM_18)
 		newest = INDEXED_BITMAPS;
 	else if (hashes.long_digests > 0 && profile->indexed_version < INDEXED_SHORT_HASHES)

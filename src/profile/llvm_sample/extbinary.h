@@ -9,6 +9,8 @@
 #define BINARY_MAGIC 0x5350524f463432ffU
 #define COMPACT_BINARY_MAGIC 0x5350524f46343202U
 #define EXTBINARY_VERSION 103
+/* It differs only in flags that it may have. */
+#define EXTBINARY_NEWEST_VERSION 104
 
 enum extbinary_section_type {
 	SECTION_SUMMARY = 1,
@@ -17,7 +19,7 @@ enum extbinary_section_type {
 	SECTION_FUNCTION_OFFSETS = 4,
 	SECTION_METADATA = 5,
 	SECTION_CONTEXTS = 6,
-	SECTION_FUNCTIONS = 32,
+	SECTION_FUNCTIONS = 32, /* every later type holds functions too */
 };
 
 #define SECTION_COMPRESSED ((uint64_t)1 << 0)
@@ -36,6 +38,9 @@ enum extbinary_section_type {
 #define NAMES_MD5 SECTION_FLAG(0)
 #define NAMES_FIXED_LENGTH SECTION_FLAG(1)
 #define NAMES_UNIQUE_SUFFIX SECTION_FLAG(2)
+/* These came after LLVM 23, and are refused. */
+#define NAMES_INDEXED SECTION_FLAG(3)
+#define SYMBOL_LIST_MD5 SECTION_FLAG(0)
 
 struct extbinary_section {
 	uint64_t type, flags, offset, size;

@@ -101,12 +101,26 @@ static struct error *read_section(struct record_reader *reader,
 	return error_at(read_content(reader, section, &in), "%s section, once decompressed", title);
 }
 
+static struct error *needs_other_option(uint64_t offset, const char *what, const char *option)
+{
+	return error_fix(error_new(FINDING_UNSUPPORTED,
+				   "offset 0x%" PRIx64 ": %s, which pgokit does not read", offset,
+				   what),
+			 "write it with llvm-profdata again, without %s", option);
+}
+
 static struct error *check_section(const struct extbinary_section *section, uint64_t offset,
 				   unsigned *stage)
 {
 	const struct section_type *type = &section_types[section->type];
 	uint64_t unknown =
 		section->flags & ~(type->known_flags | SECTION_COMPRESSED | SECTION_FLAT);
+	if (section->type == SECTION_NAMES && unknown == NAMES_INDEXED)
+		return needs_other_option(offset, "the names are in MD5-indexed tables",
+					  "--md5-indexed-tables");
+	if (section->type == SECTION_SYMBOL_LIST && unknown == SYMBOL_LIST_MD5)
+		return needs_other_option(offset, "the symbol list is of MD5 hashes",
+					  "--md5-prof-sym-list");
 	if (unknown)
 		return too_new(error_new(FINDING_UNSUPPORTED,
 					 "offset 0x%" PRIx64
@@ -143,6 +157,11 @@ static struct error *read_sections(struct record_reader *reader, struct cursor *
 		if (section.type < ARRAY_SIZE(section_types) && section_types[section.type].title) {
 			TRY(check_section(&section, offset, &stage));
 			TRY(read_section(reader, &section, file));
+		} else if (section.type > SECTION_FUNCTIONS) {
+			return too_new(error_new(FINDING_UNSUPPORTED,
+						 "offset 0x%" PRIx64 ": functions are in a section "
+						 "of the unknown type %" PRIu64,
+						 offset, section.type));
 		} else {
 			TRY(warn(warnings,
 				 too_new(error_new(FINDING_UNKNOWN_SECTION,
@@ -173,11 +192,12 @@ struct error *sample_profile_read_binary(const struct summing *into, struct stre
 	if (magic != EXTBINARY_MAGIC && magic != BINARY_MAGIC)
 		return too_new(error_new(FINDING_UNSUPPORTED,
 					 "offset 0x0: the encoding %u is unknown", (uint8_t)magic));
-	if (version != EXTBINARY_VERSION)
+	if (version < EXTBINARY_VERSION || version > EXTBINARY_NEWEST_VERSION)
 		return too_new(error_new(FINDING_UNSUPPORTED,
 					 "offset 0x%" PRIx64 ": the version is %" PRIu64
-					 ", and only %d is known",
-					 version_offset, version, EXTBINARY_VERSION));
+					 ", and only %d and %d are known",
+					 version_offset, version, EXTBINARY_VERSION,
+					 EXTBINARY_NEWEST_VERSION));
 	if (magic == EXTBINARY_MAGIC)
 		return read_sections(&reader, &in, &file, stream->name, warnings);
 

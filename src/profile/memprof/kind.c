@@ -175,8 +175,8 @@ static struct error *finish(void *model, struct merging *merging)
 
 static void name_readers(const void *model, struct readers *readers)
 {
-	static const char *const releases[] = {"clang 19", "clang 19", "clang 19 to 22",
-					       "clang 19 to 22", "clang 21 or later"};
+	static const char *const releases[] = {"clang 19", "clang 19", "clang 19 to 23",
+					       "clang 19 to 23", "clang 21 or later"};
 	const struct memprof *profile = model;
 	bool is_indexed = profile->storage == MEMPROF_INDEXED;
 	put_text(&readers->text,

@@ -29,8 +29,10 @@ struct error *memprof_read(struct stream *in, struct memprof *profile)
 				 "convert it with `iconv -f UTF-16 -t UTF-8`");
 	if (magic != MEMPROF_RAW_MAGIC && magic != INDEXED_MAGIC)
 		return no_memprof_data(in->head_size ? "not a MemProf profile" : "an empty file");
-	if (magic == INDEXED_MAGIC &&
-	    !(load_number(in->head + AT_INDEXED_VERSION, 8) & HAS_MEMPROF_SECTION))
+	uint64_t version = load_number(in->head + AT_INDEXED_VERSION, sizeof(version));
+	if (magic == INDEXED_MAGIC)
+		TRY(instr_check_indexed_version(version));
+	if (magic == INDEXED_MAGIC && !(version & HAS_MEMPROF_SECTION))
 		return no_memprof_data("an indexed profile without MemProf data, as llvm-profdata "
 				       "also leaves when it merges an indexed one");
 

@@ -4,7 +4,7 @@
 #include "profile/memprof/read.h"
 #include "profile/memprof/stack_array.h"
 
-/* Version 3 is the one that LLVM 19 and 22 both read. */
+/* Version 3 is the one that LLVM 19 to 23 all read. */
 enum { USUAL_VERSION = 3, OLDEST_READER = 19, VERSION_WITH_CALLEES = 4, ITS_OLDEST_READER = 21 };
 enum { HEADER_WORDS = 9, SUMMARY_FIELDS = 6, EMPTY_TABLE_WORDS = 3 };
 /* The header, and then a summary and a table of counters that are empty. */

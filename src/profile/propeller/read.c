@@ -3,6 +3,8 @@
 #include "profile/propeller/clusters.h"
 #include "profile/word_lists.h"
 
+enum { NEWEST_VERSION = 1 };
+
 struct cluster_reader {
 	struct cluster_profile *profile;
 	struct lines lines;
@@ -14,11 +16,26 @@ static void cluster_reader_deinit(struct cluster_reader *reader)
 	lines_deinit(&reader->lines);
 }
 
+/* A whole line, such as "v1". */
+static bool scan_version(const char **at, uint64_t *version)
+{
+	const char *next = *at;
+	if (!scan_text(&next, "v") || !scan_decimal(&next, version) ||
+	    strspn(next, " \t") != strcspn(next, "\r\n"))
+		return false;
+	*at = strchrnul(next, '\n');
+	return true;
+}
+
 bool clusters_recognise(const uint8_t *head, UNUSED size_t size)
 {
 	const char *at = skip_comments((const char *)head);
-	if (scan_text(&at, "v1"))
-		return strspn(at, " \t") == strcspn(at, "\r\n");
+	uint64_t version;
+	if (scan_version(&at, &version)) {
+		/* A link order may start with a function named v2, but has no spaces. */
+		const char *next = skip_comments(at);
+		return version == NEWEST_VERSION || (next[0] && next[1] == ' ');
+	}
 	return at[0] == '!' && at[1] != '!' &&
 	       starts_with(skip_comments(strchrnul(at, '\n')), "!!");
 }
@@ -107,9 +124,16 @@ struct error *clusters_read(struct stream *in, void *model, UNUSED struct warnin
 	SCOPED(cluster_reader_deinit) struct cluster_reader reader = {model, .lines.stream = in};
 	const char *line;
 	TRY(next_listed_line(&reader.lines, &line));
-	reader.profile->version = line && strcmp(line, "v1") == 0;
-	if (reader.profile->version)
+	uint64_t version = 0;
+	if (line && scan_version(&line, &version))
 		TRY(next_listed_line(&reader.lines, &line));
+	if (version > NEWEST_VERSION)
+		return error_fix(error_new(FINDING_UNSUPPORTED,
+					   "the cluster file is of version %" PRIu64
+					   ", and the newest known is %d",
+					   version, NEWEST_VERSION),
+				 "use a newer pgokit");
+	reader.profile->version = version == NEWEST_VERSION;
 	while (line) {
 		if (*line != '@')
 			TRY(read_line(&reader, line));

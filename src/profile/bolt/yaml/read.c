@@ -50,9 +50,15 @@ static struct error *read_version(struct parser *parser, UNUSED void *unused)
 
 static struct error *read_flag(struct parser *parser, void *flags)
 {
+	/* BOLT renamed `lbr` after release 23. */
+	const char *word = parser_scalar(parser);
+	if (word && strcmp(word, "brstack") == 0) {
+		*(uint32_t *)flags |= BOLT_BRANCHES;
+		return NULL;
+	}
 	size_t index;
-	TRY(parse_choice(parser, bolt_flag_names, BOLT_FLAG_COUNT, "lbr, sample or memevent",
-			 &index));
+	TRY(parse_choice(parser, bolt_flag_names, BOLT_FLAG_COUNT,
+			 "lbr, brstack, sample or memevent", &index));
 	*(uint32_t *)flags |= 1U << index;
 	return NULL;
 }
