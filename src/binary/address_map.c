@@ -61,11 +61,10 @@ static struct error *read_range(struct map_reader *reader)
 		struct mapped_block block =
 			read_block(reader, reader->version >= FIRST_WITH_GAPS ? end : start, i);
 		if (block.flags > KNOWN_BLOCK_FLAGS && !in->failed)
-			return too_new(error_new(FINDING_UNSUPPORTED,
-						 "offset 0x%" PRIx64
-						 ": a block has the unknown flags 0x%" PRIx32,
-						 cursor_offset(in),
-						 block.flags & ~(uint32_t)KNOWN_BLOCK_FLAGS));
+			return too_new(error_new(
+				FINDING_UNSUPPORTED,
+				"offset 0x%" PRIx64 ": a block has the unknown flags 0x%" PRIx32,
+				cursor_offset(in), block.flags & ~(uint32_t)KNOWN_BLOCK_FLAGS));
 		end = block.address + block.size;
 		TRY_ALLOC(vec_push(&reader->map->blocks, block));
 	}

@@ -94,18 +94,22 @@ run_c_compiler() {
 }
 
 run_rustc() {
-	crate='' optimised=0 lines='' previous=''
+	crate='' output='' source='' optimised=0 lines='' previous=''
 	for word; do
 		[ "$previous" != --crate-name ] || crate=$word
+		[ "$previous" != -o ] || output=${word##*/}
 		previous=$word
 		case $word in
 		--print* | -vV | -V | --version) exec "$real" "$@" ;;
+		*.rs) source=${word##*/} ;;
 		-O | *opt-level=[123sz]) optimised=1 ;;
 		*debuginfo=0 | *debuginfo=none) lines='' ;;
 		-g | *debuginfo=[12] | *debuginfo=full | *debuginfo=limited) lines=1 ;;
 		esac
 	done
-	note compile "$optimised" "$crate"
+	# The names of its objects start with this.
+	crate=${output:-${crate:-$source}}
+	note compile "$optimised" "${crate%%[-.]*}"
 	# Cargo does not optimise build scripts and macros, which are no part of the program.
 	[ "$optimised" = 1 ] || PGOKIT_GCC='' PGOKIT_CLANG='' PGOKIT_LINK='' exec "$real" "$@"
 	if [ -n "${PGOKIT_SYMBOLS-}" ]; then

@@ -78,7 +78,7 @@ def test_targets_of_indirect_calls_need_llvm_21(write, tmp_path):
     assert "[ 0x7 ]" in run("llvm-profdata", "show", "--memory", tmp_path / "again").stdout
     assert finding_ids(report("merge", "-o", tmp_path / "old", "--llvm-version", 19,
                               tmp_path / "new")) == ["values-left-out"]
-    assert "clang 19 to 22" in pgokit("doctor", tmp_path / "old").stdout
+    assert "clang 19 to 23" in pgokit("doctor", tmp_path / "old").stdout
 
 
 def accesses(path):

@@ -11,7 +11,7 @@ import pytest
 from support.peers import llvm_profgen
 from support.profiles import assert_agreement, llvm_counts, read_llvm
 from support.programs import build_id, sections
-from support.tools import convert, run
+from support.tools import convert, pgokit, run
 from support.variants import Variant, case, recorded
 
 # A fixed build id lets one recording serve builds that differ only in their debug information.
@@ -128,6 +128,13 @@ def test_dwp_packages(subject, tmp_path, packing):
         part.unlink()
     assert_same_profiles(subject, binary)
     assert_same_profiles(subject, binary, "--dwp", package.rename(tmp_path / "elsewhere"))
+
+    index = tmp_path / "index"
+    run("llvm-objcopy", f"--dump-section=.debug_cu_index={index}", tmp_path / "elsewhere", package)
+    index.write_bytes(b"\6" + index.read_bytes()[1:])
+    run("llvm-objcopy", f"--update-section=.debug_cu_index={index}", package)
+    assert "version 6 is unknown" in pgokit("convert", "-b", binary, "-f", "llvm", "-o",
+                                            tmp_path / "out", subject.recording, status=2).stderr
 
 
 @compilers("gcc", "g++")

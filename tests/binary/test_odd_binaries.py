@@ -68,6 +68,15 @@ def test_a_damaged_line_table_is_named(toy, tmp_path):
     assert convert(toy, "bolt", binary=tmp_path / "toy").text == convert(toy, "bolt").text
 
 
+def test_a_line_table_of_a_newer_version_is_named(toy, tmp_path):
+    table = tmp_path / "table"
+    run("objcopy", f"--dump-section=.debug_line={table}", toy.path, tmp_path / "toy")
+    store(table, table.read_bytes()[:4] + b"\6" + table.read_bytes()[5:])
+    run("objcopy", f"--update-section=.debug_line={table}", toy.path, tmp_path / "toy")
+    assert "DWARF version 6" in toy.refusal("damaged-debug-info", perfdata.file(toy.records(3)),
+                                            binary=tmp_path / "toy", format="llvm")
+
+
 def test_a_linked_debug_file_with_zdebug_sections(toy, tmp_path):
     """https://github.com/google/autofdo/issues/63
     https://github.com/google/autofdo/issues/167"""

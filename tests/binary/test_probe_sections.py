@@ -154,11 +154,12 @@ def test_sections_cut_at_any_byte(callers, tmp_path):
 @pytest.mark.parametrize("function", ["inner", "fatal"], ids=["sampled", "skimmed"])
 @pytest.mark.parametrize(("rest", "cause"), [
     (b"\1\0" + bytes([1, RELATIVE | 3, 0]), "unknown type 3"),
+    (b"\1\0" + bytes([1, RELATIVE | 0x10, 0]), "unknown attribute 1"),
     (b"\1\0" + bytes([1, 0]) + words(0x1000)[:7], "a record"),
     (leb(1 << 62) + b"\0" + bytes([1, RELATIVE, 0]), "a record"),
     (b"\0" + leb(1 << 62), "a record"),
     (b"\xff" * 100, "a record"),
-], ids=["type", "cut-address", "probe-count", "callee-count", "endless-number"])
+], ids=["type", "attribute", "cut-address", "probe-count", "callee-count", "endless-number"])
 def test_a_damaged_record(callers, tmp_path, function, rest, cause):
     damaged = callers.records() + words(guid(function)) + rest
     assert cause in refusal(callers.with_probes(tmp_path, damaged))

@@ -184,10 +184,11 @@ def test_each_version_of_the_map(tmp_path, version, features):
 
 @pytest.mark.parametrize("data, options, recording, id", [
     (address_map(6), [], RUN, "unsupported"), (address_map(5, 0x100), [], RUN, "unsupported"),
+    (address_map(2)[:-1] + b"\x21", [], RUN, "unsupported"),
     (address_map(2)[:-1], [], RUN, "damaged"), (b"", [], RUN, "no-address-map"),
     (address_map(2), ["--ip-samples"], "E cycles\nS 10000 5\n", "no-branch-stacks"),
     (address_map(2), ["--ld-profile", "out"], RUN, "usage"),
-    (address_map(2), ["--ld-profile", "run"], RUN, "usage")], ids=range(7))
+    (address_map(2), ["--ld-profile", "run"], RUN, "usage")], ids=range(8))
 def test_refusals_write_neither_file(tmp_path, data, options, recording, id):
     with_map(tmp_path, data)
     store(tmp_path / "run", recording)

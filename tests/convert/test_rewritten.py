@@ -147,7 +147,7 @@ def test_refusals(pair, tmp_path):
     data = bytearray(pair.rewritten.read_bytes())
     data[data.index(b"\1\0\0\0BOLT\0") - 4] += 4  # the note's size
     id, fix = refusal(store(tmp_path / "older", bytes(data)), format="bolt")
-    assert id == "damaged" and "llvm-bolt 19 or later" in fix
+    assert id == "damaged" and "llvm-bolt 19 to 22" in fix
 
 
 @cases("g++")

@@ -73,6 +73,12 @@ def test_indexed_versions(merge, version):
     assert merge(content, format="llvm-instr")[8] == max(version, 7)
 
 
+def test_indexed_version_14_is_written_as_13(merge):
+    functions = [*PROGRAM, WITH_BITMAP]
+    content = merge(instr.indexed(functions, 14), format="llvm-instr")
+    assert content[8] == 13 and merge.by_llvm(content) == functions
+
+
 def test_concatenated_profiles_add_up(merge):
     first, second = Function("f", 1, [1, 2], bitmap=b"\1"), Function("f", 1, [10, 20], bitmap=b"\4")
     content = instr.raw([first]) + bytes(16) + instr.raw([*PROGRAM, second])
@@ -185,7 +191,7 @@ RAW, INDEXED = instr.raw(PROGRAM), instr.indexed(PROGRAM, 12)
 REFUSALS = {
     "raw version 12 is not among 8 to 11": patched(RAW, 8, 12),
     "raw version 7": patched(RAW, 8, 7),
-    "indexed version 14": patched(INDEXED, 8, 14),
+    "indexed version 0": patched(INDEXED, 8, 0),
     "offset 0x8: the version has unknown flags": patched(RAW, 8, 1 << 40 | 10),
     "big-endian": RAW[7::-1] + RAW[8:],
     "correlation with debug information": instr.raw(PROGRAM, flags=IR | instr.CORRELATED),
@@ -221,7 +227,8 @@ def test_what_cannot_be_written_is_refused(merge):
 
 
 def test_every_cut_is_noticed(merge):
-    cuts = [content[:size] for content in (RAW, merge(RAW, format="llvm-instr"))
+    cuts = [content[:size] for content in (RAW, merge(RAW, format="llvm-instr"),
+                                           instr.indexed([WITH_BITMAP], 14))
             for size in range(8, len(content))]
     result = pgokit("merge", "--json", "--keep-going", "-o", merge.output, *merge.files(RAW, *cuts))
     assert len(json.loads(result.stdout)["skipped"]) == len(cuts)

@@ -220,7 +220,7 @@ def test_cut_files(options):
 
 
 @pytest.mark.parametrize("offset, byte, message", [
-    (9, 104, "the version is 104"), (TABLE + 15, 1, "summary section has the unknown flags"),
+    (9, 102, "the version is 102"), (TABLE + 15, 1, "summary section has the unknown flags"),
     (0, 0x82, "compact binary")])
 def test_unknown_binary(offset, byte, message):
     profdata("--extbinary", save("a.prof", text(1)), "-o", "a")
@@ -232,8 +232,8 @@ def test_unknown_binary(offset, byte, message):
 def test_an_unknown_section_is_reported_with_its_file():
     profdata("--extbinary", save("a.prof", text(1)), "-o", "a")
     data = bytearray(load("a"))
-    data[TABLE] = 99
-    assert "odd: a section of the unknown type 99" in pgokit("show", save("odd", data)).stderr
+    data[TABLE] = 19
+    assert "odd: a section of the unknown type 19" in pgokit("show", save("odd", data)).stderr
 
 
 @pytest.mark.parametrize("release", [14, 19, 22])

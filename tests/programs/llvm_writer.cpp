@@ -22,7 +22,7 @@ struct StringRef {
 };
 /* A destructor makes a value be returned in memory, as LLVM's are. */
 struct InMemory {
-	~InMemory(){};
+	~InMemory() {};
 };
 struct Error : InMemory {
 	void *failure;
@@ -40,7 +40,8 @@ template <class> struct function_ref {
 	void (*call)(void *, Error);
 	void *context;
 };
-struct MemoryBuffer {};
+struct MemoryBuffer {
+};
 struct LLVMContext;
 struct NamedInstrProfRecord;
 struct raw_fd_ostream : Room {
@@ -83,7 +84,8 @@ namespace sampleprof
 {
 enum FSDiscriminatorPass { Base };
 enum SampleProfileFormat { SPF_Ext_Binary = 4 };
-struct SampleProfileMap {};
+struct SampleProfileMap {
+};
 struct SampleProfileReader {
 	void *vtable;
 	SampleProfileMap profiles;

@@ -342,9 +342,10 @@ struct error *debug_info_fault(const struct debug_info *info, const struct image
 			"name their package with --dwp");
 	if (!damaged->count)
 		return NULL;
-	struct error *fault = error_new(
-		FINDING_DAMAGED_DEBUG_INFO, "%zu unit%s of debug information could not be read (%s)",
-		damaged->count, plural(damaged->count), damaged->first->message);
+	struct error *fault =
+		error_new(FINDING_DAMAGED_DEBUG_INFO,
+			  "%zu unit%s of debug information could not be read (%s)", damaged->count,
+			  plural(damaged->count), damaged->first->message);
 	if (damaged->first->fix)
 		return error_fix(fault, "%s", damaged->first->fix);
 	return error_fix(fault, "rebuild %s; `llvm-dwarfdump --verify` shows what is wrong with it",

@@ -124,7 +124,8 @@ static struct error *search_package(struct split_unit *split, const struct split
 	index.version = cursor_u32(&in);
 	if (index.version != 2 && index.version != 5)
 		return section_error(&sources->index,
-				     error_damaged(0, "the package's version %" PRIu32 " is unknown",
+				     error_damaged(0,
+						   "the package's version %" PRIu32 " is unknown",
 						   index.version));
 	index.columns = cursor_u32(&in);
 	cursor_u32(&in); /* the number of units */

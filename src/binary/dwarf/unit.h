@@ -125,7 +125,8 @@ MUST_CHECK struct error *unit_read_root(struct unit *unit, struct die *root);
 MUST_CHECK struct error *unit_load(const struct unit *unit, struct cursor *dies);
 /* Names the file and .debug_info in an error. */
 RETURNS_ERROR struct error *unit_error(const struct unit *unit, struct error *error);
-/* Of a unit or a line table. An unknown one counts as damage, so that other units are still read. */
+/* Of a unit or a line table. An unknown one counts as damage, so that other units are still read.
+ */
 MUST_CHECK struct error *check_dwarf_version(uint64_t offset, unsigned version);
 
 /* Reads a value outside any DIE. False for a form that is unknown, or makes no sense there. */

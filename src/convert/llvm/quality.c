@@ -7,6 +7,7 @@ enum { LINES_THAT_SHOULD_HAVE_DISCRIMINATORS = 8 };
 
 struct measures {
 	bool has_full_contexts;
+	bool is_rust; /* rustc gives some inlined calls discriminators, whatever its flags */
 	density_vec functions;
 	histogram counts;
 	bool has_discriminators;
@@ -31,7 +32,8 @@ static struct error *measure_body(struct measures *measures, const struct functi
 		TRY(histogram_add(&measures->counts, line->count));
 	}
 	vec_each(callee, &samples->callees) {
-		measures->has_discriminators |= location_discriminator(callee->location) != 0;
+		measures->has_discriminators |=
+			!measures->is_rust && location_discriminator(callee->location) != 0;
 		TRY(measures->has_full_contexts
 			    ? measure_function(measures, callee->samples)
 			    : measure_body(measures, callee->samples, function));
@@ -48,26 +50,35 @@ static struct error *measure_function(struct measures *measures,
 	return NULL;
 }
 
-/* Rust 1.98 renamed it. A producer reads "clang LLVM (rustc version 1.96.0 (...))". */
-static const char *rustc_flag(const struct debug_info *debug)
+/* The 96 of a producer "clang LLVM (rustc version 1.96.0 (...))", or 0. */
+static unsigned long rust_release(const struct debug_info *debug)
 {
 	static const char prefix[] = "rustc version 1.";
 	vec_each(function, &debug->functions) {
 		const char *at = function->producer ? strstr(function->producer, prefix) : NULL;
 		if (at)
-			return strtoul(at + strlen(prefix), NULL, 10) >= 98
-				       ? "-Zdebuginfo-for-profiling"
-				       : "-Zdebug-info-for-profiling";
+			return strtoul(at + strlen(prefix), NULL, 10);
 	}
-	return "-Zdebug-info-for-profiling, or from 1.98 -Zdebuginfo-for-profiling";
+	return 0;
+}
+
+static const char *rustc_flag(unsigned long release)
+{
+	enum { RELEASE_OF_NEW_NAME = 98 };
+	if (release == 0)
+		return "-Zdebug-info-for-profiling, or from 1.98 -Zdebuginfo-for-profiling";
+	return release >= RELEASE_OF_NEW_NAME ? "-Zdebuginfo-for-profiling"
+					      : "-Zdebug-info-for-profiling";
 }
 
 struct error *measure_quality(struct generator *generator)
 {
 	const struct sample_profile *profile = generator->profile;
 	struct sufficiency *sufficiency = &generator->conversion->sufficiency;
+	unsigned long rust = rust_release(&generator->debug);
 	SCOPED(measures_deinit)
-	struct measures measures = {.has_full_contexts = profile->has_full_contexts};
+	struct measures measures = {.has_full_contexts = profile->has_full_contexts,
+				    .is_rust = rust > 0};
 	vec_each(function, &profile->functions)
 		TRY(measure_function(&measures, function->samples));
 	sufficiency->has_density = true;
@@ -87,5 +98,5 @@ struct error *measure_quality(struct generator *generator)
 				    generator->conversion->image->dwarf_file->path, lines),
 			  "build with -fdebug-info-for-profiling (rustc: %s), and record again; "
 			  "for GCC, give -f gcc, which needs neither",
-			  rustc_flag(&generator->debug)));
+			  rustc_flag(rust)));
 }

@@ -132,7 +132,7 @@ static struct error *read_dump(struct cursor *file, struct memprof *profile)
 					   " is not among %d to %d",
 					   start + sizeof(magic), dump.version, OLDEST_VERSION,
 					   NEWEST_VERSION),
-				 "profile with clang 17 to 22, or index it with the llvm-profdata "
+				 "profile with clang 17 to 23, or index it with the llvm-profdata "
 				 "of its own release");
 	profile->version = (uint32_t)dump.version;
 	profile->dumps++;
