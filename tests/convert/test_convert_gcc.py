@@ -4,7 +4,7 @@ import re
 import pytest
 
 from kinds.gcc_afdo import Function, encode
-from support.gcc import TOOLCHAINS, compile_unit, compiler
+from support.gcc import MORE_GCCS, TOOLCHAINS, compile_unit, compiler
 from support.pieces import CALLS_TAIL, PARALLEL, WHOLE_RUN, build_pieces, pieces_script
 from support.programs import PROGRAMS, WORKLOAD, build, record_workload
 from support.toolbox import finding_ids
@@ -115,7 +115,7 @@ def block_counts(dump):
 
 
 @pytest.mark.parametrize("toolchain, layout", [
-    ("debian", "-g"), ("conda", "-g"),
+    ("debian", "-g"), ("conda", "-g"), *((each, "-g") for each in MORE_GCCS),
     pytest.param("conda", "-gsplit-dwarf", marks=pytest.mark.slow),
     pytest.param("conda", "-flto", marks=pytest.mark.slow)])
 def test_gcc_annotates_blocks_in_proportion(tmp_path, toolchain, layout):

@@ -3,6 +3,7 @@
 test_iprof.py and test_counts.py do that for theirs. For the sections of binaries, see
 test_propeller.py, test_probe_sections.py, test_odd_binaries.py and test_debug_layouts.py.
 """
+import re
 import struct
 
 import pytest
@@ -104,6 +105,15 @@ def test_what_is_too_new_is_refused_by_name(tmp_path, case):
         assert finding["id"] == "unsupported" and finding["fix"]
         assert cause in finding["message"] and str(path) in finding["message"]
     assert not output.exists()
+
+
+@pytest.mark.parametrize("case", ["indexed", "sample", "heap-indexed"])
+def test_doctor_says_who_reads_the_newest_and_merge_writes_it_for_older_ones(tmp_path, case):
+    make, newest, *_ = CASES[case]
+    new, old = store(tmp_path / "new", make(tmp_path, newest)), tmp_path / "old"
+    pgokit("merge", "--llvm-version", 19, "-o", old, new)
+    assert "23 or later" in report("doctor", new)["readers"]
+    assert re.search(r"\b1[49] (or later|to)", report("doctor", old)["readers"])
 
 
 def test_notes_of_a_newer_gcc_are_refused_by_name(tmp_path):

@@ -7,7 +7,8 @@ from support.programs import PROGRAMS
 from support.tools import Result, run, tool
 
 # Each further one is the start of its programs' paths, such as /opt/gcc-9/bin/.
-TOOLCHAINS = ["debian", "conda", "gcc-11", *os.environ.get("PGOKIT_MORE_GCCS", "").split()]
+MORE_GCCS = os.environ.get("PGOKIT_MORE_GCCS", "").split()
+TOOLCHAINS = ["debian", "conda", "gcc-11", *MORE_GCCS]
 
 
 def gcc_tool(toolchain: str, name: str) -> Path:

@@ -1,4 +1,5 @@
 /* What a finished profile says about its recording and its build. */
+#include "base/lines.h"
 #include "convert/llvm/generator.h"
 #include "profile/density.h"
 
@@ -50,19 +51,25 @@ static struct error *measure_function(struct measures *measures,
 	return NULL;
 }
 
-/* The 96 of a producer "clang LLVM (rustc version 1.96.0 (...))", or 0. */
-static unsigned long rust_release(const struct debug_info *debug)
+/* The 96 of a comment "rustc version 1.96.0", or 0. */
+static struct error *find_rust_release(struct image *image, uint64_t *release)
 {
-	static const char prefix[] = "rustc version 1.";
-	vec_each(function, &debug->functions) {
-		const char *at = function->producer ? strstr(function->producer, prefix) : NULL;
-		if (at)
-			return strtoul(at + strlen(prefix), NULL, 10);
+	const struct elf *file;
+	TRY(image_find_section(image, ".comment", &file));
+	struct section comments = elf_content(file ?: &image->elf, ".comment");
+	SCOPED(window_deinit) struct window window = {.section = &comments};
+	struct cursor in;
+	TRY(window_read(&window, 0, MIN(comments.size, MIB), &in));
+	*release = 0;
+	while (cursor_left(&in) > 0 && !in.failed) {
+		const char *comment = cursor_string(&in);
+		if (scan_text(&comment, "rustc version 1.") && scan_decimal(&comment, release))
+			break;
 	}
-	return 0;
+	return NULL;
 }
 
-static const char *rustc_flag(unsigned long release)
+static const char *rustc_flag(uint64_t release)
 {
 	enum { RELEASE_OF_NEW_NAME = 98 };
 	if (release == 0)
@@ -75,7 +82,8 @@ struct error *measure_quality(struct generator *generator)
 {
 	const struct sample_profile *profile = generator->profile;
 	struct sufficiency *sufficiency = &generator->conversion->sufficiency;
-	unsigned long rust = rust_release(&generator->debug);
+	uint64_t rust;
+	TRY(find_rust_release(generator->conversion->image, &rust));
 	SCOPED(measures_deinit)
 	struct measures measures = {.has_full_contexts = profile->has_full_contexts,
 				    .is_rust = rust > 0};

@@ -18,6 +18,9 @@ static struct error *read_model(struct stream *in, void *self, struct warnings *
 	struct merging repeats = {0};
 	struct summing into = {&model->profile, &repeats, UINT64_MAX};
 	model->magic = sample_binary_magic(in->head, in->head_size);
+	struct cursor head = cursor_over(in->head, in->head_size, 0);
+	cursor_uleb(&head);
+	model->version = model->magic ? cursor_uleb(&head) : 0;
 	TRY(model->magic ? sample_profile_read_binary(&into, in, warnings)
 			 : sample_profile_read_text(&into, in));
 	return warn_if_saturated(&repeats, FINDING_SATURATED_INPUT, in, warnings);
@@ -168,12 +171,15 @@ static struct error *write_text(void *model, const struct write_options *options
 	return sample_profile_write_text(profile, out);
 }
 
-static void name_readers(const void *model, struct readers *readers)
+static void name_readers(const void *self, struct readers *readers)
 {
-	const struct sample_profile *profile = model;
-	put_text(&readers->text, profile->has_vtables ? "clang 22 or later, for its vtable counts"
-						      : "clang 14 or later");
-	if (profile->has_vtables)
+	const struct llvm_sample_model *model = self;
+	const struct sample_profile *profile = &model->profile;
+	bool is_new = model->version > EXTBINARY_VERSION;
+	put_text(&readers->text, is_new			? "clang 23 or later, for its version"
+				 : profile->has_vtables ? "clang 22 or later, for its vtable counts"
+							: "clang 14 or later");
+	if (is_new || profile->has_vtables)
 		readers->rewrite =
 			(struct rewrite){"for an older LLVM, N", "--llvm-version N", ".new"};
 }

@@ -1,4 +1,5 @@
 #include "profile/llvm_instr/format.h"
+#include "profile/llvm_instr/release.h"
 #include "profile/memprof/read.h"
 #include "profile/memprof/write.h"
 
@@ -179,8 +180,12 @@ static void name_readers(const void *model, struct readers *readers)
 					       "clang 19 to 23", "clang 21 or later"};
 	const struct memprof *profile = model;
 	bool is_indexed = profile->storage == MEMPROF_INDEXED;
-	put_text(&readers->text,
-		 is_indexed ? releases[profile->version] : "none until it is indexed");
+	if (profile->file_version > INDEXED_HEAP_ARRAYS)
+		put_format(&readers->text, "clang %" PRIu32 " or later",
+			   instr_oldest_reader(profile->file_version));
+	else
+		put_text(&readers->text,
+			 is_indexed ? releases[profile->version] : "none until it is indexed");
 	readers->rewrite =
 		is_indexed ? (struct rewrite){"for another LLVM, N", "--llvm-version N", ".new"}
 			   : (struct rewrite){"to index it",

@@ -106,8 +106,9 @@ enum memprof_storage { MEMPROF_INDEXED, MEMPROF_RAW, MEMPROF_YAML };
 
 struct memprof {
 	enum memprof_storage storage;
-	uint32_t version;     /* of a raw file, or of an indexed one's section */
-	bool has_more_fields; /* which are not kept */
+	uint32_t version;      /* of a raw file, or of an indexed one's section */
+	uint32_t file_version; /* of an indexed file as a whole */
+	bool has_more_fields;  /* which are not kept */
 
 	MAP(struct frame) frames;
 	/* Indexes of frames. A negative word jumps ahead to a stack's rest, which is shared. */

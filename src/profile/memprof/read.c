@@ -36,6 +36,8 @@ struct error *memprof_read(struct stream *in, struct memprof *profile)
 		return no_memprof_data("an indexed profile without MemProf data, as llvm-profdata "
 				       "also leaves when it merges an indexed one");
 
+	profile->file_version = magic == INDEXED_MAGIC ? (uint32_t)version : 0;
+
 	/* Both binary forms are tables that point at each other. */
 	SCOPED(vec_deinit) byte_vec bytes = {0};
 	TRY(read_whole(in, MEMPROF_MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY, &bytes));
