@@ -12,7 +12,7 @@ from support.toy import store
 # conda-forge has no release with the new names yet, so this gives them to the one that it has.
 NEWER_RUSTC = """#!/bin/sh
 case $* in
-'-C help') {rustc} "$@"; echo '    -C   profile-sample-use=val -- once -Z profile-sample-use'; exit ;;
+'-C help') {rustc} "$@"; echo '    -C   profile-sample-use=val -- no longer -Z '; exit ;;
 '-Z help') {rustc} "$@" | sed '/ profile-sample-use=/d; s/debug-info-for/debuginfo-for/'; exit ;;
 esac
 for word; do
