@@ -10,7 +10,10 @@ DESTDIR ?=
 PYTEST_OPTIONS ?=
 PYTEST = /usr/bin/python3 -m pytest -q -n 2 --dist loadgroup $(PYTEST_OPTIONS)
 
-.PHONY: all install uninstall deb demo check test test-sanitized test-fleet lint format fuzz bench clean
+# Tests, fuzzers and benchmarks must not ask the user's servers for debug files.
+unexport DEBUGINFOD_URLS
+
+.PHONY: all install uninstall deb static demo check test test-sanitized test-fleet lint format fuzz bench clean
 .PHONY: conda-tools say-what-tests-need
 .NOTPARALLEL:
 
@@ -28,6 +31,9 @@ uninstall: all
 deb: install-deb all
 	@packaging/debian/make-package $(BUILD)
 
+static: install-static all
+	@packaging/make-static $(BUILD)
+
 demo: install-demo all
 	@examples/demo $(BUILD)/pgokit $(BUILD)/demo
 
@@ -36,7 +42,7 @@ check:
 	ninja -C $(BUILD)
 	PGOKIT_BUILD=$(BUILD) PGOKIT_CHECK=1 /usr/bin/python3 -m pytest -q -rfE -m 'not slow' $(PYTEST_OPTIONS)
 
-test: say-what-tests-need install-test conda-tools
+test: say-what-tests-need install-test install-static conda-tools
 	@scripts/configure $(BUILD) -Dtests=enabled $(MESON_OPTIONS)
 	ninja -C $(BUILD)
 	PGOKIT_BUILD=$(BUILD) $(PYTEST)

@@ -2,7 +2,6 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from abc import ABC, abstractmethod
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Iterator
 from inputs import PROGRAMS, Inputs, call
 from support.servers import free_port, wait_for_port
 
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
 
 
 def quietly(*command: object, cwd: Path) -> None:
@@ -23,22 +22,8 @@ def quietly(*command: object, cwd: Path) -> None:
 
 def unpack_debian_source(package: str, target: Path, release: str = "bookworm",
                          patched: bool = True) -> None:
-    """apt is given lists of its own, so that the system's settings need no deb-src lines."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "lists/partial").mkdir(parents=True)
-        lines = call("apt-get", "indextargets", "--no-release-info", "--format",
-                     f"deb-src [signed-by={KEYRING}] $(REPO_URI) {release} main",
-                     "Release: bookworm", "Identifier: Packages").splitlines()
-        (folder / "sources.list").write_text("\n".join(sorted(set(lines))) + "\n")
-        settings = {"Dir::Etc::SourceList": folder / "sources.list", "Dir::Etc::SourceParts": "-",
-                    "Dir::State::Lists": folder / "lists", "Dir::Cache::pkgcache": "",
-                    "Dir::Cache::srcpkgcache": ""}
-        apt = ["apt-get", *(f"-o{key}={value}" for key, value in settings.items())]
-        quietly(*apt, "update", cwd=folder)
-        quietly(*apt, "source", "--download-only", package, cwd=folder)
-        quietly("dpkg-source", *["--skip-patches"] * (not patched), "--extract",
-                next(folder.glob("*.dsc")), target, cwd=folder)
+    quietly(SCRIPTS / "unpack-debian-source", package, target, release,
+            *["--skip-patches"] * (not patched), cwd=Path.cwd())
 
 
 class Server(ABC):

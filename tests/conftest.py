@@ -1,5 +1,11 @@
 """Ends the run with one line of totals. The helpers for writing tests are in support/."""
+import os
+
 import pytest
+
+# No test may ask the user's servers, or use the user's settings for them.
+for variable in [name for name in os.environ if name.startswith("DEBUGINFOD_")]:
+    del os.environ[variable]
 
 pytest.register_assert_rewrite("support")
 

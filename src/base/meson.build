@@ -16,6 +16,7 @@ library_sources += files(
   'stream.c',
   'string_pool.c',
   'symbol_names.c',
+  'system_files.c',
   'text.c',
   'vec.c',
   'workers.c',

@@ -138,7 +138,8 @@ struct error *stream_spool(struct stream *stream, const byte_vec *start)
 	folder = folder && *folder ? folder : "/tmp";
 	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	if (fd < 0)
-		return error_from_errno("make a temporary file in", folder);
+		return error_fix(error_from_errno("make a temporary file in", folder),
+				 "make that folder, or set TMPDIR to another");
 	struct error *error = fill_spool(stream, fd, folder, start);
 	close(stream->fd);
 	stream->fd = fd;

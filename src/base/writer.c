@@ -17,7 +17,7 @@
 static void write_all(struct writer *out, const uint8_t *bytes, size_t size)
 {
 	out->flushed += size;
-	while (size > 0 && !out->failure) {
+	while (size > 0 && !out->failure && !out->discards) {
 		ssize_t count = write(out->fd, bytes, size);
 		if (count >= 0) {
 			bytes += count;
@@ -96,6 +96,9 @@ struct error *writer_adopt(struct writer *out, const char *name, int fd)
 struct error *writer_open(struct writer *out, const char *path)
 {
 	TRY(writer_adopt(out, strcmp(path, "-") == 0 ? "standard output" : path, -1));
+	out->discards = strcmp(path, "/dev/null") == 0;
+	if (out->discards)
+		return NULL;
 	char target[PATH_MAX + 1];
 	int descriptor = follow_output(path, target);
 	struct stat old;
@@ -152,7 +155,7 @@ struct error *writer_flush(struct writer *out)
 struct error *writer_commit(struct writer *out)
 {
 	flush(out);
-	if (close(out->fd) != 0 && !out->failure)
+	if (!out->discards && close(out->fd) != 0 && !out->failure)
 		out->failure = errno;
 	out->fd = -1;
 	TRY(writer_error(out));

@@ -14,6 +14,7 @@ struct writer {
 	const char *name; /* for messages; NULL when in memory */
 	char *path, *temporary_path;
 	int fd;
+	bool discards; /* for /dev/null, which an empty container lacks */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "binary/debug_file.h"
 
 #include "base/folder.h"
+#include "binary/debuginfod.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -158,13 +159,26 @@ static struct error *find_difference(const struct elf *binary, const struct elf 
 	return NULL;
 }
 
+static struct error *search_debug_file(const struct elf *binary, const struct debug_paths *paths,
+				       struct elf *debug, struct warnings *warnings)
+{
+	TRY(open_by_build_id(paths, &binary->build_id, debug));
+	if (!elf_is_open(debug))
+		TRY(open_by_link(binary, paths, debug, warnings));
+	/* A binary that was never stripped has all that a server could send. */
+	bool is_whole =
+		elf_find_section(binary, ".debug_info") && elf_find_section(binary, ".symtab");
+	if (elf_is_open(debug) || is_whole || paths->is_offline)
+		return NULL;
+	return debuginfod_fetch(SERVED_DEBUG_FILE, &binary->build_id, binary->path, debug,
+				warnings);
+}
+
 struct error *open_debug_file(const struct elf *binary, const struct debug_paths *paths,
 			      struct elf *debug, struct warnings *warnings)
 {
-	if (!paths->file) {
-		TRY(open_by_build_id(paths, &binary->build_id, debug));
-		return elf_is_open(debug) ? NULL : open_by_link(binary, paths, debug, warnings);
-	}
+	if (!paths->file)
+		return search_debug_file(binary, paths, debug, warnings);
 
 	TRY(elf_open(debug, paths->file));
 	const char *difference;
@@ -199,7 +213,7 @@ static struct error *search_alternate(const struct elf *debug, const struct debu
 }
 
 struct error *open_alternate_file(const struct elf *debug, const struct debug_paths *paths,
-				  struct elf *alternate)
+				  struct elf *alternate, struct warnings *warnings)
 {
 	struct section link = elf_content(debug, ".gnu_debugaltlink");
 	bool is_standard = link.size == 0;
@@ -220,6 +234,9 @@ struct error *open_alternate_file(const struct elf *debug, const struct debug_pa
 
 	struct build_id id = build_id_from(in.at, cursor_left(&in));
 	TRY(search_alternate(debug, paths, name, &id, alternate));
+	/* Servers know files by build id, and the standard's link has a checksum in its place. */
+	if (!elf_is_open(alternate) && !is_standard && !paths->is_offline)
+		TRY(debuginfod_fetch(SERVED_DEBUG_FILE, &id, name, alternate, warnings));
 	if (elf_is_open(alternate))
 		return NULL;
 	return error_fix(

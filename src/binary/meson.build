@@ -8,6 +8,7 @@ library_sources += files(
   'bat.c',
   'code.c',
   'debug_file.c',
+  'debuginfod.c',
   'dwarf/abbrev.c',
   'dwarf/debug_info.c',
   'dwarf/files.c',

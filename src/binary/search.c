@@ -1,5 +1,6 @@
 #include "binary/search.h"
 
+#include "binary/debuginfod.h"
 #include "binary/image.h"
 #include "binary/kernel.h"
 
@@ -28,6 +29,7 @@ static struct error *count_strippable_parts(const struct binary_search *search, 
 {
 	SCOPED(warnings_deinit) struct warnings told_later = {0};
 	SCOPED(image_close) struct image image = {.paths = *search->debug, .warnings = &told_later};
+	image.paths.is_offline = true;
 	TRY(image_open(&image, path, WITH_SYMBOLS | WITH_DWARF | WITH_PROBES));
 	*count = (size_t)!!image.symbol_file + !!image.dwarf_file + !!image.probe_file;
 	return NULL;
@@ -135,6 +137,37 @@ struct error *search_for_binary(struct binary_search *search, const char *path,
 	return search_by_id(search, id, found);
 }
 
+/* Older releases of perf pad lld's ids of 8 bytes, and MD5's of 16, and a server needs the very id.
+ */
+static struct build_id without_padding(const struct build_id *id)
+{
+	for (size_t size = 8; size <= 16 && id->size == PERF_BUILD_ID_SIZE; size += 8) {
+		struct build_id shorter = build_id_from(id->bytes, size);
+		if (build_id_matches(&shorter, id))
+			return shorter;
+	}
+	return *id;
+}
+
+struct error *fetch_binary(struct binary_search *search, const char *path,
+			   const struct build_id *id, struct elf *found)
+{
+	if (id->size == 0)
+		return NULL;
+	vec_each(known, &search->fetched)
+		if (build_id_matches(id, &known->build_id))
+			return known->path ? elf_open(found, known->path) : NULL;
+
+	struct listed_binary answer = {.build_id = without_padding(id)};
+	TRY(debuginfod_fetch(SERVED_BINARY, &answer.build_id, path, found, &search->warnings));
+	if (elf_is_open(found)) {
+		TRY(paths_add(&search->fetched_paths, found->path));
+		answer.path = search->fetched_paths.items[search->fetched_paths.count - 1];
+	}
+	TRY_ALLOC(vec_push(&search->fetched, answer));
+	return NULL;
+}
+
 static void listing_deinit(struct binary_listing *listing)
 {
 	paths_deinit(&listing->paths);
@@ -145,4 +178,7 @@ void binary_search_deinit(struct binary_search *search)
 {
 	listing_deinit(&search->below_symfs);
 	listing_deinit(&search->kernels);
+	vec_deinit(&search->fetched);
+	paths_deinit(&search->fetched_paths);
+	warnings_deinit(&search->warnings);
 }

@@ -1,5 +1,6 @@
 #include "record/record.h"
 #include "base/clock.h"
+#include "base/system_files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -168,7 +169,7 @@ static int run(const struct call *call)
 {
 	const struct settings *settings = call->settings;
 	SCOPED(vec_deinit) word_vec invocation = {0};
-	struct error *error = copy_invocation(call->words, &invocation);
+	struct error *error = require_proc() ?: copy_invocation(call->words, &invocation);
 	if (error)
 		return finish(error);
 

@@ -49,10 +49,19 @@ static void name_binary(struct error **finding, const char *binary)
 		*finding = error_at(*finding, "%s", binary);
 }
 
+/* These say nothing of the binary, so leaving it out would hide a fault of the system. */
+static bool stops_all(const struct error *error)
+{
+	return error == error_no_memory() || error->id == FINDING_IO ||
+	       error->id == FINDING_DEBUGINFOD_FAILED;
+}
+
 struct error *make_profiles(struct recordings *run)
 {
 	struct convert_report *report = run->report;
 	size_t written = 0, refused = 0;
+	vec_each(warning, &run->binaries.search.warnings.list)
+		TRY(warn(&report->warnings, take_error(warning)));
 	vec_each(each, &run->binaries.targets.list) {
 		const struct recording_target *target = *each;
 		if (target->was_sought && target->samples == 0)
@@ -62,8 +71,7 @@ struct error *make_profiles(struct recordings *run)
 		TRY_ALLOC(own && vec_push(&report->binaries, own) &&
 			  (own->binary = strdup(target->path)));
 		own->error = with_remedy(run_job(run, target->index, own));
-		if (own->error &&
-		    (own->error == error_no_memory() || own->error->id == FINDING_IO)) {
+		if (own->error && stops_all(own->error)) {
 			free(own->output);
 			own->output = NULL;
 			return take_error(&own->error);
@@ -86,5 +94,6 @@ struct error *make_profiles(struct recordings *run)
 	if (written > 0)
 		return NULL;
 	return error_fix(error_new(FINDING_EMPTY_PROFILE, "no binary got a profile"),
-			 "put the recorded binaries, with their debug information, below --symfs");
+			 "put the recorded binaries, with their debug information, below --symfs, "
+			 "or on a server in DEBUGINFOD_URLS");
 }

@@ -146,6 +146,9 @@ static char *name_for_output(const char *recorded, const char *found)
 {
 	if (strcmp(recorded, PERF_KERNEL_NAME) == 0)
 		return strdup("vmlinux");
+	/* As for a module, "[xfs]": caches call all their files "elf" or "executable". */
+	if (*recorded == '[' && !strchr(file_name(found), '.'))
+		return strndup(recorded + 1, strcspn(recorded + 1, "]/"));
 	const char *name = file_name(*recorded == '/' ? recorded : found);
 	return strndup(name, (size_t)length_without_compression(name));
 }
@@ -185,6 +188,8 @@ static struct error *seek(struct target_set *targets, const char *path, const st
 		TRY(offer_name(*found, path, path));
 	SCOPED(elf_close) struct elf elf = {0};
 	TRY(search_for_binary(&set->search, path, id, &elf));
+	if (!elf_is_open(&elf) && !*found)
+		TRY(fetch_binary(&set->search, path, id, &elf));
 	if (!elf_is_open(&elf))
 		return NULL;
 	vec_each(known, &targets->list) {

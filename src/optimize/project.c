@@ -1,6 +1,7 @@
 #include "optimize/project.h"
 
 #include "base/folder.h"
+#include "base/system_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +55,10 @@ static struct error *open_output(struct project *project)
 static struct error *open_scratch(struct project *project)
 {
 	const char *temporary = getenv("TMPDIR");
-	TRY(resolve(project, temporary && *temporary ? temporary : "/tmp", &temporary));
+	struct error *error =
+		resolve(project, temporary && *temporary ? temporary : "/tmp", &temporary);
+	if (error)
+		return error_fix(error, "make that folder, or set TMPDIR to another");
 	const char *scratch = TEXT("%s/pgokit-%012" PRIx64, temporary,
 				   hash_text(getuid(), project->output) >> 16);
 	struct stat left;
@@ -77,6 +81,7 @@ struct error *project_open(struct project *project)
 	const struct optimize_options *options = project->options;
 	project->lock = -1;
 	project->runner = (struct runner){.tick = options->tick, .observer = options->observer};
+	TRY(require_proc());
 	TRY(resolve(project, "/proc/self/exe", &project->pgokit));
 	TRY(resolve(project, ".", &project->root));
 	if (strcmp(project->root, "/") == 0)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/folder.h"
 #include "base/lines.h"
+#include "base/system_files.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -73,6 +74,7 @@ static _Noreturn void watch(int link, const char *scratch)
 
 struct error *runner_start(struct runner *runner)
 {
+	TRY(require_shell());
 	int link[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) != 0)
 		return error_from_errno("start", "a process");

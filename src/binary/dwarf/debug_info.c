@@ -231,7 +231,8 @@ static struct error *prepare(struct sweep *sweep)
 	const struct debug_request *request = sweep->request;
 	const struct image *image = sweep->image;
 	size_t workers = workers_available();
-	TRY(open_alternate_file(image->dwarf_file, &image->paths, &sweep->alternate));
+	TRY(open_alternate_file(image->dwarf_file, &image->paths, &sweep->alternate,
+				image->warnings));
 	TRY(split_sources_open(&sweep->split_sources, image));
 	TRY(list_code_bounds(image->dwarf_file, &sweep->bounds));
 	dwarf_file_init(&sweep->files[DWARF_MAIN], image->dwarf_file, DWARF_MAIN);

@@ -71,8 +71,9 @@ void print_main_page(const struct folders *folders)
 	     "name:");
 	for (size_t i = 0; tool_name(i); i++)
 		print_between(".BR ", tool_name(i), tool_name(i + 1) ? " ,\n" : " .\n");
-	puts("Each has \\-\\-help.\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off.\n.SH "
-	     "FILES");
+	puts("Each has \\-\\-help.\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off.\n.TP\n"
+	     ".B DEBUGINFOD_URLS\nServers to ask for binaries and debug files, by build id.\n"
+	     ".SH FILES");
 	print_between(".TP\n.I \"", folders->drop_ins, "\"\n");
 	puts("Links to pgokit, named after those tools.\n"
 	     "Put this folder first on PATH to use them.");
