@@ -1,4 +1,5 @@
 /* The report of `doctor` without a file. */
+#include "base/system_files.h"
 #include "base/writer.h"
 #include "cli/diagnosis.h"
 #include "doctor/method.h"
@@ -114,6 +115,8 @@ struct error *diagnose_machine(const struct doctor_request *request, struct json
 {
 	SCOPED(machine_deinit) struct machine machine = {0};
 	const struct method *method;
+	if (!request->root)
+		TRY(require_proc());
 	TRY(machine_probe(&machine, request->root ? request->root : "/"));
 	TRY(choose_method(&machine, &method, findings));
 	if (!json)

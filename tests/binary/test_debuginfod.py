@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from support import perfdata
+from support.kernel_runs import Workload
 from support.namespaces import unshare
 from support.programs import build, build_id, record_workload, sections
 from support.recorder import wait_until
@@ -136,7 +137,9 @@ def site(tmp_path):
     debug_file = split_off(toy.path, tmp_path / "toy.debug")
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        def convert(*options, url=f"http://127.0.0.1:{server.server_port}", status=0, **settings):
+        url = f"http://127.0.0.1:{server.server_port}"
+
+        def convert(*options, url=url, status=0, **settings):
             """The findings by id. A failure must leave no profile, and a success the right one."""
             shutil.rmtree(tmp_path / "out", ignore_errors=True)
             (tmp_path / "out").mkdir()
@@ -150,7 +153,7 @@ def site(tmp_path):
         server.requests, server.is_closing = [], threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield SimpleNamespace(convert=convert, files=server.files, requests=server.requests,
-                              toy=toy, whole=whole, data=data)
+                              toy=toy, whole=whole, data=data, url=url)
         server.is_closing.set()
         server.shutdown()
 
@@ -201,6 +204,17 @@ def test_an_id_that_perf_padded(site, tmp_path):
         [toy.mmap(path="/absent/toy", build_id=short.ljust(20, b"\0")), toy.sample()]))
     site.files[f"/buildid/{short.hex()}/executable"] = toy.path.read_bytes()
     site.convert("--all")
+
+
+def test_a_module_keeps_its_name(site, tmp_path):
+    (tmp_path / "kernel").mkdir()
+    workload = Workload(tmp_path / "kernel", "gcc")
+    data = workload.as_module(tmp_path / "module.data", "[work_load]")
+    site.files[f"/buildid/{build_id(workload.module)}/executable"] = workload.module.read_bytes()
+    pgokit("convert", "--all", "-f", "llvm", "-o", tmp_path / "out", data,
+           env=environment(tmp_path, site.url))
+    alone = pgokit("convert", "-b", workload.module, "-f", "llvm", "-o", "-", data, text=False)
+    assert profiles(tmp_path / "out") == {"work_load.prof": alone.stdout}
 
 
 def test_a_server_that_is_down(site):

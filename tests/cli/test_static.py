@@ -81,11 +81,12 @@ def test_has_every_command(root):
         assert inside(root, command, "--help").stdout == pgokit(command, "--help").stdout
 
 
-OPTIMIZE = "optimize", "--train", "./program"
+OPTIMIZE = "optimize", "--train", "{}"
 
 
 @pytest.mark.parametrize(("arguments", "mounts", "has_shell", "message"), [
     (("record", "--", "/pgokit", "--help"), [], False, "needs /proc, which is not mounted"),
+    (("doctor",), [], False, "needs /proc, which is not mounted"),
     (OPTIMIZE, [], False, "needs /proc, which is not mounted"),
     (OPTIMIZE, ["/proc"], False, "/tmp: No such file"),
     (("compare", "true", "false"), [], False, "needs /bin/sh, which is missing"),
@@ -104,7 +105,7 @@ def test_names_what_it_lacks(root, arguments, mounts, has_shell, message):
 
 def test_a_pipe_that_must_be_stored_needs_tmp(root, toy):
     shutil.copy(toy.path, root / "toy")
-    data = perfdata.file(toy.records(3))
+    data = perfdata.with_events_last(perfdata.file(toy.records(3)))
     converting = "convert", "-b", "toy", "-f", "llvm", "-o", "-", "-"
     refusal = inside(root, *converting, input=data, text=False, status=2).stderr.decode()
     assert "cannot make a temporary file in /tmp" in refusal and "TMPDIR" in refusal
