@@ -11,6 +11,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from compare import bench_compare  # noqa: E402
 from conversions import bench_contexts, bench_counts, bench_jvm  # noqa: E402
 from doctor import bench_doctor  # noqa: E402
+from drop_in import bench_drop_in  # noqa: E402
 from heap import bench_memprof  # noqa: E402
 from inputs import Inputs  # noqa: E402
 from kernel import bench_kernel  # noqa: E402
@@ -29,7 +30,8 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "kernel": bench_kernel, "toolbox": bench_toolbox, "doctor": bench_doctor,
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
-         "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise}
+         "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise,
+         "drop-in": bench_drop_in}
 
 
 def main() -> int:

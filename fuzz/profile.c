@@ -25,7 +25,7 @@ static bool open_bytes(struct profile *profile, const void *data, size_t size,
 {
 	SCOPED(input_close) struct input file = input_file(data, size);
 	return settle(profile_open_addend(profile, file.path, sum ? sum : &(struct profile){0},
-					  warnings));
+					  NULL, warnings));
 }
 
 static bool reads_back(const struct profile_kind *kind, const struct profile_format *format,

@@ -256,6 +256,7 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "llvm_instr": llvm_instr_seeds.llvm_instr(),
         "llvm_sample": sample_seeds.llvm(scratch),
         "perf_data": perf_data(),
+        "response_file": iter([b"merge -o 'a b' \"c\\\"d\"\r\n@more e\\ f"]),
         "source_text": source_texts(),
         "perf_script": perf_script(),
         "post_link": post_link(scratch),

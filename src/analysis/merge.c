@@ -1,17 +1,23 @@
 #include "analysis/merge.h"
 
+#include "analysis/correlate.h"
 #include "analysis/overview.h"
 #include "base/folder.h"
 #include "base/workers.h"
-#include "profile/llvm_instr/profile.h"
+#include "profile/llvm_instr/merge.h"
 #include "profile/sample_kinds.h"
 
 #include <stdatomic.h>
 
+struct sum {
+	struct profile profile;
+	size_t first_input;
+};
+
 /* The sum of the inputs that one thread took. */
 struct part {
-	struct profile sum;
-	size_t first_input;
+	/* Heap profiles stay apart until they are symbolized, and may then join LLVM's counters. */
+	struct sum sum, heap;
 	struct merging merging;
 };
 
@@ -26,6 +32,7 @@ struct job {
 	const struct merge_input *inputs;
 	VEC(struct input_state) states;
 	VEC(struct part) parts;
+	struct instr_correlation correlation;
 	uint64_t largest_total;
 	atomic_size_t done;
 };
@@ -37,11 +44,13 @@ static void job_deinit(struct job *job)
 		warnings_deinit(&state->warnings);
 	}
 	vec_each(part, &job->parts) {
-		profile_close(&part->sum);
+		profile_close(&part->sum.profile);
+		profile_close(&part->heap.profile);
 		merging_deinit(&part->merging);
 	}
 	vec_deinit(&job->states);
 	vec_deinit(&job->parts);
+	instr_correlation_deinit(&job->correlation);
 }
 
 /* A program that is killed leaves an empty file, and there is nothing in that to lose. */
@@ -65,8 +74,9 @@ static struct error *open_input(struct job *job, size_t worker, size_t index,
 		return NULL;
 
 	warnings_deinit(&state->warnings);
-	struct error *error = profile_open_addend(profile, job->inputs[index].path,
-						  &job->parts.items[worker].sum, &state->warnings);
+	struct error *error = profile_open_addend(
+		profile, job->inputs[index].path, &job->parts.items[worker].sum.profile,
+		options->correlate ? &job->correlation : NULL, &state->warnings);
 	if (!error)
 		error = error_in_file(check_raw_profile(profile, &options->binary),
 				      input_name(job->inputs[index].path));
@@ -118,30 +128,53 @@ static struct error *check_options(const struct merge_options *options,
 	if (options->only_sample && !is_sample_profile(profile))
 		return option_of_other_kinds("--sample", "LLVM sample and GCC AutoFDO profiles",
 					     kind);
-	return check_binary_applies(&options->binary, kind);
+	if ((options->correlate || options->trace_length) && kind != &llvm_instr_kind)
+		return option_of_other_kinds(options->correlate ? "--correlate" : "--trace-length",
+					     "LLVM instrumentation profiles", kind);
+	const struct write_options *write = &options->write;
+	if (!write->hashes_names && !write->compresses)
+		return NULL;
+	const struct profile_format *format;
+	TRY(profile_find_format(profile, options->format, &format));
+	if (strcmp(format->name, "llvm") == 0)
+		return NULL;
+	return error_fix(error_new(FINDING_USAGE,
+				   "%s is for LLVM's binary sample profile, and not for %s",
+				   write->hashes_names ? "--md5" : "--compress", format->name),
+			 "give -f llvm, or leave it out");
+}
+
+static struct error *two_kinds(const struct profile *a, const struct profile *b)
+{
+	return error_fix(error_new(FINDING_UNLIKE_PROFILES, "they are of two kinds (%s; %s)",
+				   a->kind->title, b->kind->title),
+			 "merge each kind on its own");
+}
+
+static struct error *name_inputs(const struct job *job, struct error *error, size_t a, size_t b)
+{
+	return error_at(error, "cannot merge %s and %s", job->inputs[a].path, job->inputs[b].path);
 }
 
 /* Takes over `profile`, which started as the input `index`. */
 static struct error *add_to_part(const struct job *job, struct part *part, struct profile *profile,
 				 size_t index)
 {
-	if (!part->sum.model) {
-		TRY(check_options(job->options, profile));
-		part->sum = *profile;
-		part->first_input = index;
+	const struct profile_kind *kind = profile->kind;
+	struct sum *sum = kind == &memprof_kind ? &part->heap : &part->sum;
+	if (!sum->profile.model) {
+		if (sum == &part->sum)
+			TRY(check_options(job->options, profile));
+		*sum = (struct sum){*profile, index};
 		*profile = (struct profile){0};
 		return NULL;
 	}
-	const struct profile_kind *kind = part->sum.kind;
-	struct error *error = kind == profile->kind
-				      ? kind->merge(part->sum.model, profile->model, &part->merging)
-				      : error_fix(error_new(FINDING_UNLIKE_PROFILES,
-							    "they are of two kinds (%s; %s)",
-							    kind->title, profile->kind->title),
-						  "merge each kind on its own");
+	struct error *error =
+		kind == sum->profile.kind
+			? kind->merge(sum->profile.model, profile->model, &part->merging)
+			: two_kinds(&sum->profile, profile);
 	profile_close(profile);
-	return error_at(error, "cannot merge %s and %s", job->inputs[part->first_input].path,
-			job->inputs[index].path);
+	return name_inputs(job, error, sum->first_input, index);
 }
 
 static struct error *add_input(void *shared, size_t worker, size_t index)
@@ -255,9 +288,13 @@ static struct error *add_up(struct job *job)
 	vec_each(state, &job->states)
 		job->largest_total = MAX(job->largest_total, state->total);
 	TRY(workers_for(workers, count, add_input, job));
-	for (struct part *part = job->parts.items + 1; part != job->parts.items + workers; part++)
-		if (part->sum.model)
-			TRY(add_to_part(job, job->parts.items, &part->sum, part->first_input));
+	for (struct part *part = job->parts.items + 1; part != job->parts.items + workers; part++) {
+		struct sum *sums[] = {&part->sum, &part->heap};
+		for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+			if (sums[i]->profile.model)
+				TRY(add_to_part(job, job->parts.items, &sums[i]->profile,
+						sums[i]->first_input));
+	}
 	return NULL;
 }
 
@@ -280,6 +317,32 @@ static struct error *start_empty_sum(struct job *job, struct merge_report *repor
 	SCOPED(profile_close) struct profile empty = {0};
 	TRY(profile_open_as(&empty, &llvm_instr_kind, job->inputs[0].path, &report->warnings));
 	return add_to_part(job, job->parts.items, &empty, 0);
+}
+
+/* Leaves everything in the part's `sum`. */
+static struct error *add_heap(const struct job *job, struct part *part, struct warnings *warnings)
+{
+	const struct merge_options *options = job->options;
+	struct profile *sum = &part->sum.profile, *heap = &part->heap.profile;
+	TRY(check_binary_applies(&options->binary, heap->model ? heap->kind : sum->kind));
+	if (!heap->model)
+		return NULL;
+	if (!sum->model)
+		TRY(check_options(options, heap));
+	else if (sum->kind != &llvm_instr_kind)
+		return name_inputs(job, two_kinds(sum, heap), part->sum.first_input,
+				   part->heap.first_input);
+	else if (options->normalize)
+		return error_fix(
+			error_new(FINDING_USAGE,
+				  "--normalize cannot weigh a heap profile against counters"),
+			"normalize each kind on its own, and merge the two results");
+	TRY(apply_binary(heap, &options->binary, false, warnings));
+	if (sum->model)
+		return instr_add_heap(sum->model, &heap->model, &part->merging);
+	*sum = *heap;
+	*heap = (struct profile){0};
+	return NULL;
 }
 
 static struct error *examine_sum(const struct profile *sum, const struct merge_options *options,
@@ -305,21 +368,28 @@ struct error *merge(const struct merge_inputs *inputs, const struct merge_option
 					  : MIN(workers_available(), DEFAULT_MERGE_WORKERS);
 	TRY_ALLOC(vec_reset(&job.states, inputs->list.count) && vec_reset(&job.parts, workers));
 	TRY(check_is_not_binary(options->output, &options->binary));
+	if (options->correlate) {
+		TRY(writer_check_is_not_input(options->output, options->correlate));
+		TRY(read_correlation(options->correlate, &job.correlation));
+	}
 	TRY(add_up(&job));
 	TRY(collect_remarks(&job, report));
 
 	struct part *whole = job.parts.items;
-	if (!whole->sum.model)
+	struct profile *sum = &whole->sum.profile;
+	if (!sum->model && !whole->heap.profile.model)
 		TRY(start_empty_sum(&job, report));
-	TRY(apply_binary(&whole->sum, &options->binary, false, &report->warnings));
-	TRY(whole->sum.kind->finish(whole->sum.model, &whole->merging));
+	TRY(add_heap(&job, whole, &report->warnings));
+	TRY(sum->kind->finish(sum->model, &whole->merging));
 	if (options->sparse)
-		TRY(whole->sum.kind->make_sparse(whole->sum.model));
+		TRY(sum->kind->make_sparse(sum->model));
+	if (options->trace_length)
+		instr_shorten_traces(sum->model, options->trace_length);
 	TRY(collect_conflicts(&job, report));
 	TRY(warn_of_inexact_counts(&job, report));
 
-	TRY(examine_sum(&whole->sum, options, report));
-	return profile_save(&whole->sum, options->format, &options->write, options->output,
+	TRY(examine_sum(sum, options, report));
+	return profile_save(sum, options->format, &options->write, options->output,
 			    &report->warnings);
 }
 

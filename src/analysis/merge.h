@@ -13,7 +13,10 @@ struct merge_options {
 	struct write_options write;
 	/* For raw MemProf profiles, which are symbolized once, as a sum. */
 	struct profiled_binary binary;
-	uint64_t workers; /* 0 for the default */
+	/* Optional: the binary or debug file that describes raw profiles with counters alone. */
+	const char *correlate;
+	uint64_t trace_length; /* of temporal traces; 0 for no limit */
+	uint64_t workers;      /* 0 for the default */
 	/* Scale each input to the largest one's total, before its weight is applied. */
 	bool normalize;
 	/* Skip the inputs that cannot be read. */

@@ -1,5 +1,6 @@
 library_sources += files(
   'calls.c',
+  'correlate.c',
   'coverage/cover.c',
   'coverage/lcov.c',
   'coverage/records.c',

@@ -37,6 +37,8 @@ static struct error *note(const struct stat *file, bool may_be_replaced)
 
 struct error *file_guard_add_input(const struct stat *file)
 {
+	if (current && !S_ISREG(file->st_mode) && !S_ISDIR(file->st_mode))
+		current->has_read_pipe = true;
 	return note(file, false);
 }
 

@@ -27,6 +27,7 @@ struct file_guard {
 	MAP(struct guarded_file) inputs;
 	_Atomic(char *) temporaries[MAX_TEMPORARIES];
 	atomic_bool is_removing;
+	atomic_bool has_read_pipe; /* or any other input that cannot be read again */
 };
 
 /* A zeroed guard serves the calling thread, and the workers that it starts, until it ends. */

@@ -13,6 +13,7 @@ library_sources += files(
   'lines.c',
   'map.c',
   'phases.c',
+  'response_file.c',
   'stream.c',
   'string_pool.c',
   'symbol_names.c',

@@ -9,6 +9,7 @@ library_sources += files(
   'code.c',
   'debug_file.c',
   'dwarf/abbrev.c',
+  'dwarf/counters.c',
   'dwarf/debug_info.c',
   'dwarf/files.c',
   'dwarf/function.c',

@@ -22,11 +22,11 @@ static int run(int argc, char **argv)
 {
 	const struct tool *tool = argc > 0 ? find_tool(argv[0]) : NULL;
 	if (tool)
-		return run_tool(tool, argv + 1);
+		return run_tool(tool, argv);
 	const char *name = argc > 1 ? argv[1] : "";
 	tool = find_tool(name);
 	if (tool)
-		return run_tool(tool, argv + 2);
+		return run_tool(tool, argv + 1);
 	for (size_t i = 0; commands[i]; i++)
 		if (strcmp(name, commands[i]->name) == 0)
 			return run_command(commands[i], argv + 2);

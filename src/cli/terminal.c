@@ -113,8 +113,17 @@ void print_warnings(const struct warnings *warnings)
 	print_worst_first(stderr, warnings);
 }
 
+static void (*rescuer)(const struct error *error);
+
+void before_failing(void (*rescue)(const struct error *error))
+{
+	rescuer = rescue;
+}
+
 int finish(struct error *error)
 {
+	if (error && rescuer)
+		rescuer(error);
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
 		error = error_from_errno("write", "standard output");
 	if (!error)

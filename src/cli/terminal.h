@@ -14,6 +14,8 @@ const char *severity_name(enum severity severity);
 const char *verdict_name(enum severity worst);
 /* Prints and destroys `error`, if there is one, and gives the exit status. */
 int finish(struct error *error);
+/* `finish` first shows its error to `rescue`, which may replace the process. */
+void before_failing(void (*rescue)(const struct error *error));
 
 /* A bar that shows on a terminal only, and only once the work has lasted a moment. */
 struct progress_bar {

@@ -16,6 +16,7 @@ struct write_options {
 	/* The release that is to read the output; 0 for what suits the inputs. */
 	uint64_t llvm_version, gcc_version;
 	bool hashes_names; /* for LLVM's binary sample profile: store MD5 hashes in their place */
+	bool compresses;   /* likewise: each section, with zlib */
 	bool is_converted; /* the converter has already said what the profile lacks, and why */
 };
 

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/gcda/runs.h"
+#include "profile/llvm_instr/correlation.h"
 #include "profile/reading.h"
 
 static struct error *unrecognised(const struct stream *in)
@@ -19,16 +20,21 @@ static struct error *unrecognised(const struct stream *in)
 }
 
 static struct error *read_stream(struct profile *profile, struct stream *in,
-				 const struct profile *sum, struct warnings *warnings)
+				 const struct profile *sum,
+				 const struct instr_correlation *correlation,
+				 struct warnings *warnings)
 {
 	for (const struct profile_kind *const *kind = profile_kinds; *kind && in->head_size > 0;
 	     kind++) {
 		if (!(*kind)->recognise(in->head, in->head_size))
 			continue;
 		TRY_ALLOC(profile_create(profile, *kind));
-		TRY(sum->model && sum->kind == *kind && (*kind)->read_addend
-			    ? (*kind)->read_addend(in, sum->model, profile->model, warnings)
-			    : (*kind)->read(in, profile->model, warnings));
+		if (correlation && *kind == &llvm_instr_kind)
+			TRY(instr_read_correlated(in, correlation, profile->model, warnings));
+		else if (sum->model && sum->kind == *kind && (*kind)->read_addend)
+			TRY((*kind)->read_addend(in, sum->model, profile->model, warnings));
+		else
+			TRY((*kind)->read(in, profile->model, warnings));
 		return check_is_whole(in);
 	}
 	return unrecognised(in);
@@ -55,11 +61,13 @@ static struct error *try_folder(struct profile *profile, const char *path,
 
 struct error *profile_open(struct profile *profile, const char *path, struct warnings *warnings)
 {
-	return profile_open_addend(profile, path, &(struct profile){0}, warnings);
+	return profile_open_addend(profile, path, &(struct profile){0}, NULL, warnings);
 }
 
 struct error *profile_open_addend(struct profile *profile, const char *path,
-				  const struct profile *sum, struct warnings *warnings)
+				  const struct profile *sum,
+				  const struct instr_correlation *correlation,
+				  struct warnings *warnings)
 {
 	*profile = (struct profile){0};
 	if (is_folder(path)) {
@@ -73,7 +81,8 @@ struct error *profile_open_addend(struct profile *profile, const char *path,
 	}
 	SCOPED(stream_close) struct stream in;
 	struct error *error = stream_open(&in, path);
-	return name_file(error ? error : read_stream(profile, &in, sum, warnings), in.name);
+	return name_file(error ? error : read_stream(profile, &in, sum, correlation, warnings),
+			 in.name);
 }
 
 struct error *profile_open_as(struct profile *profile, const struct profile_kind *kind,

@@ -145,6 +145,10 @@ static enum field field_for(uint64_t attribute)
 		return FIELD_PRODUCER;
 	case DW_AT_trampoline:
 		return FIELD_TRAMPOLINE;
+	case DW_AT_const_value:
+		return FIELD_CONST_VALUE;
+	case DW_AT_location:
+		return FIELD_LOCATION;
 	default:
 		return FIELD_IGNORED;
 	}
@@ -189,8 +193,12 @@ static struct error *read_attributes(struct abbrev_table *table, struct cursor *
 			step.constant = (uint64_t)cursor_sleb(in);
 
 		enum field field = field_for(attribute);
+		bool is_wanted =
+			field < FIELD_DECL_FILE ||
+			(field < FIELD_CONST_VALUE ? table->with_files : table->with_variables);
 		bool is_read =
-			step.kind != VALUE_OTHER && (table->with_files || field < FIELD_DECL_FILE);
+			is_wanted && (field == FIELD_LOCATION ? step.encoding == ENCODING_BLOCK
+							      : step.kind != VALUE_OTHER);
 		step.field = (uint8_t)(is_read ? field : FIELD_IGNORED);
 		if (step.field != FIELD_IGNORED) {
 			abbrev->fields |= 1U << step.field;

@@ -35,6 +35,8 @@ enum field {
 	FIELD_PRODUCER,
 	FIELD_TRAMPOLINE,
 	FIELD_ARTIFICIAL,
+	FIELD_CONST_VALUE, /* these two only along with variables */
+	FIELD_LOCATION,
 	FIELD_COUNT,
 	FIELD_IGNORED = FIELD_COUNT,
 };
@@ -99,7 +101,7 @@ struct abbrev_index {
 struct abbrev_table {
 	struct window *window;
 	struct dwarf_format format;
-	bool with_files;
+	bool with_files, with_variables;
 	uint64_t start, unread;
 	VEC(struct abbrev) list;
 	VEC(struct attribute_step) steps;

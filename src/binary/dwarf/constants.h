@@ -20,16 +20,19 @@ enum dwarf_tag {
 	DW_TAG_subprogram = 0x2e,
 	DW_TAG_try_block = 0x32,
 	DW_TAG_namespace = 0x39,
+	DW_TAG_LLVM_annotation = 0x6000,
 };
 
 enum dwarf_attribute {
 	DW_AT_sibling = 0x01,
+	DW_AT_location = 0x02,
 	DW_AT_name = 0x03,
 	DW_AT_stmt_list = 0x10,
 	DW_AT_low_pc = 0x11,
 	DW_AT_high_pc = 0x12,
 	DW_AT_language = 0x13,
 	DW_AT_comp_dir = 0x1b,
+	DW_AT_const_value = 0x1c,
 	DW_AT_producer = 0x25,
 	DW_AT_abstract_origin = 0x31,
 	DW_AT_artificial = 0x34,

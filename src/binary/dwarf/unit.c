@@ -170,9 +170,12 @@ static ALWAYS_INLINE bool read_value(const struct attribute_step *step, struct c
 	case ENCODING_STRING:
 		value->text = cursor_string(in);
 		return true;
-	case ENCODING_BLOCK:
-		cursor_skip(in, step->size ? read_fixed(in, step->size) : cursor_uleb(in));
+	case ENCODING_BLOCK: {
+		uint64_t size = step->size ? read_fixed(in, step->size) : cursor_uleb(in);
+		value->text = (const char *)cursor_skip(in, size);
+		value->addend = (uint32_t)size;
 		return true;
+	}
 	case ENCODING_IMPLICIT:
 		value->number = step->constant;
 		return true;

@@ -43,7 +43,7 @@ void dwarf_reader_deinit(struct dwarf_reader *reader);
 
 struct value {
 	enum value_kind kind;
-	uint32_t addend; /* to an indexed address */
+	uint32_t addend; /* to an indexed address; or the size of a block, which is at `text` */
 	union {
 		uint64_t number;
 		const char *text; /* valid until the reader moves on */

@@ -30,13 +30,22 @@ static const struct tool_option llvm_options[] = {
 	{0},
 };
 
+#define GCOV_VERSION \
+	{"gcov_version", .value_name = "OTHER", .prefix = REFUSED, \
+	 CHOICES({"1", .native = "--gcc-version=1"}, {"0x1", .native = "--gcc-version=1"}, \
+		 {"2", .native = "--gcc-version=2"}, {"0x2", .native = "--gcc-version=2"}, \
+		 {"3", .native = "--gcc-version=3"}, {"0x3", .native = "--gcc-version=3"}, \
+		 {"0x3430372a", .native = "--gcc-version=4"})}
+
+static const struct tool_option merger_options[] = {
+	{"output_file", .value_name = "FILE", .prefix = "--output="},
+	GCOV_VERSION,
+	{0},
+};
+
 static const struct tool_option gcov_options[] = {
 	{"gcov", .value_name = "FILE", .prefix = "--output="},
-	{"gcov_version", .value_name = "OTHER", .prefix = REFUSED,
-	 CHOICES({"1", .native = "--gcc-version=1"}, {"0x1", .native = "--gcc-version=1"},
-		 {"2", .native = "--gcc-version=2"}, {"0x2", .native = "--gcc-version=2"},
-		 {"3", .native = "--gcc-version=3"}, {"0x3", .native = "--gcc-version=3"},
-		 {"0x3430372a", .native = "--gcc-version=4"})},
+	GCOV_VERSION,
 	{0},
 };
 
@@ -123,6 +132,17 @@ const struct tool create_gcov_tool = {
 	.defaults = WORDS("--binary=data.binary", "--profile=perf.data", "--gcov=fbdata.afdo"),
 	/* GCC's bootstrap tries each compiler on every recording, and stops at a failure. */
 	.implied = WORDS("--format=gcc", "--allow-unsampled"),
+};
+
+const struct tool profile_merger_tool = {
+	.name = "profile_merger",
+	.usage = "--output_file=FILE [OPTION...] FILE...",
+	.command = &merge_command,
+	.options = merger_options,
+	.operands = INPUT_FILES,
+	.uses_gflags = true,
+	.defaults = WORDS("--output_file=fbdata.afdo"),
+	.implied = WORDS("--format=gcc", "--allow-empty"),
 };
 
 const struct tool generate_propeller_profiles_tool = {

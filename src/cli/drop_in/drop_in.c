@@ -1,10 +1,14 @@
 #include "cli/drop_in/drop_in.h"
 
+#include "base/file_guard.h"
+#include "base/response_file.h"
+#include "cli/drop_in/original.h"
 #include "cli/drop_in/tool.h"
 #include "cli/terminal.h"
 
 #include <ctype.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct tool *const tools[] = {
 	&perf2bolt_tool,
@@ -14,6 +18,7 @@ static const struct tool *const tools[] = {
 	&merge_fdata_tool,
 	&llvm_profdata_tool,
 	&generate_propeller_profiles_tool,
+	&profile_merger_tool,
 };
 
 static bool is_version_suffix(const char *text)
@@ -85,10 +90,13 @@ static void print_help(const struct tool *tool)
 	       tool->usage);
 	print_words("Defaults:", tool->defaults);
 	print_words("Native words to start from:", tool->implied);
-	printf("\nOptions, and what they are in `pgokit %s --help`:\n", command);
+	printf("\nOptions, and what they are in `pgokit %s`:\n", command);
 	print_options(tool->options);
 	print_options(tool->shared_options);
-	puts("\nAny other option is refused.");
+	for (const struct tool *const *other = tool->other_subcommands; other && *other; other++)
+		printf("\nAlso: %s %s\n", tool->name, (*other)->usage);
+	puts("\nAnything else, and what is marked as refused, goes to the original if it is on "
+	     "PATH.");
 }
 
 typedef VEC(char *) argument_vec;
@@ -106,11 +114,48 @@ static struct error *list_arguments(const struct translation *translation, argum
 	return NULL;
 }
 
-int run_tool(const struct tool *tool, char **words)
+static const struct tool *choose_subcommand(const struct tool *tool, const char *word)
+{
+	for (const struct tool *const *other = tool->other_subcommands; word && other && *other;
+	     other++)
+		if (strcmp(word, (*other)->subcommand) == 0)
+			return *other;
+	return tool;
+}
+
+/* What the original would need to start afresh. A process runs one tool. */
+static struct {
+	const char *name;
+	const char *const *words;
+	off_t input_offset;
+} invocation;
+
+static bool has_read_pipe(void)
+{
+	return file_guard_current()->has_read_pipe;
+}
+
+/* An input, too, can show that it needs what is not implemented. */
+static void hand_over(const struct error *error)
+{
+	bool is_unimplemented = error->id == FINDING_UNSUPPORTED_OPTION ||
+				error->id == FINDING_UNSUPPORTED ||
+				error->id == FINDING_UNSUPPORTED_ARCHITECTURE;
+	if (!is_unimplemented || has_read_pipe())
+		return;
+	if (invocation.input_offset >= 0)
+		lseek(STDIN_FILENO, invocation.input_offset, SEEK_SET);
+	struct error *failure = become_original(invocation.name, invocation.words, error->message);
+	if (failure)
+		print_finding(failure);
+	error_destroy(failure);
+}
+
+static int run_words(const struct tool *tool, const char *const *words)
 {
 	SCOPED(translation_deinit) struct translation translation = {0};
 	SCOPED(vec_deinit) argument_vec arguments = {0};
-	struct error *error = translate(tool, (const char *const *)words, &translation);
+	struct error *error = translate(tool, words, &translation);
 	if (!error)
 		error = list_arguments(&translation, &arguments);
 	if (!error && translation.wants_help)
@@ -128,4 +173,26 @@ int run_tool(const struct tool *tool, char **words)
 		print_note("this %s is `pgokit %s`, whose options `%s --help` pairs with its own",
 			   tool->name, tool->command->name, tool->name);
 	return status;
+}
+
+int run_tool(const struct tool *tool, char **words)
+{
+	invocation.name = file_name(words[0]);
+	invocation.words = (const char *const *)words + 1;
+	invocation.input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	before_failing(hand_over);
+	if (tool->uses_gflags)
+		return run_words(tool, invocation.words);
+
+	SCOPED(string_pool_deinit) struct string_pool texts = {0};
+	SCOPED(vec_deinit) text_vec expanded = {0};
+	struct error *error = expand_response_files(invocation.words, &texts, &expanded);
+	if (error)
+		return finish(error);
+	/* The original cannot read that pipe again, so it gets the words that were in it. */
+	if (has_read_pipe()) {
+		invocation.words = expanded.items;
+		file_guard_current()->has_read_pipe = false;
+	}
+	return run_words(choose_subcommand(tool, expanded.items[0]), expanded.items);
 }

@@ -7,7 +7,7 @@ struct tool;
 
 /* The tool that `path` names, with or without a version such as -22; or NULL. */
 const struct tool *find_tool(const char *path);
-/* `words` ends with NULL. Gives the exit status. */
+/* `words` starts with the name that found the tool, and ends with NULL. Gives the exit status. */
 int run_tool(const struct tool *tool, char **words);
 /* NULL past the last. */
 const char *tool_name(size_t index);

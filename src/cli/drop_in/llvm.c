@@ -1,6 +1,8 @@
 /* LLVM's tools. */
 #include "cli/commands.h"
+#include "cli/drop_in/profdata.h"
 #include "cli/drop_in/tool.h"
+#include "cli/terminal.h"
 
 #define SKIP_SYMBOLIZATION "--format=llvm-unsymbolized"
 #define NO_LIMIT CHOICES({.value = "-1"})
@@ -58,11 +60,37 @@ static const struct tool_option profdata_options[] = {
 	{"profiled-binary", .value_name = "FILE", .prefix = "--binary="},
 	{"instr", .on = "--instr"},
 	{"sample", .on = "--sample"},
-	{"use-md5 compress-all-sections", .on = REFUSED},
+	{"use-md5", .on = "--md5"},
+	{"compress-all-sections", .on = "--compress"},
+	{"debug-info binary-file", .value_name = "FILE", .prefix = "--correlate="},
+	{"max-debug-info-correlation-warnings", .value_name = "N"},
+	{"temporal-profile-max-trace-length", .value_name = "N", .prefix = "--trace-length=",
+	 CHOICES({"0", .native = REFUSED})},
 	{"gen-partial-profile", .on = REFUSED},
 	{"drop-profile-symbol-list", .on = REFUSED},
 	{0},
 };
+
+#define SAME_FLAG(name) {name, .on = "--" name}
+#define SAME_VALUE(name, value) {name, .value_name = (value), .prefix = "--" name "="}
+
+static const struct tool_option report_options[] = {
+	{"output o", .value_name = "FILE", .prefix = "--output="},
+	{.names = "instr"},
+	{0},
+};
+
+static const struct tool_option show_options[] = {
+	SAME_FLAG("all-functions"), SAME_VALUE("function", "TEXT"), SAME_FLAG("counts"),
+	SAME_FLAG("ic-targets"), SAME_FLAG("memop-sizes"), SAME_FLAG("show-vtables"),
+	SAME_FLAG("showcs"), SAME_FLAG("covered"), SAME_VALUE("topn", "N"),
+	SAME_VALUE("value-cutoff", "N"), SAME_FLAG("list-below-cutoff"),
+	SAME_FLAG("detailed-summary"), SAME_FLAG("binary-ids"), SAME_FLAG("profile-version"),
+	{"show-format", .value_name = "OTHER", .prefix = REFUSED, CHOICES({.value = "text"})},
+	{0},
+};
+
+static const struct tool_option overlap_options[] = {SAME_FLAG("cs"), {0}};
 // clang-format on
 
 static struct error *settle_profgen(struct translation *translation)
@@ -91,11 +119,21 @@ static struct error *settle_profgen(struct translation *translation)
 	return NULL;
 }
 
-/* llvm-profdata takes --sparse with any sample profile, and changes nothing. */
+/* llvm-profdata takes these options with any profile, and ignores those that do not suit it. */
 static struct error *settle_profdata(struct translation *translation)
 {
-	if (translation_has(translation, "--sample"))
+	bool is_sample = translation_has(translation, "--sample");
+	if (is_sample) {
 		translation_drop(translation, "--sparse");
+		translation_drop(translation, "--trace-length");
+	}
+	if (is_sample && translation_has(translation, "--format=binary"))
+		return NULL;
+	if (translation_has(translation, "--md5") || translation_has(translation, "--compress"))
+		print_note("--use-md5 and --compress-all-sections are ignored without --sample "
+			   "--extbinary");
+	translation_drop(translation, "--md5");
+	translation_drop(translation, "--compress");
 	return NULL;
 }
 
@@ -109,10 +147,33 @@ const struct tool llvm_profgen_tool = {
 	.settle = settle_profgen,
 };
 
+static const struct tool show_tool = {
+	.name = "llvm-profdata",
+	.usage = "show [OPTION...] FILE",
+	.subcommand = "show",
+	.command = &profdata_show_command,
+	.options = show_options,
+	.shared_options = report_options,
+	.operands = INPUT_FILES,
+	.defaults = WORDS("--output=-"),
+};
+
+static const struct tool overlap_tool = {
+	.name = "llvm-profdata",
+	.usage = "overlap [OPTION...] BASE TEST",
+	.subcommand = "overlap",
+	.command = &profdata_overlap_command,
+	.options = overlap_options,
+	.shared_options = report_options,
+	.operands = INPUT_FILES,
+	.defaults = WORDS("--output=-"),
+};
+
 const struct tool llvm_profdata_tool = {
 	.name = "llvm-profdata",
 	.usage = "merge -o OUT [OPTION...] [FILE | DIRECTORY]...",
 	.subcommand = "merge",
+	.other_subcommands = (const struct tool *const[]){&show_tool, &overlap_tool, NULL},
 	.command = &merge_command,
 	.options = profdata_options,
 	.operands = INPUT_FILES,

@@ -55,13 +55,14 @@ enum tool_operands { NO_OPERANDS, ONE_BINARY, INPUT_FILES };
 
 struct tool {
 	const char *name, *usage;
-	const char *subcommand; /* the only one that is taken, if it has any */
+	const char *subcommand;			     /* if it has any; each is a tool of its own */
+	const struct tool *const *other_subcommands; /* optional; up to a NULL */
 	const struct command *command;
 	const struct tool_option *options;	  /* ends with a zeroed entry */
 	const struct tool_option *shared_options; /* optional */
 	enum tool_operands operands;
 	/* It also takes --noNAME, and - for _ in a name. */
-	bool uses_gflags;
+	bool uses_gflags; /* and no response files */
 	/* Optional, each up to a NULL: the tool's own leading words, and pgokit's. */
 	const char *const *defaults, *const *implied;
 	/* Optional, for options that depend on each other. */
@@ -71,7 +72,8 @@ struct tool {
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 extern const struct tool perf2bolt_tool, merge_fdata_tool, llvm_profgen_tool, llvm_profdata_tool,
-	create_llvm_prof_tool, create_gcov_tool, generate_propeller_profiles_tool;
+	profile_merger_tool, create_llvm_prof_tool, create_gcov_tool,
+	generate_propeller_profiles_tool;
 
 /* `words` ends with NULL. */
 MUST_CHECK struct error *translate(const struct tool *tool, const char *const *words,

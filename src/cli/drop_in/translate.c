@@ -17,11 +17,11 @@ static struct error *with_usage(const struct tool *tool, struct error *error)
 
 static struct error *refuse(const struct tool *tool, const char *word, const char *value)
 {
-	return error_fix(error_new(FINDING_UNSUPPORTED_OPTION,
-				   "pgokit's %s does not implement %s%s%s", tool->name, word,
-				   value ? " " : "", value ? value : ""),
-			 "leave it out, or run the original tool; `%s --help` lists what is taken",
-			 tool->name);
+	return error_fix(
+		error_new(FINDING_UNSUPPORTED_OPTION, "pgokit's %s does not implement %s%s%s",
+			  tool->name, word, value ? " " : "", value ? value : ""),
+		"leave it out, or put the original tool on PATH; `%s --help` lists what is taken",
+		tool->name);
 }
 
 bool translation_has(const struct translation *translation, const char *native)
@@ -140,15 +140,17 @@ static struct error *set_value(const struct parser *parser, const struct tool_op
 {
 	if (!value || !*value)
 		return with_usage(parser->tool, error_new(FINDING_USAGE, "%s needs a value", word));
-	for (const struct choice *choice = option->choices; choice && choice->value; choice++)
-		if (strcmp(choice->value, value) == 0)
-			return choice->native
-				       ? add_word(parser->translation,
-						  (struct native_word){option, choice->native,
-								       .note = choice->note})
-				       : NULL;
-	if (is_refused(option->prefix))
+	const struct choice *choice = option->choices;
+	while (choice && choice->value && strcmp(choice->value, value) != 0)
+		choice++;
+	bool is_choice = choice && choice->value;
+	if (is_refused(is_choice ? choice->native : option->prefix))
 		return refuse(parser->tool, word, strchr(word, '=') ? NULL : value);
+	if (is_choice)
+		return choice->native ? add_word(parser->translation,
+						 (struct native_word){option, choice->native,
+								      .note = choice->note})
+				      : NULL;
 	for (size_t length; option->prefix && *value; value += length + (value[length] == ',')) {
 		length = strcspn(value, option->splits_at_commas ? "," : "");
 		if (length > 0)

@@ -1,3 +1,4 @@
+#include "profile/llvm_instr/correlation.h"
 #include "profile/llvm_instr/merge.h"
 #include "profile/llvm_instr/read.h"
 #include "profile/llvm_instr/release.h"
@@ -44,12 +45,10 @@ static bool recognise(const uint8_t *head, size_t size)
 	return is_raw(magic) || magic == INDEXED_MAGIC || instr_is_text((const char *)head);
 }
 
-static struct error *read_addend(struct stream *in, const void *sum, void *model,
-				 struct warnings *warnings)
+static struct error *read_with(struct instr_reader settings)
 {
-	SCOPED(instr_reader_deinit)
-	struct instr_reader reader = {
-		.stream = in, .profile = model, .warnings = warnings, .sum = sum};
+	SCOPED(instr_reader_deinit) struct instr_reader reader = settings;
+	const struct stream *in = reader.stream;
 	uint64_t magic = magic_of(in->head, in->head_size);
 	if (is_raw(magic))
 		TRY(instr_read_raw(&reader));
@@ -59,10 +58,27 @@ static struct error *read_addend(struct stream *in, const void *sum, void *model
 		TRY(instr_read_text(&reader));
 	if (!reader.merging.saturated)
 		return NULL;
-	return warn(warnings,
+	return warn(reader.warnings,
 		    error_fix(error_new(FINDING_SATURATED,
 					"%s: some counts are too large, and were capped", in->name),
 			      "check that the program does not overwrite its counters"));
+}
+
+static struct error *read_addend(struct stream *in, const void *sum, void *model,
+				 struct warnings *warnings)
+{
+	return read_with((struct instr_reader){in, model, warnings, .sum = sum});
+}
+
+struct error *instr_read_as_stored(struct stream *in, void *model, struct warnings *warnings)
+{
+	return read_with((struct instr_reader){in, model, warnings, .as_stored = true});
+}
+
+struct error *instr_read_correlated(struct stream *in, const struct instr_correlation *correlation,
+				    struct instr_profile *profile, struct warnings *warnings)
+{
+	return read_with((struct instr_reader){in, profile, warnings, .correlation = correlation});
 }
 
 static struct error *read_profile(struct stream *in, void *model, struct warnings *warnings)

@@ -156,6 +156,24 @@ struct error *instr_merge(void *into_model, void *from_model, struct merging *me
 	return NULL;
 }
 
+struct error *instr_add_heap(struct instr_profile *profile, void **heap, struct merging *merging)
+{
+	if (!instr_is_of_old_front_end(profile))
+		profile->indexed_version = MAX(profile->indexed_version, INDEXED_HEAP_ARRAYS);
+	profile->storage = MAX(profile->storage, STORED_INDEXED);
+	if (profile->heap)
+		return memprof_kind.merge(profile->heap, *heap, merging);
+	profile->heap = *heap;
+	*heap = NULL;
+	return NULL;
+}
+
+void instr_shorten_traces(struct instr_profile *profile, size_t length)
+{
+	vec_each(trace, &profile->traces)
+		trace->length = MIN(trace->length, length);
+}
+
 static void put_shape(struct writer *out, const struct instr_function *function)
 {
 	const struct instr_shape *shape = &function->key;

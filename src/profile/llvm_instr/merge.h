@@ -3,6 +3,12 @@
 
 #include "profile/llvm_instr/profile.h"
 
+/* Gives the profile a heap profile, or adds that to its own. Clears `*heap` if it takes it over. */
+MUST_CHECK struct error *instr_add_heap(struct instr_profile *profile, void **heap,
+					struct merging *merging);
+/* Keeps the first `length` functions of each temporal trace. */
+void instr_shorten_traces(struct instr_profile *profile, size_t length);
+
 /* Refuses two sets of flags whose counters mean different things. */
 MUST_CHECK struct error *instr_check_alike(uint64_t into_flags, uint64_t from_flags);
 /* Whether it is of a clang before 12, whose hashes only an equally old version can stand for. */

@@ -8,6 +8,7 @@ library_sources += files(
   'read_raw.c',
   'read_text.c',
   'release.c',
+  'summary.c',
   'view.c',
   'write_indexed.c',
   'write_text.c',

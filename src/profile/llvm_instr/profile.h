@@ -135,6 +135,12 @@ MUST_CHECK struct error *instr_add_values(struct instr_function *function,
 /* Leaves out an empty trace. */
 MUST_CHECK struct error *instr_add_trace(struct instr_profile *profile, uint64_t weight,
 					 const void *name_md5s, size_t length);
+/*
+ * Keeps each record apart, and its values in the file's order. The profile is then only fit to be
+ * listed: no function can be looked up.
+ */
+MUST_CHECK struct error *instr_read_as_stored(struct stream *in, void *model,
+					      struct warnings *warnings);
 /* For an instr_functions. Suits SCOPED. */
 void instr_functions_deinit(void *functions);
 void instr_profile_deinit(void *model); /* a struct instr_profile */

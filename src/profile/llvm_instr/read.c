@@ -177,10 +177,11 @@ struct error *instr_add_record(struct instr_reader *reader, struct instr_name *n
 	shape->counter_count = (uint32_t)reader->counters.count;
 	shape->bitmap_size = (uint32_t)reader->bitmap.count;
 	name->has_record = true;
-	instr_order_values(&reader->values);
+	if (!reader->as_stored)
+		instr_order_values(&reader->values);
 	struct instr_function record = {*shape, name->text, reader->counters.items,
 					reader->bitmap.items, reader->values};
-	if (reader->sum && reader->profile->storage == STORED_INDEXED)
+	if (reader->as_stored || (reader->sum && reader->profile->storage == STORED_INDEXED))
 		return instr_append_function(reader->profile, &record);
 	return instr_add_function(reader->profile, &record, &reader->merging);
 }

@@ -4,14 +4,16 @@
 #include "profile/llvm_instr/format.h"
 #include "profile/llvm_instr/profile.h"
 
-/* Set the first four, and zero the rest. */
+/* Set the first three, and any options; zero the rest. */
 struct instr_reader {
 	struct stream *stream;
 	struct instr_profile *profile;
 	struct warnings *warnings;
-	const struct instr_profile *sum; /* or NULL: see read_addend */
-	size_t next_name;		 /* of the sum */
-	struct merging merging;		 /* a file may hold a function several times */
+	const struct instr_profile *sum;	     /* or NULL: see read_addend */
+	size_t next_name;			     /* of the sum */
+	const struct instr_correlation *correlation; /* or NULL */
+	bool as_stored;				     /* see instr_read_as_stored */
+	struct merging merging;			     /* a file may hold a function several times */
 
 	byte_vec buffer;
 	size_t unread;

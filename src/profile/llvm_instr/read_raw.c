@@ -1,4 +1,5 @@
 /* Raw profiles: a dump of the program's sections. Each of its libraries appends one to the file. */
+#include "profile/llvm_instr/correlation.h"
 #include "profile/llvm_instr/merge.h"
 #include "profile/llvm_instr/read.h"
 #include "profile/reading.h"
@@ -76,20 +77,33 @@ struct first_call {
 
 typedef VEC(struct first_call) first_call_vec;
 
+struct record {
+	struct instr_shape shape;
+	uint64_t offset; /* in the file */
+	/* As pointers at first, and then as offsets in their sections. */
+	uint64_t counters_at, bitmap_at;
+	uint64_t counter_count, bitmap_size, function_address;
+};
+
+struct awaited_values {
+	struct instr_shape shape;
+	size_t function; /* its index, if records are kept as stored */
+};
+
 struct dump {
 	struct instr_reader *reader;
 	const struct layout *layout;
 	size_t pointer_size, counter_size;
 	bool has_times; /* before each function's counters */
+	bool has_counters_alone;
 	uint64_t header[HEADER_FIELDS];
 
-	uint64_t records_offset;
 	size_t next_name;
 	struct cursor counters, bitmaps;
 	uint64_t bytes_claimed; /* of those two, by all records */
 
 	symbol_vec functions, vtables;
-	VEC(struct instr_shape) with_values;
+	VEC(struct awaited_values) with_values;
 	first_call_vec *first_calls; /* of the whole file */
 };
 
@@ -106,13 +120,16 @@ static struct error *unsupported(struct error *error)
 				"as the compiler");
 }
 
-static struct error *needs_correlation(const char *source, const char *option)
+static struct error *expect_counters_alone(struct dump *dump, const char *source)
 {
+	dump->has_counters_alone = true;
+	if (dump->reader->correlation)
+		return NULL;
 	return error_fix(error_new(FINDING_NEEDS_CORRELATION,
 				   "the profile has counters alone: it was built for correlation "
-				   "with %s, which pgokit does not do",
+				   "with %s",
 				   source),
-			 "index it first, with `llvm-profdata merge %s=BINARY`", option);
+			 "index it first, with `pgokit merge --correlate BINARY`");
 }
 
 static struct error *read_version(struct dump *dump)
@@ -142,7 +159,8 @@ static struct error *read_version(struct dump *dump)
 	uint64_t flags = (word - version) & ~INSTR_MEMPROF;
 	TRY(instr_check_flags(flags));
 	if (flags & INSTR_CORRELATED)
-		return needs_correlation("debug information", "--debug-info");
+		TRY(expect_counters_alone(dump, "debug information"));
+	flags &= ~INSTR_CORRELATED;
 	dump->counter_size = flags & INSTR_BYTE_COVERAGE ? 1 : 8;
 	dump->has_times = flags & INSTR_TEMPORAL;
 	profile->raw_version = MAX(profile->raw_version, version);
@@ -172,7 +190,7 @@ static struct error *read_header(struct dump *dump)
 			error_new(FINDING_UNSUPPORTED, "the profile has a GPU's uniform counters"),
 			"merge it with llvm-profdata");
 	if (dump->header[RECORD_COUNT] == 0 && dump->header[COUNTER_COUNT] > 0)
-		return needs_correlation("its binary", "--binary-file");
+		return expect_counters_alone(dump, "its binary");
 	return NULL;
 }
 
@@ -191,12 +209,9 @@ static size_t vtable_size(const struct dump *dump)
 	return 8 + 2 * dump->pointer_size;
 }
 
-/* A record points to its bytes relative to itself; `delta` leads from the first to `section`. */
 static struct error *locate(struct dump *dump, uint64_t record_offset, struct cursor section,
-			    uint64_t pointer_less_delta, uint64_t size, const char *what,
-			    struct cursor *out)
+			    uint64_t start, uint64_t size, const char *what, struct cursor *out)
 {
-	uint64_t start = pointer_less_delta + (record_offset - dump->records_offset);
 	cursor_skip(&section, dump->pointer_size == 4 ? (uint32_t)start : start);
 	*out = cursor_take(&section, size);
 	if (section.failed)
@@ -236,47 +251,136 @@ static struct error *read_counters(struct dump *dump, struct cursor in,
 	return NULL;
 }
 
-static struct error *read_record(struct dump *dump, struct cursor in)
+static struct record parse_record(const struct dump *dump, struct cursor in)
 {
-	struct instr_reader *reader = dump->reader;
 	const struct layout *layout = dump->layout;
-	uint64_t offset = cursor_offset(&in);
-	struct instr_shape shape = {0};
-	shape.name_md5 = cursor_u64(&in);
-	shape.hash = cursor_u64(&in);
-	uint64_t counters_at = cursor_number(&in, dump->pointer_size);
+	struct record record = {.offset = cursor_offset(&in)};
+	record.shape.name_md5 = cursor_u64(&in);
+	record.shape.hash = cursor_u64(&in);
+	record.counters_at = cursor_number(&in, dump->pointer_size);
 	if (layout->version >= RAW_UNIFORM_COUNTERS)
 		cursor_skip(&in, dump->pointer_size);
-	uint64_t bitmap_at = layout->bitmaps ? cursor_number(&in, dump->pointer_size) : 0;
-	uint64_t address = cursor_number(&in, dump->pointer_size);
+	record.bitmap_at = layout->bitmaps ? cursor_number(&in, dump->pointer_size) : 0;
+	record.function_address = cursor_number(&in, dump->pointer_size);
 	cursor_skip(&in, dump->pointer_size); /* the runtime's list of values */
-	uint64_t counter_count = cursor_u32(&in);
+	record.counter_count = cursor_u32(&in);
 	for (size_t kind = 0; kind < layout->value_kinds; kind++)
-		shape.site_counts[kind] = cursor_u16(&in);
+		record.shape.site_counts[kind] = cursor_u16(&in);
 	cursor_skip(&in, layout->value_kinds % 2 * 2UL);
-	uint32_t bitmap_size = layout->bitmaps ? cursor_u32(&in) : 0;
+	record.bitmap_size = layout->bitmaps ? cursor_u32(&in) : 0;
+	return record;
+}
 
+static struct error *add_record(struct dump *dump, struct record *record)
+{
+	struct instr_reader *reader = dump->reader;
+	struct instr_shape *shape = &record->shape;
 	struct instr_name *name =
-		instr_find_name(reader->profile, shape.name_md5, &dump->next_name);
+		instr_find_name(reader->profile, shape->name_md5, &dump->next_name);
 	if (!name)
-		return error_damaged(offset, "a function's name is not among the names");
+		return error_damaged(record->offset, "a function's name is not among the names");
 	struct cursor bytes;
-	TRY(locate(dump, offset, dump->counters, counters_at - dump->header[COUNTERS_DELTA],
-		   counter_count * dump->counter_size, "counters", &bytes));
+	TRY(locate(dump, record->offset, dump->counters, record->counters_at,
+		   saturating_multiply(record->counter_count, dump->counter_size), "counters",
+		   &bytes));
 	TRY(read_counters(dump, bytes, name));
 	reader->bitmap.count = reader->values.count = 0;
-	if (bitmap_size > 0) {
-		TRY(locate(dump, offset, dump->bitmaps, bitmap_at - dump->header[BITMAPS_DELTA],
-			   bitmap_size, "bitmap bytes", &bytes));
-		TRY_ALLOC(vec_append(&reader->bitmap, bytes.at, bitmap_size));
-		reader->profile->bitmaps = layout->bitmaps;
+	if (record->bitmap_size > 0) {
+		TRY(locate(dump, record->offset, dump->bitmaps, record->bitmap_at,
+			   record->bitmap_size, "bitmap bytes", &bytes));
+		TRY_ALLOC(vec_append(&reader->bitmap, bytes.at, record->bitmap_size));
+		reader->profile->bitmaps = dump->layout->bitmaps;
 	}
-	TRY(instr_add_record(reader, name, &shape));
+	TRY(instr_add_record(reader, name, shape));
 
-	if (address)
-		TRY_ALLOC(vec_push(&dump->functions, (struct symbol){address, 1, shape.name_md5}));
-	if (instr_site_count(&shape) > 0)
-		TRY_ALLOC(vec_push(&dump->with_values, shape));
+	if (record->function_address)
+		TRY_ALLOC(vec_push(&dump->functions,
+				   (struct symbol){record->function_address, 1, shape->name_md5}));
+	if (instr_site_count(shape) > 0)
+		TRY_ALLOC(vec_push(
+			&dump->with_values,
+			(struct awaited_values){*shape, reader->profile->functions.count - 1}));
+	return NULL;
+}
+
+/* A record points to its bytes relative to itself; a delta leads from the first to their section.
+ */
+static struct error *read_records(struct dump *dump, struct cursor in)
+{
+	for (uint64_t past_first = 0; cursor_left(&in) > 0; past_first += record_size(dump)) {
+		struct record record = parse_record(dump, cursor_take(&in, record_size(dump)));
+		record.counters_at += past_first - dump->header[COUNTERS_DELTA];
+		record.bitmap_at += past_first - dump->header[BITMAPS_DELTA];
+		TRY(add_record(dump, &record));
+	}
+	return NULL;
+}
+
+/* Another build's records would give each function some other function's counts. */
+static struct error *check_same_build(const struct dump *dump, struct cursor ids)
+{
+	const struct instr_correlation *binary = dump->reader->correlation;
+	uint64_t size = cursor_u64(&ids);
+	const uint8_t *bytes = cursor_skip(&ids, size);
+	struct build_id id = bytes ? build_id_from(bytes, size) : (struct build_id){0};
+	const char *difference = NULL;
+	if (id.size && binary->build_id.size && !build_id_matches(&id, &binary->build_id))
+		difference = "build id";
+	else if (binary->counters.size != cursor_left(&dump->counters))
+		difference = "number of counters";
+	if (!difference)
+		return NULL;
+	return error_fix(error_new(FINDING_BUILD_ID_MISMATCH, "the profile has another %s than %s",
+				   difference, binary->path),
+			 "correlate with the very binary that ran; give each library a raw profile "
+			 "of its own, with %%m in LLVM_PROFILE_FILE");
+}
+
+struct counters_start {
+	uint64_t key;
+};
+
+typedef MAP(struct counters_start) counters_starts;
+
+/* Each unit describes its copy of an inline function, but the linker keeps one. */
+static struct error *add_correlated(struct dump *dump, struct record record, counters_starts *seen)
+{
+	const struct instr_correlation *binary = dump->reader->correlation;
+	record.offset = cursor_offset(&dump->counters);
+	record.counters_at -= binary->counters.address;
+	record.bitmap_at -= binary->bitmaps.address;
+	/* The runtime writes no values in this mode. */
+	memset(record.shape.site_counts, 0, sizeof(record.shape.site_counts));
+	if (record.counters_at >= binary->counters.size || map_find(seen, &record.counters_at))
+		return NULL;
+	TRY_ALLOC(map_insert(seen, &record.counters_at));
+	return add_record(dump, &record);
+}
+
+static struct error *correlate(struct dump *dump, struct cursor ids)
+{
+	const struct instr_correlation *binary = dump->reader->correlation;
+	SCOPED(map_deinit) counters_starts seen = {0};
+	TRY(check_same_build(dump, ids));
+	struct cursor names = cursor_over(binary->names.items, binary->names.count, 0);
+	struct cursor records = cursor_over(binary->records.items, binary->records.count, 0);
+	TRY(error_at(instr_read_names(dump->reader, names, false), "__llvm_covnames of %s",
+		     binary->path));
+	if (binary->records.count % record_size(dump) != 0)
+		return error_new(FINDING_DAMAGED, "__llvm_covdata of %s ends within a record",
+				 binary->path);
+	while (cursor_left(&records) > 0)
+		TRY(add_correlated(
+			dump, parse_record(dump, cursor_take(&records, record_size(dump))), &seen));
+	vec_each(function, &binary->functions) {
+		TRY_ALLOC(instr_add_name(dump->reader->profile, function->name_md5, function->name,
+					 strlen(function->name)));
+		struct record record = {
+			.shape = {.name_md5 = function->name_md5, .hash = function->hash},
+			.counters_at = function->counters_address,
+			.counter_count = function->counter_count};
+		TRY(add_correlated(dump, record, &seen));
+	}
 	return NULL;
 }
 
@@ -332,9 +436,9 @@ static struct error *read_sections(struct dump *dump)
 	TRY(instr_read_names(dump->reader, names, false));
 	TRY(instr_read_names(dump->reader, vtable_names, true));
 	TRY_ALLOC(vec_reserve(&dump->reader->profile->functions, header[RECORD_COUNT]));
-	dump->records_offset = cursor_offset(&records);
-	while (cursor_left(&records) > 0)
-		TRY(read_record(dump, cursor_take(&records, record_size(dump))));
+	TRY(read_records(dump, records));
+	if (dump->has_counters_alone)
+		TRY(correlate(dump, ids));
 	while (cursor_left(&vtables) > 0)
 		TRY(read_vtable(dump, cursor_take(&vtables, vtable_size(dump))));
 	return NULL;
@@ -355,14 +459,15 @@ static uint64_t name_at(const symbol_vec *symbols, uint64_t address)
 	return least;
 }
 
-static struct error *read_values(struct dump *dump, const struct instr_shape *shape)
+static struct error *read_values(struct dump *dump, const struct awaited_values *awaited)
 {
+	const struct instr_shape *shape = &awaited->shape;
 	struct instr_reader *reader = dump->reader;
 	uint64_t offset = instr_offset(reader);
 	struct cursor in;
 	TRY(instr_peek(reader, 4, &in));
 	uint32_t size = cursor_u32(&in), site_counts[VALUE_KINDS];
-	if (in.failed && shape == dump->with_values.items)
+	if (in.failed && awaited == dump->with_values.items)
 		return error_fix(
 			error_damaged(offset, "the file ends before its value profiles"),
 			"copy the file again; or, since continuous mode (%%c) writes none, "
@@ -381,6 +486,13 @@ static struct error *read_values(struct dump *dump, const struct instr_shape *sh
 				name_at(kind == CALL_TARGET ? &dump->functions : &dump->vtables,
 					value->value);
 	}
+	if (reader->as_stored) {
+		vec_each(value, &reader->values)
+			TRY_ALLOC(vec_push(
+				&reader->profile->functions.items[awaited->function].values,
+				*value));
+		return NULL;
+	}
 	instr_order_values(&reader->values);
 	return instr_add_values(map_find(&reader->profile->functions, shape), &reader->values,
 				&reader->merging);
@@ -394,8 +506,8 @@ static struct error *read_dump(struct instr_reader *reader, first_call_vec *firs
 	if (dump.with_values.count > 0)
 		TRY_ALLOC(vec_sort_by(&dump.functions, address) &&
 			  vec_sort_by(&dump.vtables, address));
-	vec_each(shape, &dump.with_values)
-		TRY(read_values(&dump, shape));
+	vec_each(awaited, &dump.with_values)
+		TRY(read_values(&dump, awaited));
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "profile/llvm_instr/format.h"
 #include "profile/llvm_instr/release.h"
+#include "profile/llvm_instr/summary.h"
 #include "profile/llvm_instr/write.h"
 #include "profile/memprof/write.h"
 
@@ -36,24 +37,11 @@ static void encoder_deinit(struct encoder *encoder)
 
 static struct error *encode_summary(struct encoder *encoder, bool context_sensitive)
 {
-	SCOPED(map_deinit) histogram counts = {0};
-	uint64_t functions = 0, max_first = 0, max_internal = 0;
-	vec_each(function, &encoder->profile->functions) {
-		if (function->key.is_marked ||
-		    instr_is_context_sensitive(encoder->profile, function) != context_sensitive)
-			continue;
-		functions++;
-		for (size_t i = 0; i < function->key.counter_count; i++) {
-			uint64_t *max = i == 0 ? &max_first : &max_internal;
-			*max = MAX(*max, function->counters[i]);
-			TRY(histogram_add(&counts, function->counters[i]));
-		}
-	}
-	struct summary summary;
-	TRY(summarise(&counts, &summary));
-
-	const uint64_t fields[] = {functions,	      summary.sites, max_first,
-				   summary.max_count, max_internal,  summary.total};
+	struct instr_summary all;
+	TRY(instr_summarise(encoder->profile, context_sensitive, &all));
+	struct summary summary = all.counters;
+	const uint64_t fields[] = {all.functions,     summary.sites,	all.max_first,
+				   summary.max_count, all.max_internal, summary.total};
 	struct writer *out = &encoder->summaries;
 	put_u64(out, ARRAY_SIZE(fields));
 	put_u64(out, SUMMARY_CUTOFFS);

@@ -136,7 +136,7 @@ static struct error *write_extbinary(void *model, const struct write_options *op
 				     struct writer *out, struct warnings *warnings)
 {
 	TRY(suit_release(model, options->llvm_version, warnings));
-	return sample_profile_write_extbinary(model, options->hashes_names, out);
+	return sample_profile_write_extbinary(model, options, out);
 }
 
 static struct error *warn_of_loss(struct warnings *warnings, bool is_lost, enum finding_id id,

@@ -3,6 +3,8 @@
 #include "profile/llvm_sample/name_table.h"
 #include "profile/llvm_sample/write.h"
 
+#include <zlib.h>
+
 /* In the order in which a reader needs them. */
 enum part { SUMMARY, NAMES, CONTEXTS, FUNCTION_OFFSETS, FUNCTIONS, SYMBOL_LIST, METADATA, PARTS };
 
@@ -235,6 +237,26 @@ static void encode_symbol_list(struct encoder *encoder)
 			put_bytes(&encoder->parts[SYMBOL_LIST], *name, strlen(*name) + 1);
 }
 
+/* An empty section stays so, since readers step over it. */
+static struct error *compress_part(struct encoder *encoder, size_t part)
+{
+	struct writer *section = &encoder->parts[part];
+	TRY(writer_error(section));
+	size_t size = section->buffer.count;
+	if (size == 0)
+		return NULL;
+	SCOPED(vec_deinit) byte_vec packed = {0};
+	uLongf packed_size = compressBound(size);
+	TRY_ALLOC(vec_reserve(&packed, packed_size) &&
+		  compress(packed.items, &packed_size, section->buffer.items, size) == Z_OK);
+	section->buffer.count = 0;
+	put_uleb(section, size);
+	put_uleb(section, packed_size);
+	put_bytes(section, packed.items, packed_size);
+	encoder->flags[part] |= SECTION_COMPRESSED;
+	return NULL;
+}
+
 static struct error *assemble(const struct encoder *encoder, struct writer *out)
 {
 	static const enum extbinary_section_type types[PARTS] = {
@@ -261,16 +283,19 @@ static struct error *assemble(const struct encoder *encoder, struct writer *out)
 	return writer_error(out);
 }
 
-struct error *sample_profile_write_extbinary(struct sample_profile *profile, bool use_md5,
+struct error *sample_profile_write_extbinary(struct sample_profile *profile,
+					     const struct write_options *options,
 					     struct writer *out)
 {
 	SCOPED(encoder_deinit) struct encoder encoder = {.profile = profile};
 	TRY(profile_list(profile, &encoder.listing));
 	set_flags(&encoder);
 	TRY(encode_summary(&encoder));
-	TRY(encode_names(&encoder, use_md5));
+	TRY(encode_names(&encoder, options->hashes_names));
 	encode_contexts(&encoder);
 	encode_functions(&encoder);
 	encode_symbol_list(&encoder);
+	for (size_t i = 0; i < PARTS && options->compresses; i++)
+		TRY(compress_part(&encoder, i));
 	return assemble(&encoder, out);
 }
