@@ -1,5 +1,6 @@
 """CPython's own PGO build, with links to pgokit under every peer's name first on PATH."""
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,9 +43,16 @@ def bench_drop_in(bench: Bench) -> None:
     print("CPython's --enable-optimizations build with clang")
     bench.check(f"{links}/llvm-profdata merge" in log and "wrote code.profclangd" in log,
                 "pgokit merged the profiles")
-    uses = log.count("-fprofile-instr-use=")
-    bench.check(uses > 100 and "-Wprofile-instr-out-of-date]" not in log,
-                f"clang took the profile in {uses} commands, and found nothing out of date")
+    theirs = call(LLVM / "llvm-profdata", "merge", "--text", *folder.glob("*.profclangr"))
+    ours = call(LLVM / "llvm-profdata", "merge", "--text", folder / "code.profclangd")
+    bench.check(ours == theirs, f"the original's counts, in {theirs.count('# Func Hash'):,} records")
+    # The build's helpers in Programs/ each have a `main` that is not the interpreter's.
+    compiles = re.split(r"^clang ", log, flags=re.M)
+    uses = [each for each in compiles if "-fprofile-instr-use=" in each]
+    stale = [each for each in uses if "-Wprofile-instr-out-of-date]" in each]
+    bench.check(len(uses) > 100 and all("Programs/" in each.split("\n")[0] for each in stale),
+                f"clang took the profile in {len(uses)} commands; {len(stale)} found a mismatch "
+                "(target: only the build's helpers)")
     bench.check(call(folder / "python", "-c", "print(sum(range(100)))") == "4950\n",
                 "the new interpreter runs")
     ours, theirs = (call(place / "llvm-profdata", "show", "--all-functions", "--counts",

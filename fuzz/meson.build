@@ -7,7 +7,7 @@ foreach name : ['bolt_preaggregated', 'counted_ranges', 'counts_replay']
 endforeach
 
 foreach name : [
-  'class_file', 'contexts', 'cpuinfo', 'demangle', 'dwarf', 'eh_frame', 'elf', 'gcno',
+  'class_file', 'contexts', 'correlation', 'cpuinfo', 'demangle', 'dwarf', 'eh_frame', 'elf', 'gcno',
   'input_list', 'link_map', 'memprof_log', 'perf_data', 'perf_script', 'post_link', 'probes',
   'response_file', 'source_text', 'spe', 'zip',
 ]

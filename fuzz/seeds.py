@@ -171,6 +171,15 @@ def dwarf(scratch: Path) -> Iterator[bytes]:
     yield with_symbols(program, DEBUG_SECTIONS)
 
 
+def correlation(scratch: Path) -> Iterator[bytes]:
+    for mode in "binary", "debug-info -gdwarf-4", "debug-info -gdwarf-5":
+        part = compile_seed("clang-22 -c -fprofile-instr-generate -mllvm "
+                            f"-profile-correlate={mode}", scratch / "part.o")
+        run("clang-22", *BARE.split(), "-Wl,--section-start=__llvm_prf_cnts=0x40000", part,
+            "-o", scratch / "program")
+        yield sections(scratch / "program", rf"__llvm_cov\w+|{DEBUG_SECTIONS}")
+
+
 def eh_frame(scratch: Path) -> Iterator[bytes]:
     source, program = SOURCE.parent.parent / "tests/programs/deep.c", scratch / "program"
     for command in "gcc", "g++ -fpermissive -w -D_Alignas=alignas", "clang-22 -fuse-ld=lld":
@@ -243,6 +252,7 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "counts": counts_files(),
         "counts_replay": counts_files(),
         "contexts": contexts(scratch),
+        "correlation": correlation(scratch),
         "cpuinfo": map(str.encode, [machines.ARM, machines.amd(0x19, 1, "brs")]),
         "demangle": map(str.encode, symbols.ALL),
         "dwarf": dwarf(scratch),

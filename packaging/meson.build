@@ -11,7 +11,7 @@ else
 endif
 foreach name : [
   'create_gcov', 'create_llvm_prof', 'generate_propeller_profiles', 'llvm-profdata', 'llvm-profgen',
-  'merge-fdata', 'perf2bolt',
+  'merge-fdata', 'perf2bolt', 'profile_merger',
 ]
   install_symlink(name, pointing_to: program, install_dir: drop_in_folder)
 endforeach

@@ -2,6 +2,7 @@
 
 #include "analysis/correlate.h"
 #include "analysis/overview.h"
+#include "analysis/temporal_order.h"
 #include "base/folder.h"
 #include "base/workers.h"
 #include "profile/llvm_instr/merge.h"
@@ -131,6 +132,8 @@ static struct error *check_options(const struct merge_options *options,
 	if ((options->correlate || options->trace_length) && kind != &llvm_instr_kind)
 		return option_of_other_kinds(options->correlate ? "--correlate" : "--trace-length",
 					     "LLVM instrumentation profiles", kind);
+	if (options->order && kind != &llvm_instr_kind)
+		return option_of_other_kinds("--order", "LLVM instrumentation profiles", kind);
 	const struct write_options *write = &options->write;
 	if (!write->hashes_names && !write->compresses)
 		return NULL;
@@ -359,6 +362,18 @@ static struct error *examine_sum(const struct profile *sum, const struct merge_o
 	return huge ? warn(&report->warnings, huge) : NULL;
 }
 
+static struct error *save_order(struct instr_profile *profile, const struct merge_options *options,
+				struct merge_report *report)
+{
+	if (profile->traces.count == 0) {
+		struct error *error =
+			error_fix(error_new(FINDING_EMPTY_PROFILE, "no input has a temporal trace"),
+				  "build the program with -ftemporal-profile, and run it again");
+		TRY(options->allow_empty ? warn(&report->warnings, error) : error);
+	}
+	return save_temporal_order(profile, options->output, &report->functions);
+}
+
 struct error *merge(const struct merge_inputs *inputs, const struct merge_options *options,
 		    struct merge_report *report)
 {
@@ -389,6 +404,8 @@ struct error *merge(const struct merge_inputs *inputs, const struct merge_option
 	TRY(warn_of_inexact_counts(&job, report));
 
 	TRY(examine_sum(sum, options, report));
+	if (options->order)
+		return save_order(sum->model, options, report);
 	return profile_save(sum, options->format, &options->write, options->output,
 			    &report->warnings);
 }

@@ -23,6 +23,8 @@ struct merge_options {
 	bool keep_going;
 	/* Leave out the functions that never ran. */
 	bool sparse;
+	/* Write an order of functions, from the temporal traces, in place of the sum. */
+	bool order;
 	/* Refuse inputs that llvm-profdata does not take with the option of that name. */
 	bool only_instr, only_sample;
 	/* Write a sum without functions. That of empty files is of LLVM's instrumentation. */

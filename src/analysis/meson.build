@@ -20,5 +20,6 @@ library_sources += files(
   'sampling.c',
   'source/excerpts.c',
   'source/files.c',
+  'temporal_order.c',
   'weights.c',
 )

@@ -33,6 +33,8 @@ static const struct option options[] = {
 	 OPTION_TEXT, .offset = SETTING(correlate)},
 	{0, "trace-length", "N", "keep the first N functions of each temporal trace",
 	 OPTION_NUMBER, SETTING(trace_length), 1, UINT64_MAX},
+	{0, "order", NULL, "write a linker's order of functions, from the temporal traces",
+	 OPTION_FLAG, .offset = SETTING(order)},
 	{0, "md5", NULL, "-f llvm: store hashes in place of names",
 	 OPTION_FLAG, .offset = SETTING(write.hashes_names)},
 	{0, "compress", NULL, "-f llvm: compress each section",
@@ -61,6 +63,8 @@ static struct error *check(const struct call *call)
 {
 	const struct settings *settings = call->settings;
 	TRY(check_output(call, settings->merge.output));
+	if (settings->merge.order && settings->merge.format)
+		return usage_error(call, "-f is for a profile, which --order replaces");
 	if (call->operands.count + settings->weighted.count == 0)
 		return usage_error(call, "no profile is given");
 	return NULL;
@@ -133,7 +137,9 @@ static int run(const struct call *call)
 	settings->merge.observer = &bar;
 
 	const char *output = settings->merge.output;
-	SCOPED(merge_inputs_deinit) struct merge_inputs inputs = {.output = output};
+	/* A sum may replace one of its inputs, but an order may not. */
+	SCOPED(merge_inputs_deinit)
+	struct merge_inputs inputs = {.output = settings->merge.order ? NULL : output};
 	SCOPED(merge_report_deinit) struct merge_report report = {0};
 	struct error *error = find_inputs(call, &inputs);
 	if (!error)

@@ -1,4 +1,6 @@
 """Other tools' command lines give what the native commands give, and what those tools give."""
+import os
+import re
 import shlex
 import shutil
 
@@ -9,12 +11,13 @@ from support.chains import write_script
 from support.profiles import assert_agreement, llvm_counts, read_fdata, read_llvm
 from support.programs import PROGRAMS, WORKLOAD, build, record_workload
 from support.toolbox import counters, finding_ids, report, totals
-from support.tools import PGOKIT, convert, pgokit, run
+from support.tools import PGOKIT, ROOT, convert, pgokit, run
 from support.toy import OTHER_BUILD_ID, build_toy, store
 from support.variants import FRAMES
 
 NAMES = ["perf2bolt", "llvm-profgen", "create_llvm_prof", "create_gcov", "merge-fdata",
-         "llvm-profdata", "generate_propeller_profiles"]
+         "llvm-profdata", "generate_propeller_profiles", "profile_merger"]
+ALONE = os.environ | {"PATH": ""}  # so that nothing is handed over
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +38,14 @@ def inputs(tmp_path_factory):
     # A sample profile is called .profraw in Clang's build.
     for format, name in [("bolt", "a.fdata"), ("bolt", "b.fdata"), ("bolt-preagg", "preagg"),
                          ("llvm", "sample.profraw"), ("llvm-text", "sample.txt"),
-                         ("llvm-unsymbolized", "ranges")]:
+                         ("llvm-unsymbolized", "ranges"), ("gcc", "a.fda")]:
         convert(app, format, folder / name, data)
     (folder / "raw").mkdir()
     counters(folder / "raw/a", {("hot", 1): [5, 2], ("never", 2): [0, 0]})
     counters(folder / "raw/b", {("hot", 1): [1, 1], ("rare", 3): [0, 1]})
     store(folder / "list", "raw/a\n3,raw/b\n")
+    store(folder / "traced",
+          ":ir\n:temporal_prof_traces\n1\n1\n1\nf,g\nf\n1\n1\n5\n\ng\n1\n1\n2\n")
     store(folder / "junk", "no profile")
     (folder / "links").mkdir()
     for name in NAMES:
@@ -52,7 +57,8 @@ def inputs(tmp_path_factory):
 def output_of(inputs, path, program, line):
     """Runs a command line that writes to OUT, or else to standard output."""
     with path.with_suffix(".stdout").open("wb") as stdout:
-        run(program, *shlex.split(line.replace("OUT", str(path))), cwd=inputs, stdout=stdout)
+        run(program, *shlex.split(line.replace("OUT", str(path))), cwd=inputs, stdout=stdout,
+            env=None if isinstance(program, str) else ALONE)
     return path if "OUT" in line else path.with_suffix(".stdout").rename(path)
 
 
@@ -118,6 +124,8 @@ LINES = SHARED_LINES | {
         f"{APP} gcc --gcc-version 2",
     "create_gcov --gcov=OUT --gcov-version=0x1 --use_lbr=false":
         f"{APP} gcc --gcc-version 1 --ip-samples",
+    "profile_merger a.fda a.fda --output_file OUT -gcov_version 2":
+        "merge --gcc-version 2 -w 2,a.fda",
     "llvm-profdata merge -o OUT sample.profraw sample.txt": "merge -f llvm -w 2,sample.txt",
 }
 
@@ -133,19 +141,58 @@ def test_a_line_gives_the_native_profile(inputs, tmp_path, line):
 
 @pytest.mark.parametrize("line", SHARED_LINES)
 def test_the_original_takes_the_line_and_agrees(inputs, tmp_path, line):
+    assert_agrees_with_original(inputs, tmp_path, line)
+
+
+def assert_agrees_with_original(inputs, tmp_path, line):
     name, words = line.split(" ", 1)
     ours = output_of(inputs, tmp_path / "ours", PGOKIT, line)
     theirs = output_of(inputs, tmp_path / "theirs", name, words)
+    if words.startswith(("show", "order")):
+        shown = [re.sub("# Warning.*\n", "", path.read_text()) for path in (ours, theirs)]
+        assert shown[0] == shown[1] != ""
+        return
     formats = [report("show", path)["format"] for path in (ours, theirs)]
     assert formats[0] == formats[1] or "--format=binary" in line
     if name in ("merge-fdata", "llvm-profdata"):
         assert totals(ours) == totals(theirs)
     elif name == "llvm-profgen":
         assert_agreement(llvm_counts(read_llvm(ours)), llvm_counts(read_llvm(theirs)), 98)
-    elif "-nl" in line:
+    elif "-nl" in line or "yaml" in line:
         assert report("overlap", ours, theirs)["overlap"] > 99
     else:
         assert_agreement(read_fdata(ours), read_fdata(theirs), 99)
+
+
+PLACEHOLDERS = {"PROFRAW": "raw/a raw/b", "DIR": "raw", "PROFDATA": "traced", "LIST": "list",
+                "SAMPLES": "sample.profraw sample.txt", "FDATA": "a.fdata b.fdata",
+                "AFDO": "a.fda a.fda", "BINARY": "app", "PERF": "perf.data", "N": "2"}
+# LLVM 22 wants --sample, and a recording of a real kernel. AutoFDO's tools are in no package.
+WITHOUT_ORIGINAL = {
+    "llvm-profdata merge -o OUT SAMPLES": "merge -f llvm -w 2,sample.txt",
+    "llvm-profgen --kernel --binary=BINARY --perfdata=PERF -o OUT": f"{APP} llvm",
+    "create_llvm_prof --binary=BINARY --profile=PERF --format=extbinary --out=OUT": f"{APP} llvm",
+    "create_gcov -binary BINARY -gcov OUT -profile PERF -gcov_version N":
+        f"{APP} gcc --gcc-version 2",
+    "profile_merger AFDO --output_file OUT -gcov_version N": "merge --gcc-version 2 -w 2,a.fda"}
+
+
+def documented_lines():
+    """All but Propeller's, which test_propeller.py runs on a kernel with a map of its blocks."""
+    table = (ROOT / "docs/drop-in.md").read_text().split("## Projects")[1].split("\n## ")[0]
+    lines = re.findall(r"^\|.*\| `([^`]+)` \|$", table, re.M)
+    assert len(lines) > 15 and set(WITHOUT_ORIGINAL) <= set(lines)
+    return sorted({line for line in lines if "propeller" not in line})
+
+
+@pytest.mark.parametrize("line", documented_lines())
+def test_the_projects_lines(inputs, tmp_path, line):
+    filled = re.sub(r"\b[A-Z]+\b", lambda word: PLACEHOLDERS.get(word[0], word[0]), line)
+    if line not in WITHOUT_ORIGINAL:
+        assert_agrees_with_original(inputs, tmp_path, filled)
+        return
+    native = output_of(inputs, tmp_path / "native", PGOKIT, f"{WITHOUT_ORIGINAL[line]} -o OUT")
+    assert output_of(inputs, tmp_path / "ours", PGOKIT, filled).read_bytes() == native.read_bytes()
 
 
 @pytest.mark.parametrize(("line", "words"), [
@@ -169,7 +216,7 @@ def test_the_original_takes_the_line_and_agrees(inputs, tmp_path, line):
     ("create_gcov --gcov=OUT --nobinary", "implement --nobinary"),
     ("create_gcov --gcov=OUT --profile=junk", "junk"),
     ("merge-fdata -o OUT", "no profile"),
-    ("llvm-profdata show raw/a -o OUT", "implement show"),
+    ("llvm-profdata show --sample sample.txt -o OUT", "implement --sample"),
     ("llvm-profdata merge raw -o OUT --remapping-file=list", "implement --remapping-file"),
     ("llvm-profdata merge raw junk -o OUT --failure-mode=any", "junk"),
     ("llvm-profdata merge raw -o list --profiled-binary list", "list is"),
@@ -178,7 +225,8 @@ def test_the_original_takes_the_line_and_agrees(inputs, tmp_path, line):
     ("llvm-profdata merge --sample raw -o OUT", "--sample is for"),
     ("llvm-profdata merge raw -o OUT --gcc", "'gcc' is no format")])
 def test_refusals(inputs, tmp_path, line, words):
-    result = pgokit(*line.replace("OUT", str(tmp_path / "out")).split(), cwd=inputs, status=2)
+    result = pgokit(*line.replace("OUT", str(tmp_path / "out")).split(), cwd=inputs, status=2,
+                    env=ALONE)
     assert words in result.stderr and not list(tmp_path.iterdir())
 
 

@@ -36,7 +36,7 @@ def along(*programs):
 
 
 @pytest.mark.parametrize("name, words", [
-    ("llvm-profdata", ["order", "a b", "", "-o", "-"]), ("llvm-profdata-22", ["show", "--sample"]),
+    ("llvm-profdata", ["sort", "a b", "", "-o", "-"]), ("llvm-profdata-22", ["show", "--sample"]),
     ("llvm-profdata", ["merge", "--remapping-file=x", "-"]), ("perf2bolt", ["--itrace=l64"]),
     ("llvm-profgen", ["--format", "gcc"]), ("merge-fdata", ["--print=exec"]),
     ("create_gcov", ["--gcov_version=12"]), ("create_llvm_prof", ["--profiler=prefetch"]),
@@ -57,10 +57,10 @@ def test_no_pgokit_is_taken_for_the_original(tmp_path):
     shutil.copy(PGOKIT, copy)
     plain = place(tmp_path, "plain", script=ORIGINAL)
     plain.chmod(0o644)
-    result = run(link, "order", env=along(link, second, copy, plain, link), status=2)
-    assert "does not implement order" in result.stderr and "running" not in result.stderr
+    result = run(link, "sort", env=along(link, second, copy, plain, link), status=2)
+    assert "does not implement sort" in result.stderr and "running" not in result.stderr
     original = place(tmp_path, "real", script=ORIGINAL)
-    result = run(link, "order", env=along(link, second, copy, plain, original), status=7)
+    result = run(link, "sort", env=along(link, second, copy, plain, original), status=7)
     assert result.stderr.count("running") == 1
 
 
@@ -68,9 +68,9 @@ def test_a_script_that_leads_back_makes_no_loop(tmp_path):
     link = place(tmp_path, "links")
     back = place(tmp_path, "back", script=f'#!/bin/sh\nexec "{link}" "$@"\n')
     original = place(tmp_path, "real", script=ORIGINAL)
-    assert run(link, "order", env=along(link, back), status=2).stderr.count("running") == 1
-    assert run(link, "order", env=along(link, back, original), status=7).stdout == "[order]"
-    result = run(back, "order", env=along(back, link, original), status=7)
+    assert run(link, "sort", env=along(link, back), status=2).stderr.count("running") == 1
+    assert run(link, "sort", env=along(link, back, original), status=7).stdout == "[sort]"
+    result = run(back, "sort", env=along(back, link, original), status=7)
     assert result.stderr.count("running") == 1
 
 
@@ -93,8 +93,8 @@ def test_other_failures_are_not_handed_over(tmp_path):
 
 def test_a_piped_response_file_reaches_the_original_as_words(tmp_path):
     link, original = place(tmp_path, "links"), place(tmp_path, "real", script=ORIGINAL)
-    result = run(link, "@/dev/stdin", input="order 'a b'", env=along(link, original), status=7)
-    assert result.stdout == "[order][a b]"
+    result = run(link, "@/dev/stdin", input="sort 'a b'", env=along(link, original), status=7)
+    assert result.stdout == "[sort][a b]"
 
 
 def test_the_real_tool_shows_a_sample_profile(tmp_path):
@@ -109,7 +109,8 @@ def test_response_files_are_split_as_by_llvm(tmp_path):
     for number, name in enumerate(["a b", "c'd", 'e"f', "g\\h"]):
         store(tmp_path / name, instr.text([instr.Function("f", 1, [10**number])]))
     store(tmp_path / "inner", "\"c'd\"\t'e\\\"f' g\\\\h")
-    store(tmp_path / "outer", "\ufeffmerge\r\n--text\r\n\r\n --weighted-input=2,a\\ b @inner ".encode())
+    store(tmp_path / "outer",
+          "\ufeffmerge\r\n--text\r\n\r\n --weighted-input=2,a\\ b @inner ".encode())
     for ours in pgokit("llvm-profdata", "@outer"), run("llvm-profdata", "@outer"):
         assert instr.parse(ours.stdout)[1] == [instr.Function("f", 1, [1112])]
 

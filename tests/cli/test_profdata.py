@@ -61,7 +61,7 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize("name, options", [
     *((name, EVERYTHING) for name in "real0 indexed twice text front marked idle".split()),
     ("indexed", ""), ("random", f"--showcs {EVERYTHING}"), ("front", "--showcs"),
-    ("twice", "--covered"), ("twice", "-function f1 -counts -topn 1000"),
+    ("twice", "--covered"), ("random", "-function f1 -counts -topn 1000"),
     ("random", "--value-cutoff=7 --all-functions --topn=20"),
     ("random", "--value-cutoff=8 --list-below-cutoff")])
 def test_show_is_llvms(files, name, options):
@@ -70,10 +70,17 @@ def test_show_is_llvms(files, name, options):
 
 @pytest.mark.parametrize("line", [
     "indexed real1", "real1 real0", "random twice", "twice text", "--cs twice random",
-    "front random", "real0 random", "idle random", "random idle"])
+    "front random", "real0 random"])
 def test_overlap_is_llvms(files, line):
     assert_same_report("overlap", *(word if word[0] == "-" else files / word
                                     for word in line.split()))
+
+
+def test_overlap_names_a_profile_without_counts(files):
+    """LLVM 22 has this line too, but exits before it has flushed it."""
+    for pair in ("idle", "random"), ("random", "idle"):
+        assert ours("overlap", *pair, cwd=files).stdout == (
+            "Sum of edge counts for profile idle is 0.\n")
 
 
 def test_a_report_goes_to_its_file_but_not_over_its_input(files, tmp_path):
@@ -113,8 +120,9 @@ def test_counters_and_a_heap_profile_share_an_output(files, tmp_path, jobs):
     pgokit("merge", counters, "-w", f"2,{heap}", "-o", second)
     assert first.read_bytes() == second.read_bytes()
     assert "TotalSize:       8484" in run("llvm-profdata", "show", "--memory", first).stdout
-    assert len({run("llvm-profdata", "merge", "--text", path).stdout
-                for path in (first, counters)}) == 1
+    kept, given = (instr.parse(run("llvm-profdata", "merge", "--text", "--keep-vtable-symbols",
+                                   path).stdout) for path in (first, counters))
+    assert kept == given
     assert "--normalize" in pgokit("merge", "--normalize", heap, counters, "-o", "-",
                                    status=2).stderr
     sample = store(tmp_path / "sample", "f:10:1\n 1: 10\n")
@@ -150,10 +158,55 @@ def test_correlation(files, tmp_path, source, option, flags):
     assert "another build id" in refusal("--correlate", program, store(raw, bytes(content)))
 
 
+def traced(path, traces):
+    names = sorted({name for trace in traces for name in trace})
+    header = f":ir\n:temporal_prof_traces\n{len(traces)}\n{len(traces)}"
+    return store(path, instr.text([instr.Function(name, 1, [1]) for name in names],
+                                  header + "".join(f"\n1\n{','.join(each)}" for each in traces)))
+
+
+def listed(order):
+    return [line for line in order.splitlines() if not line.startswith("#")]
+
+
+def page_faults(order, traces):
+    """LLVM's measure: the pages that were touched so far, added up over each trace."""
+    page = {name: place // 32 for place, name in enumerate(order)}
+    area = 0
+    for trace in traces:
+        touched = set()
+        for name in trace:
+            touched.add(page[name])
+            area += len(touched)
+    return area
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_order_faults_as_few_pages_as_llvms(tmp_path, seed):
+    chance = random.Random(seed)
+    features = [[f"f{feature}_{step}" for step in range(chance.randrange(20, 120))]
+                for feature in range(25)]
+    traces = [[name for feature in [features[0], *chance.sample(features[1:], 5)]
+               for name in feature if chance.random() < .9] for _ in range(20)]
+    source = traced(tmp_path / "in", traces)
+    order, theirs = listed(ours("order", source).stdout), listed(
+        run("llvm-profdata", "order", source).stdout)
+    assert sorted(order) == sorted(theirs)
+    assert page_faults(order, traces) <= 1.05 * page_faults(theirs, traces)
+
+
+def test_the_order_of_one_trace(files, tmp_path):
+    source = traced(tmp_path / "in", [["main", "a.c;local", "b", "a"]])
+    expected = "# Ordered 4 functions\nmain\n# a.c\nlocal\nb\na\n"
+    assert pgokit("merge", "--order", source, "-o", "-").stdout == expected
+    assert listed(run("llvm-profdata", "order", source).stdout) == listed(expected)
+    ours("order", source, "-o", source, status=2)
+    assert "no input has a temporal trace" in pgokit("merge", "--order", files / "text", "-o", "-",
+                                                     status=2).stderr
+
+
 def test_temporal_traces_are_shortened(tmp_path):
-    source = store(tmp_path / "in", instr.text(
-        [instr.Function(name, 1, [1]) for name in "abc"],
-        ":ir\n:temporal_prof_traces\n1\n1\n1\nc,a,b"))
+    source = traced(tmp_path / "in", ["cab"])
     line = "merge", "--temporal-profile-max-trace-length", 2, source, "-o"
     ours(*line, tmp_path / "ours")
     run("llvm-profdata", *line, tmp_path / "theirs")

@@ -169,7 +169,8 @@ static int run_words(const struct tool *tool, const char *const *words)
 		if (word->note)
 			print_note("%s", word->note);
 	int status = run_command(tool->command, arguments.items);
-	if (status != EXIT_DONE)
+	bool is_native_command = !starts_with(tool->command->name, tool->name);
+	if (status != EXIT_DONE && is_native_command)
 		print_note("this %s is `pgokit %s`, whose options `%s --help` pairs with its own",
 			   tool->name, tool->command->name, tool->name);
 	return status;

@@ -169,11 +169,23 @@ static const struct tool overlap_tool = {
 	.defaults = WORDS("--output=-"),
 };
 
+static const struct tool order_tool = {
+	.name = "llvm-profdata",
+	.usage = "order [-o OUT] FILE",
+	.subcommand = "order",
+	.command = &merge_command,
+	.options = report_options,
+	.operands = INPUT_FILES,
+	.defaults = WORDS("--output=-"),
+	.implied = WORDS("--order", "--allow-empty"),
+};
+
 const struct tool llvm_profdata_tool = {
 	.name = "llvm-profdata",
 	.usage = "merge -o OUT [OPTION...] [FILE | DIRECTORY]...",
 	.subcommand = "merge",
-	.other_subcommands = (const struct tool *const[]){&show_tool, &overlap_tool, NULL},
+	.other_subcommands =
+		(const struct tool *const[]){&show_tool, &overlap_tool, &order_tool, NULL},
 	.command = &merge_command,
 	.options = profdata_options,
 	.operands = INPUT_FILES,

@@ -249,11 +249,12 @@ static void put_detailed_summary(struct writer *out, const struct summary *summa
 static void put_origin(const struct report *report)
 {
 	const struct instr_profile *profile = &report->profile;
-	if (report->settings->binary_ids)
+	if (report->settings->binary_ids &&
+	    (profile->binary_ids.count > 0 || profile->storage == STORED_INDEXED)) {
+		put_text(report->out, "Binary IDs: \n");
 		vec_each(id, &profile->binary_ids)
-			put_format(report->out, "%s%s\n",
-				   id == profile->binary_ids.items ? "Binary IDs: \n" : "",
-				   build_id_text(&id->key).text);
+			put_format(report->out, "%s\n", build_id_text(&id->key).text);
+	}
 	if (report->settings->version)
 		put_format(report->out, "Profile version: %" PRIu64 "\n",
 			   profile->storage == STORED_RAW ? profile->flags | profile->raw_version
