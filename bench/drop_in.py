@@ -45,7 +45,8 @@ def bench_drop_in(bench: Bench) -> None:
                 "pgokit merged the profiles")
     theirs = call(LLVM / "llvm-profdata", "merge", "--text", *folder.glob("*.profclangr"))
     ours = call(LLVM / "llvm-profdata", "merge", "--text", folder / "code.profclangd")
-    bench.check(ours == theirs, f"the original's counts, in {theirs.count('# Func Hash'):,} records")
+    bench.check(ours == theirs,
+                f"the original's counts, in {theirs.count('# Func Hash'):,} records")
     # The build's helpers in Programs/ each have a `main` that is not the interpreter's.
     compiles = re.split(r"^clang ", log, flags=re.M)
     uses = [each for each in compiles if "-fprofile-instr-use=" in each]

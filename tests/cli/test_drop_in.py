@@ -167,8 +167,11 @@ def assert_agrees_with_original(inputs, tmp_path, line):
 PLACEHOLDERS = {"PROFRAW": "raw/a raw/b", "DIR": "raw", "PROFDATA": "traced", "LIST": "list",
                 "SAMPLES": "sample.profraw sample.txt", "FDATA": "a.fdata b.fdata",
                 "AFDO": "a.fda a.fda", "BINARY": "app", "PERF": "perf.data", "N": "2"}
-# LLVM 22 wants --sample, and a recording of a real kernel. AutoFDO's tools are in no package.
+# LLVM 22 wants --sample and a recording of a real kernel, and its YAML has no counts with -ba.
+# AutoFDO's tools are in no package.
 WITHOUT_ORIGINAL = {
+    "perf2bolt BINARY --aggregate-only --profile-format=yaml -ba -p PERF -o OUT":
+        f"{APP} bolt-yaml --ip-samples",
     "llvm-profdata merge -o OUT SAMPLES": "merge -f llvm -w 2,sample.txt",
     "llvm-profgen --kernel --binary=BINARY --perfdata=PERF -o OUT": f"{APP} llvm",
     "create_llvm_prof --binary=BINARY --profile=PERF --format=extbinary --out=OUT": f"{APP} llvm",

@@ -158,6 +158,22 @@ def test_correlation(files, tmp_path, source, option, flags):
     assert "another build id" in refusal("--correlate", program, store(raw, bytes(content)))
 
 
+def test_correlation_and_bitmaps(tmp_path):
+    """llvm-profdata drops them without a word, so a build without correlation is the measure."""
+    def merged(source):
+        program, raw = tmp_path / "program", tmp_path / f"{source}.raw"
+        run("clang", "-g", "-fprofile-instr-generate", "-fcoverage-mapping", "-fcoverage-mcdc",
+            *["-mllvm", f"-profile-correlate={source}"] * bool(source), "-xc", "-", "-o", program,
+            input="int main(int count, char **words) { return count > 1 && words[1]; }")
+        run(program, env={"LLVM_PROFILE_FILE": raw})
+        return pgokit("merge", *["--correlate", program] * bool(source), "-f", "text", raw,
+                      "-o", "-")
+
+    plain = merged("").stdout
+    assert merged("binary").stdout == plain and "Bitmap" in plain
+    assert "MC/DC bitmaps are left out" in merged("debug-info").stderr
+
+
 def traced(path, traces):
     names = sorted({name for trace in traces for name in trace})
     header = f":ir\n:temporal_prof_traces\n{len(traces)}\n{len(traces)}"

@@ -127,7 +127,10 @@ def test_unlike_kinds_are_refused_by_name(tmp_path):
         each.folder.mkdir()
     by_title = {report("show", path)["kind"]: path for path in (each.make() for each in profiles)}
     assert len(by_title) >= 8
+    joined = {by_title["LLVM instrumentation profile"], by_title["MemProf heap profile"]}
     for a, b in itertools.combinations(by_title.values(), 2):
+        if {a, b} == joined:  # one file holds both: see test_profdata.py
+            continue
         error = report("merge", "-o", tmp_path / "out", a, b, status=2)["findings"][0]
         assert error["id"] == "unlike-profiles"
         assert str(a) in error["message"] and str(b) in error["message"]

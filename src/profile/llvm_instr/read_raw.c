@@ -381,7 +381,13 @@ static struct error *correlate(struct dump *dump, struct cursor ids)
 			.counter_count = function->counter_count};
 		TRY(add_correlated(dump, record, &seen));
 	}
-	return NULL;
+	if (binary->functions.count == 0 || cursor_left(&dump->bitmaps) == 0)
+		return NULL;
+	return warn(dump->reader->warnings,
+		    error_fix(error_new(FINDING_BITMAPS_LEFT_OUT,
+					"the MC/DC bitmaps are left out: debug information does "
+					"not describe them"),
+			      "build with -profile-correlate=binary"));
 }
 
 static struct error *read_vtable(struct dump *dump, struct cursor in)
