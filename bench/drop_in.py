@@ -14,6 +14,8 @@ NAMES = ("perf2bolt", "merge-fdata", "llvm-profgen", "llvm-profdata", "create_ll
 # The steps are those of any such build. These only make each of them shorter.
 CHEAPLY = ("OPT=-O0", "PROFILE_TASK=-m test --pgo test_bisect test_float test_operator",
            "--disable-test-modules", "--without-ensurepip")
+# These have functions of their own, such as `main`, under the names of the interpreter's.
+HELPERS = r".* -o \w+/(_freeze_module|getpath_noop|_bootstrap_python|_testembed)\.o "
 
 
 def build_python(source: Path, folder: Path, links: Path) -> str:
@@ -47,11 +49,10 @@ def bench_drop_in(bench: Bench) -> None:
     ours = call(LLVM / "llvm-profdata", "merge", "--text", folder / "code.profclangd")
     bench.check(ours == theirs,
                 f"the original's counts, in {theirs.count('# Func Hash'):,} records")
-    # The build's helpers in Programs/ each have a `main` that is not the interpreter's.
     compiles = re.split(r"^clang ", log, flags=re.M)
     uses = [each for each in compiles if "-fprofile-instr-use=" in each]
     stale = [each for each in uses if "-Wprofile-instr-out-of-date]" in each]
-    bench.check(len(uses) > 100 and all("Programs/" in each.split("\n")[0] for each in stale),
+    bench.check(len(uses) > 100 and all(re.match(HELPERS, each) for each in stale),
                 f"clang took the profile in {len(uses)} commands; {len(stale)} found a mismatch "
                 "(target: only the build's helpers)")
     bench.check(call(folder / "python", "-c", "print(sum(range(100)))") == "4950\n",
