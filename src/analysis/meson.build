@@ -1,5 +1,6 @@
 library_sources += files(
   'calls.c',
+  'correlate.c',
   'coverage/cover.c',
   'coverage/lcov.c',
   'coverage/records.c',
@@ -19,5 +20,6 @@ library_sources += files(
   'sampling.c',
   'source/excerpts.c',
   'source/files.c',
+  'temporal_order.c',
   'weights.c',
 )

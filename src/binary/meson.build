@@ -10,6 +10,7 @@ library_sources += files(
   'debug_file.c',
   'debuginfod.c',
   'dwarf/abbrev.c',
+  'dwarf/counters.c',
   'dwarf/debug_info.c',
   'dwarf/files.c',
   'dwarf/function.c',
