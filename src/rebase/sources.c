@@ -183,9 +183,16 @@ static bool is_of_other_build(const struct known_source *source)
 
 static struct error *forget_doubtful_texts(struct revision *revision)
 {
+	/* So can a short file, in a tree of which most does not fit. */
+	struct share misfits = {0};
+	vec_each(source, &revision->sources) {
+		misfits.part += !source->is_shared && is_of_other_build(source);
+		misfits.whole += !source->is_shared && source->misfits.whole > 0;
+	}
 	vec_each(each, &revision->routines) {
 		const struct known_source *source = map_find(&revision->sources, &(*each)->path);
-		if (source && (source->is_shared || is_of_other_build(source)))
+		if (source && (source->is_shared || is_of_other_build(source) ||
+			       2 * misfits.part > misfits.whole))
 			(*each)->text_lines.count = (*each)->identity.text.count = 0;
 	}
 	vec_each(source, &revision->sources)

@@ -164,7 +164,7 @@ def test_data_in_code_starts_no_block(subject, tmp_path):
 def test_contexts_agree_with_llvm_profgen(subject, tmp_path):
     for ours, theirs, minimum in [
             (AS_UNWOUND, ["--csspgo-preinliner=0", "--csprof-merge-cold-context=0",
-                          "--gen-cs-nested-profile=0"], 99.9), ([], [], 99)]:
+                          "--gen-cs-nested-profile=0"], 99.9), (["--lto"], [], 99)]:
         expected = llvm_profgen_with_chains(subject.binary, subject.recording, tmp_path / "theirs",
                                             "--format=text", *theirs)
         profile = subject.convert("llvm-text", tmp_path / "ours", *ours)

@@ -214,10 +214,11 @@ def test_sources_of_another_build_are_noticed_and_saved_ones_are_taken(edited, t
     sources = list(new.parent.glob("*.[ch]"))
     saved = tree(tmp_path / "saved", sources, lambda text: "\ufeff" + text.replace("\n", " \r\n"))
     rebased, said = rebase(stale, old, new, "--source", saved)
+    by_source = said["aligned_by_source"]
     assert rebased.read_text() == right and not said["findings"]
     other = tree(tmp_path / "other", sources, lambda text: "\n" * 3 + with_comments(text))
     _, said = rebase(stale, old, new, "--source", other)
-    assert said["aligned_by_source"] == 0 and "source-not-used" in finding_ids(said)
+    assert said["aligned_by_source"] < by_source / 2 and "source-not-used" in finding_ids(said)
 
 
 def test_go_closures_that_are_numbered_anew(tmp_path):

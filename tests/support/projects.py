@@ -29,6 +29,7 @@ class Project:
         self.environment = {
             key: value for key, value in os.environ.items()
             if key not in ("CC", "CXX", "CFLAGS", "MAKEFLAGS", "MAKELEVEL")
+            and not key.startswith("CCACHE_")
         } | {"TMPDIR": str(self.temporary), "NOTES": str(self.notes),
              "CCACHE_DIR": str(self.notes / "ccache")}
         self.add_to_path(LLVM)

@@ -85,13 +85,14 @@ def is_running(pid):
 def test_no_process_outlives_pgokit(tmp_path, number):
     pid_file = tmp_path / "pid"
     command = "sleep 100 & echo $! >new; mv new pid; wait"
-    process = subprocess.Popen([PGOKIT, "compare", command, command], cwd=tmp_path)
+    process = subprocess.Popen([PGOKIT, "compare", command, command], cwd=tmp_path,
+                               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     deadline = time.monotonic() + 60
     while not pid_file.exists() and time.monotonic() < deadline:
         time.sleep(0.01)
     sleeper = int(pid_file.read_text())
     os.kill(process.pid, number)
-    assert process.wait() == -number
+    assert process.wait(60) == -number
     while is_running(sleeper) and time.monotonic() < deadline:
         time.sleep(0.01)
     assert not is_running(sleeper)
