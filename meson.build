@@ -32,7 +32,8 @@ libraries = [
 
 library_sources = []
 foreach folder : ['base', 'counts', 'binary', 'profile', 'recording', 'flow', 'advice', 'record',
-                  'convert', 'fit', 'rebase', 'analysis', 'doctor', 'report', 'timing', 'optimize']
+                  'convert', 'always_on', 'fit', 'rebase', 'analysis', 'doctor', 'report', 'timing',
+                  'optimize']
   subdir('src' / folder)
 endforeach
 

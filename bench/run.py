@@ -8,6 +8,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+from always_on import bench_always_on  # noqa: E402
 from compare import bench_compare  # noqa: E402
 from conversions import bench_contexts, bench_counts, bench_jvm  # noqa: E402
 from doctor import bench_doctor  # noqa: E402
@@ -29,7 +30,8 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "kernel": bench_kernel, "toolbox": bench_toolbox, "doctor": bench_doctor,
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
-         "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise}
+         "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise,
+         "always-on": bench_always_on}
 
 
 def main() -> int:

@@ -12,6 +12,11 @@
 static struct error *read_stored(struct stream *stream, uint8_t *out, size_t size, size_t *got)
 {
 	*got = 0;
+	if (stream->memory && stream->stored_offset < stream->stored_size) {
+		*got = MIN(size, stream->stored_size - stream->stored_offset);
+		memcpy(out, stream->memory + stream->stored_offset, *got);
+		stream->stored_offset += *got;
+	}
 	while (*got < size && !(stream->seekable && stream->stored_offset >= stream->stored_size)) {
 		ssize_t count = stream->seekable ? pread(stream->fd, out + *got, size - *got,
 							 (off_t)stream->stored_offset)
@@ -106,6 +111,14 @@ struct error *stream_open(struct stream *stream, const char *path)
 	stream->stored_size = stream->seekable ? (uint64_t)status.st_size : 0;
 	stream->buffer = malloc(BUFFER_SIZE);
 	TRY_ALLOC(stream->buffer);
+	return start(stream);
+}
+
+struct error *stream_open_memory(struct stream *stream, const char *name, const byte_vec *bytes)
+{
+	*stream = (struct stream){name, name, .seekable = true, .stored_size = bytes->count,
+				  .memory = bytes->items, .fd = -1};
+	TRY_ALLOC(stream->buffer = malloc(BUFFER_SIZE));
 	return start(stream);
 }
 

@@ -20,6 +20,7 @@ struct stream {
 	/* Of the file as it is stored. The size of a pipe is 0. */
 	uint64_t stored_offset, stored_size;
 
+	const uint8_t *memory; /* in place of a file */
 	int fd;
 	bool is_open;
 	enum compression compression;
@@ -36,6 +37,9 @@ static inline const char *input_name(const char *path)
 
 /* `path` may be "-", and must outlive the stream. Call stream_close even after a failure. */
 MUST_CHECK struct error *stream_open(struct stream *stream, const char *path);
+/* The same for bytes in memory, which must outlive it too. */
+MUST_CHECK struct error *stream_open_memory(struct stream *stream, const char *name,
+					    const byte_vec *bytes);
 void stream_close(struct stream *stream);
 
 /*

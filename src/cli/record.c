@@ -1,8 +1,10 @@
 #include "record/record.h"
+#include "always_on/counts_sink.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "counts/file.h"
 #include "doctor/method.h"
 #include "record/output.h"
 #include "record/perf_writer.h"
@@ -11,8 +13,8 @@
 enum { MAX_FREQUENCY = 100000, MAX_DURATION = 1000000 };
 
 struct settings {
-	const char *output, *method, *root;
-	uint64_t frequency, duration, pid;
+	const char *output, *format, *method, *root;
+	uint64_t frequency, duration, pid, every, keep;
 	bool call_chains, software, statistics;
 };
 
@@ -20,8 +22,14 @@ struct settings {
 
 // clang-format off
 static const struct option options[] = {
-	{'o', "output", "FILE", "where to write the recording, or - (default: perf.data)",
+	{'o', "output", "FILE", "where to write, or - (default: perf.data, or perf.counts)",
 	 OPTION_TEXT, .offset = SETTING(output)},
+	{'f', "format", "NAME", "perf or counts (default: perf)",
+	 OPTION_TEXT, .offset = SETTING(format)},
+	{0, "every", "SECONDS", "with -f counts: write a file for each period, in the folder of -o",
+	 OPTION_NUMBER, SETTING(every), 1, MAX_DURATION},
+	{0, "keep", "N", "with --every: remove all but the newest N periods",
+	 OPTION_NUMBER, SETTING(keep), 1, INT32_MAX},
 	{'F', "frequency", "HZ", "samples for each second of user time (software: 200)",
 	 OPTION_NUMBER, SETTING(frequency), 1, MAX_FREQUENCY},
 	{'g', "call-chains", NULL, "also record call chains",
@@ -124,23 +132,47 @@ static void tell_of_daemon(const char *name)
 		   name);
 }
 
-static int record_in_software(const struct record_options *request, const char *output,
-			      const char *const *invocation, bool statistics)
+static bool makes_counts(const struct settings *settings)
+{
+	return settings->format && strcmp(settings->format, COUNTS_FORMAT) == 0;
+}
+
+static const char *output_of(const struct settings *settings)
+{
+	if (settings->output)
+		return settings->output;
+	return makes_counts(settings) ? "perf.counts" : "perf.data";
+}
+
+static struct error *open_periods(const struct settings *settings, struct periods *periods)
+{
+	return periods_open(periods, (struct period_options){output_of(settings), settings->every,
+							     settings->keep, print_finding});
+}
+
+static int record_in_software(const struct settings *settings, const struct record_options *request,
+			      const char *const *invocation)
 {
 	struct record_result result;
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
+	struct periods periods;
+	struct counts_sink counts;
 	struct perf_writer writer;
-	struct error *error = perf_writer_open(&writer, output, invocation);
+	struct sink *sink = makes_counts(settings) ? &counts.writer.sink : &writer.sink;
+	counts_sink_init(&counts, &periods, invocation);
+	struct error *error = makes_counts(settings)
+				      ? open_periods(settings, &periods)
+				      : perf_writer_open(&writer, output_of(settings), invocation);
 	if (!error)
-		error = record(request, &writer.sink, &result, &warnings);
-	writer.sink.deinit(&writer.sink);
+		error = record(request, sink, &result, &warnings);
+	sink->deinit(sink);
 	print_warnings(&warnings);
 	if (error)
 		return finish(error);
 	print_note("wrote %" PRIu64 " sample%s of %" PRIu64 " process%s to %s", result.samples,
 		   plural(result.samples), result.processes, result.processes == 1 ? "" : "es",
-		   request->spares_stdout ? "standard output" : output);
-	if (statistics)
+		   request->spares_stdout ? "standard output" : output_of(settings));
+	if (settings->statistics)
 		print_statistics(&result);
 	return result.exit_status;
 }
@@ -155,6 +187,14 @@ static struct error *check(const struct call *call)
 	const struct settings *settings = call->settings;
 	if ((call->operands.count > 0) == (settings->pid > 0))
 		return usage_error(call, "give either a command or -p PID");
+	if (settings->format && !makes_counts(settings) && strcmp(settings->format, "perf") != 0)
+		return usage_error(call, "-f takes perf or counts");
+	if (settings->every && !makes_counts(settings))
+		return usage_error(call, "--every needs -f counts");
+	if (settings->every && (!settings->output || output_is_stdout(settings->output)))
+		return usage_error(call, "--every needs -o FOLDER");
+	if (settings->keep && !settings->every)
+		return usage_error(call, "--keep needs --every");
 	if (is_method(settings, "perf"))
 		return settings->software ? usage_error(call, "--method perf is not --software")
 					  : NULL;
@@ -172,7 +212,7 @@ static int run(const struct call *call)
 	if (error)
 		return finish(error);
 
-	const char *output = settings->output ? settings->output : "perf.data";
+	const char *output = output_of(settings);
 	struct record_options request = {
 		.command = call->operands.count ? call->operands.items : NULL,
 		.pid = (pid_t)settings->pid,
@@ -192,7 +232,7 @@ static int run(const struct call *call)
 		print_note("recording in software: %s", error->message);
 		error_destroy(error);
 	}
-	return record_in_software(&request, output, invocation.items, settings->statistics);
+	return record_in_software(settings, &request, invocation.items);
 }
 
 const struct command record_command = {

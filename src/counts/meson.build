@@ -2,6 +2,7 @@ library_sources += files(
   'counts.c',
   'item.c',
   'measure.c',
+  'period_name.c',
   'read.c',
   'store.c',
   'write.c',

@@ -13,6 +13,8 @@
 
 /* Past this, all that was read for unwinding is dropped, and read again as it is needed. */
 #define MAX_UNWIND_BYTES (512 * MIB)
+/* And past this, all that is known of files: a build machine runs new ones without end. */
+enum { MAX_MODULES = 4096 };
 
 struct file {
 	char path[sizeof(struct proc_path) + PATH_MAX];
@@ -104,6 +106,8 @@ static struct module_facts identify(struct modules *modules, struct module_key k
 	uint64_t version = hash_mix(hash_bytes(&file->status.st_mtim, sizeof(struct timespec)),
 				    (uint64_t)file->status.st_size);
 	pthread_mutex_lock(&modules->lock);
+	if (modules->files.count >= MAX_MODULES)
+		modules_deinit(modules);
 	struct module *module = map_insert(&modules->files, &key);
 	if (module && module->version != version) {
 		if (module->version)
@@ -226,4 +230,5 @@ void modules_deinit(struct modules *modules)
 	vec_each(module, &modules->files)
 		forget_frames(module);
 	map_deinit(&modules->files);
+	modules->unwind_bytes = 0;
 }

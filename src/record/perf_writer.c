@@ -167,7 +167,7 @@ static void add_mapping(struct sink *sink, pid_t pid, const struct proc_mapping 
 	put_u32(out, mapping->flags);
 	put_padded(out, *mapping->path ? mapping->path : "//anon", RECORD_ALIGNMENT);
 	end_with_sample_id(writer, start, pid, pid);
-	if (id->size && !out->failure && !list_file(writer, mapping->path, id))
+	if (id->size && !writer->is_pipe && !out->failure && !list_file(writer, mapping->path, id))
 		out->failure = ENOMEM;
 }
 
@@ -309,12 +309,18 @@ static void begin(struct sink *sink, struct sample_layout layout)
 	put_bytes(&writer->out, &no_ids, sizeof(no_ids));
 }
 
-static struct error *write_out(struct perf_writer *writer)
+struct writer perf_writer_take(struct perf_writer *writer)
 {
 	pthread_mutex_lock(&writer->lock);
-	SCOPED(writer_deinit) struct writer records = writer->out;
+	struct writer records = writer->out;
 	writer->out = (struct writer){0};
 	pthread_mutex_unlock(&writer->lock);
+	return records;
+}
+
+static struct error *write_out(struct perf_writer *writer)
+{
+	SCOPED(writer_deinit) struct writer records = perf_writer_take(writer);
 	TRY_ALLOC(!records.failure);
 	if (!writer->file.name)
 		return output_create(&writer->file, writer->path, &records.buffer);
@@ -323,7 +329,7 @@ static struct error *write_out(struct perf_writer *writer)
 }
 
 /* The header follows the data, so that the file is whole whenever the recorder may be killed. */
-static struct error *flush(struct sink *sink)
+static struct error *flush(struct sink *sink, UNUSED uint64_t missed)
 {
 	struct perf_writer *writer = (struct perf_writer *)sink;
 	TRY(write_out(writer));
@@ -362,7 +368,7 @@ static struct error *finish(struct sink *sink, uint64_t missed)
 		put_u64(&writer->out, missed);
 		end_with_sample_id(writer, start, 0, 0);
 	}
-	TRY(flush(sink));
+	TRY(flush(sink, missed));
 	if (!writer->is_pipe)
 		TRY(add_features(writer));
 	return writer_commit(&writer->file);
@@ -378,15 +384,21 @@ static void deinit(struct sink *sink)
 	writer_deinit(&writer->file);
 }
 
-struct error *perf_writer_open(struct perf_writer *writer, const char *path,
-			       const char *const *invocation)
+void perf_writer_init(struct perf_writer *writer, const char *const *invocation)
 {
 	*writer = (struct perf_writer){
 		.sink = {begin, add_thread, name_thread, add_mapping, add_samples, flush, finish,
-			 deinit},
-		.path = path,
+			 deinit, .flush_by = UINT64_MAX},
 		.invocation = invocation,
+		.is_pipe = true,
 	};
+}
+
+struct error *perf_writer_open(struct perf_writer *writer, const char *path,
+			       const char *const *invocation)
+{
+	perf_writer_init(writer, invocation);
+	writer->path = path;
 	TRY(output_prepare(&writer->file, path));
 	writer->is_pipe = writer->file.name != NULL;
 	if (writer->is_pipe && isatty(writer->file.fd))

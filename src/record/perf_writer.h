@@ -28,3 +28,7 @@ struct perf_writer {
 /* The first flush makes the file, and each leaves it valid. Always call the sink's deinit. */
 MUST_CHECK struct error *perf_writer_open(struct perf_writer *writer, const char *path,
 					  const char *const *invocation);
+
+/* For one without a file, whose owner replaces `flush` and `finish`, and takes a pipe's bytes. */
+void perf_writer_init(struct perf_writer *writer, const char *const *invocation);
+struct writer perf_writer_take(struct perf_writer *writer);

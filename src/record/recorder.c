@@ -157,7 +157,8 @@ static struct error *flush_and_sleep(struct loop *loop, struct pollfd *sources, 
 	struct recorder *recorder = loop->recorder;
 	uint64_t now = clock_nanoseconds(), wake = MIN(recorder->next_tick, loop->end);
 	bool has_news = recorder->result.samples != loop->flushed_samples;
-	bool flushes = has_news && now >= loop->next_flush;
+	bool flushes = (has_news && now >= loop->next_flush) || now >= recorder->sink->flush_by;
+	uint64_t missed = recorder->pace.missed / recorder->pace.period;
 	if (flushes) {
 		loop->flushed_samples = recorder->result.samples;
 		loop->next_flush = now + FLUSH_INTERVAL;
@@ -165,7 +166,8 @@ static struct error *flush_and_sleep(struct loop *loop, struct pollfd *sources, 
 	if (loop->program_has_ended)
 		wake = MIN(wake, now + SCAN_INTERVAL_AT_END);
 	pthread_mutex_unlock(&recorder->lock);
-	struct error *error = flushes ? recorder->sink->flush(recorder->sink) : NULL;
+	struct error *error = flushes ? recorder->sink->flush(recorder->sink, missed) : NULL;
+	wake = MIN(wake, recorder->sink->flush_by);
 	now = clock_nanoseconds();
 	struct timespec pause = timespec_of(wake - MIN(wake, now));
 	if (!error)

@@ -24,10 +24,15 @@ struct sink {
 	/* Those of one stop, which resemble each other. */
 	void (*add_samples)(struct sink *sink, pid_t pid, pid_t tid,
 			    const struct recorded_sample *samples, size_t count);
-	/* Passes on what has come, or reports a failure. Others may be called meanwhile. */
-	struct error *(*flush)(struct sink *sink);
-	/* `missed` samples were due and not taken. A recording that failed is not finished. */
+	/*
+	 * Passes on what has come, or reports a failure. Others may be called meanwhile. So far,
+	 * `missed` samples were due and not taken.
+	 */
+	struct error *(*flush)(struct sink *sink, uint64_t missed);
+	/* A recording that failed is not finished. */
 	struct error *(*finish)(struct sink *sink, uint64_t missed);
 	/* For the recorder's copy of the sink, and again for the caller's. */
 	void (*deinit)(struct sink *sink);
+	/* When it wants a flush even without new samples, by clock_nanoseconds; or UINT64_MAX. */
+	uint64_t flush_by;
 };

@@ -49,6 +49,14 @@ struct error *perf_events_add(struct perf_events *events, struct cursor attr, st
 	return NULL;
 }
 
+struct error *perf_events_add_record(struct perf_events *events, struct cursor body)
+{
+	struct cursor start = body;
+	cursor_skip(&start, offsetof(struct perf_event_attr, size));
+	struct cursor attr = cursor_take(&body, cursor_u32(&start));
+	return perf_events_add(events, attr, body);
+}
+
 void perf_events_deinit(struct perf_events *events)
 {
 	vec_deinit(&events->list);

@@ -67,6 +67,8 @@ struct perf_sample {
 /* `attr` may have any size. `ids` holds the ids that records use for this event. */
 MUST_CHECK struct error *perf_events_add(struct perf_events *events, struct cursor attr,
 					 struct cursor ids);
+/* The same, from the body of a pipe's HEADER_ATTR record. */
+MUST_CHECK struct error *perf_events_add_record(struct perf_events *events, struct cursor body);
 void perf_events_deinit(struct perf_events *events);
 
 /* The events from one sample to the next, or 0 if the kernel varies that. */

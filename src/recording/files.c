@@ -12,7 +12,7 @@ static size_t length_without_deleted(const char *path)
 	return has_suffix ? length - suffix_length : length;
 }
 
-static bool is_anonymous(const char *path)
+bool is_anonymous_path(const char *path)
 {
 	static const char *const prefixes[] = {
 		"//anon", "/anon_hugepage", "[anon", "/dev/zero", "/memfd:", "/SYSV",
@@ -146,7 +146,7 @@ static struct mapped_file *add_file(struct mapped_files *files, const struct map
 	if (!entry)
 		return NULL;
 	file->path = key->path;
-	file->is_anonymous = is_anonymous(key->path);
+	file->is_anonymous = is_anonymous_path(key->path);
 	if (!file->first_version)
 		file->first_version = file;
 	judge(files, file);

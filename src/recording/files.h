@@ -55,6 +55,8 @@ struct mapped_files {
 	bool judged_too_early; /* a build id overturned a match that was already in use */
 };
 
+/* Whether a mapping of that name stands for no file on disk. */
+bool is_anonymous_path(const char *path);
 /* The file of a mapping record. `id` is the one in that record, and may be empty or NULL. */
 MUST_CHECK struct error *mapped_files_get(struct mapped_files *files, const char *path,
 					  const struct build_id *id, struct mapped_file **file);

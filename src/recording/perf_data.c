@@ -116,14 +116,6 @@ static struct error *read_sideband(struct pass *pass, const struct record *recor
 		       : NULL;
 }
 
-static struct error *read_event(struct perf_events *events, struct cursor body)
-{
-	struct cursor start = body;
-	cursor_skip(&start, offsetof(struct perf_event_attr, size));
-	struct cursor attr = cursor_take(&body, cursor_u32(&start));
-	return perf_events_add(events, attr, body);
-}
-
 static enum trace_kind read_trace_kind(struct cursor body)
 {
 	uint32_t type = cursor_u32(&body);
@@ -167,7 +159,7 @@ static struct error *read_record(struct pass *pass, const struct record *record)
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return read_sideband(pass, record);
 	case PERF_RECORD_HEADER_ATTR:
-		return pass->layout->is_pipe_mode ? read_event(&reading->info->events, record->body)
+		return pass->layout->is_pipe_mode ? perf_events_add_record(&reading->info->events, record->body)
 						  : NULL;
 	case PERF_RECORD_HEADER_BUILD_ID:
 		return perf_read_build_id(&reading->files, record->misc, record->body);

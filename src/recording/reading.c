@@ -56,17 +56,17 @@ static struct error *read_by_content(struct reading *reading, const char *folder
 	return is_counted_ranges(stream) ? read_counted_ranges(reading) : read_perf_script(reading);
 }
 
-static struct error *read_path(struct reading *reading, const char *path)
+static struct error *read_input(struct reading *reading, const char *path, const byte_vec *bytes)
 {
-	const char *folder = is_folder(path) ? path : NULL;
+	const char *folder = !bytes && is_folder(path) ? path : NULL;
 	if (folder)
 		(void)snprintf(reading->header_path, PATH_MAX, "%s/data", path);
 
-	struct error *error = stream_open(&reading->stream, folder ? reading->header_path : path);
+	struct error *error = bytes ? stream_open_memory(&reading->stream, path, bytes) : stream_open(&reading->stream, folder ? reading->header_path : path);
 	reading->name = folder ? path : reading->stream.name;
 	if (!error) {
 		struct stat status;
-		if (reading->stream.seekable && fstat(reading->stream.fd, &status) == 0)
+		if (!bytes && reading->stream.seekable && fstat(reading->stream.fd, &status) == 0)
 			reading->files.recorded = status.st_mtim;
 		TRY_ALLOC(reading->info->name = intern(&reading->info->texts, reading->name));
 		error = read_by_content(reading, folder);
@@ -77,13 +77,18 @@ static struct error *read_path(struct reading *reading, const char *path)
 	return error_in_file(error, reading->name);
 }
 
-struct error *recording_read(struct reading *reading, const char *path)
+struct error *recording_read_memory(struct reading *reading, const char *name, const byte_vec *bytes)
 {
 	const struct recording_options *options = reading->options;
 	reading->files.options = reading->counter.options = options;
 	recording_info_deinit(reading->info);
 	reading->info->needs_branches = options->use == USE_BRANCHES || options->prefers_branches;
-	TRY(read_path(reading, path));
+	TRY(read_input(reading, name, bytes));
 	TRY(choose_events(reading));
 	return recording_list_files(reading);
+}
+
+struct error *recording_read(struct reading *reading, const char *path)
+{
+	return recording_read_memory(reading, path, NULL);
 }

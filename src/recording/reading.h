@@ -29,6 +29,9 @@ static inline uint64_t usable_samples(const struct reading *reading)
 
 /* Replaces `*info`, and leaves each target's counts, which may be none, in `counter`. */
 MUST_CHECK struct error *recording_read(struct reading *reading, const char *path);
+/* The same for a recording in memory. If `bytes` is NULL, `name` is a path. */
+MUST_CHECK struct error *recording_read_memory(struct reading *reading, const char *name,
+					       const byte_vec *bytes);
 void reading_deinit(struct reading *reading);
 
 /* The steps of that. */

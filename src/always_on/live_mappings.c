@@ -1,0 +1,216 @@
+#include "always_on/live_mappings.h"
+
+#include "record/proc.h"
+#include "recording/files.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+/* A batch takes at least a round of perf's, and a record may come two rounds late. */
+enum { SWEEPS_AFTER_END = 3 };
+/* No record tells of munmap, so a list that grows by this much is checked against /proc. */
+enum { UNCHECKED_MAPPINGS = 512 };
+enum { MMAP2_EXTRA_SIZE = 32 };
+
+struct live_mapping {
+	uint64_t start, end;
+	uint8_t *record;
+	size_t size;
+	bool is_anonymous; /* it may be a copy of the text that it replaces */
+	bool is_nameless;  /* and else of no use, as a JIT compiler's output */
+};
+
+struct mapping_list {
+	VEC(struct live_mapping) list; /* oldest first */
+	size_t references, checked_count;
+};
+
+static void release(struct mapping_list **mappings)
+{
+	struct mapping_list *own = *mappings;
+	*mappings = NULL;
+	if (!own || --own->references > 0)
+		return;
+	vec_each(mapping, &own->list)
+		free(mapping->record);
+	vec_deinit(&own->list);
+	free(own);
+}
+
+static struct error *append(struct mapping_list *mappings, struct live_mapping mapping,
+			    const uint8_t *record)
+{
+	TRY_ALLOC(vec_reserve(&mappings->list, 1));
+	TRY_ALLOC(mapping.record = malloc(mapping.size));
+	memcpy(mapping.record, record, mapping.size);
+	mappings->list.items[mappings->list.count++] = mapping;
+	return NULL;
+}
+
+static void drop(struct mapping_list *mappings, size_t index)
+{
+	free(mappings->list.items[index].record);
+	vec_remove(&mappings->list, index, 1);
+}
+
+static struct error *unshare_mappings(struct live_process *process)
+{
+	if (process->mappings && process->mappings->references == 1)
+		return NULL;
+	SCOPED(release) struct mapping_list *shared = process->mappings;
+	TRY_ALLOC(process->mappings = calloc(1, sizeof(struct mapping_list)));
+	process->mappings->references = 1;
+	for (size_t i = 0; shared && i < shared->list.count; i++)
+		TRY(append(process->mappings, shared->list.items[i], shared->list.items[i].record));
+	return NULL;
+}
+
+static struct live_mapping parse_mapping(struct cursor in)
+{
+	struct live_mapping mapping = {.size = cursor_left(&in)};
+	uint32_t type = cursor_u32(&in);
+	cursor_skip(&in, sizeof(uint32_t) + sizeof(uint64_t));
+	mapping.start = cursor_u64(&in);
+	mapping.end = saturating_add(mapping.start, cursor_u64(&in));
+	cursor_skip(&in, sizeof(uint64_t) + (type == PERF_RECORD_MMAP2 ? MMAP2_EXTRA_SIZE : 0));
+	const char *path = cursor_string(&in);
+	if (in.failed)
+		return (struct live_mapping){0};
+	mapping.is_anonymous = is_anonymous_path(path);
+	mapping.is_nameless = starts_with(path, "//anon") || starts_with(path, "[anon");
+	return mapping;
+}
+
+static bool touches_a_file(const struct mapping_list *mappings, const struct live_mapping *mapping)
+{
+	vec_each(other, &mappings->list)
+		if (!other->is_nameless && other->start <= mapping->end &&
+		    other->end >= mapping->start)
+			return true;
+	return false;
+}
+
+static void drop_outdated(struct mapping_list *mappings)
+{
+	const struct live_mapping newest = vec_last(&mappings->list);
+	for (size_t last = mappings->list.count - 1, i = last; i-- > 0;) {
+		const struct live_mapping *older = &mappings->list.items[i];
+		bool is_replaced = older->start >= newest.start && older->end <= newest.end &&
+				   (older->is_nameless || !newest.is_anonymous);
+		/* A copy of the text may be listed just before the rest, so it waits one turn. */
+		if (is_replaced ||
+		    (i + 1 == last && older->is_nameless && !touches_a_file(mappings, older)))
+			drop(mappings, i);
+	}
+}
+
+static bool is_still_mapped(const struct proc_maps *maps, const struct live_mapping *mapping)
+{
+	vec_each(now, &maps->list)
+		if (now->start < mapping->end && now->end > mapping->start)
+			return true;
+	return false;
+}
+
+static bool is_repeated(const struct mapping_list *mappings, size_t index)
+{
+	const struct live_mapping *all = mappings->list.items;
+	for (size_t i = index + 1; i < mappings->list.count; i++)
+		if (all[index].is_anonymous && all[i].start == all[index].start &&
+		    all[i].end == all[index].end)
+			return true;
+	return false;
+}
+
+static struct error *drop_unmapped(struct mapping_list *mappings, uint32_t pid)
+{
+	SCOPED(proc_maps_deinit) struct proc_maps maps = {0};
+	TRY(proc_read_maps((pid_t)pid, PROT_EXEC, &maps));
+	for (size_t i = mappings->list.count; maps.list.count > 0 && i-- > 0;)
+		if (!is_still_mapped(&maps, &mappings->list.items[i]) || is_repeated(mappings, i))
+			drop(mappings, i);
+	mappings->checked_count = mappings->list.count;
+	return NULL;
+}
+
+struct error *live_mappings_add(struct live_mappings *live, uint32_t pid, struct cursor record)
+{
+	struct live_mapping mapping = parse_mapping(record);
+	if (mapping.size == 0)
+		return NULL;
+	struct live_process *process = map_insert(&live->processes, &pid);
+	TRY_ALLOC(process);
+	TRY(unshare_mappings(process));
+	struct mapping_list *mappings = process->mappings;
+	TRY(append(mappings, mapping, record.at));
+	/* The ranges of the kernel and its modules overlap, and replace nothing. */
+	if (pid == PERF_KERNEL_PID)
+		return NULL;
+	drop_outdated(mappings);
+	return mappings->list.count > mappings->checked_count + UNCHECKED_MAPPINGS
+		       ? drop_unmapped(mappings, pid)
+		       : NULL;
+}
+
+struct error *live_mappings_fork(struct live_mappings *live, uint32_t pid, uint32_t parent)
+{
+	struct live_process *child = map_insert(&live->processes, &pid);
+	TRY_ALLOC(child);
+	const struct live_process *source = map_find(&live->processes, &parent);
+	struct mapping_list *inherited = source ? source->mappings : NULL;
+	if (inherited)
+		inherited->references++;
+	release(&child->mappings);
+	*child = (struct live_process){pid, .mappings = inherited};
+	return NULL;
+}
+
+void live_mappings_exec(struct live_mappings *live, uint32_t pid)
+{
+	struct live_process *process = map_find(&live->processes, &pid);
+	if (process)
+		release(&process->mappings);
+}
+
+void live_mappings_put(const struct live_mappings *live, uint32_t pid, struct writer *out)
+{
+	const struct live_process *process = map_find(&live->processes, &pid);
+	if (!process || !process->mappings)
+		return;
+	vec_each(mapping, &process->mappings->list) {
+		uint64_t start = writer_offset(out);
+		put_bytes(out, mapping->record, mapping->size);
+		/* It may have been a parent's. */
+		writer_patch(out, start + sizeof(struct perf_event_header), &pid, sizeof(pid));
+	}
+}
+
+/* Records of exits would not do: they are of threads, and perf may lose them. */
+static bool has_ended(uint32_t pid)
+{
+	return (pid_t)pid > 0 && kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+}
+
+struct error *live_mappings_sweep(struct live_mappings *live)
+{
+	SCOPED(live_mappings_deinit) struct live_mappings before = *live;
+	*live = (struct live_mappings){0};
+	vec_each(process, &before.processes) {
+		unsigned sweeps = has_ended(process->key) ? process->sweeps_since_end + 1 : 0;
+		if (sweeps > SWEEPS_AFTER_END)
+			continue;
+		struct live_process *kept = map_insert(&live->processes, &process->key);
+		TRY_ALLOC(kept);
+		*kept = (struct live_process){process->key, process->mappings, sweeps};
+		process->mappings = NULL;
+	}
+	return NULL;
+}
+
+void live_mappings_deinit(struct live_mappings *live)
+{
+	vec_each(process, &live->processes)
+		release(&process->mappings);
+	map_deinit(&live->processes);
+}
