@@ -72,12 +72,12 @@ static struct error *take_lock(struct period_folder *folder)
 struct error *period_folder_open(struct period_folder *folder, const char *path, uint64_t keep)
 {
 	*folder = (struct period_folder){path, keep, .lock = -1};
-	/* A full disk may have room later, and must not keep the program from starting. */
 	SCOPED(free_pointer) char *bare = strdup(path);
 	TRY_ALLOC(bare);
 	for (size_t end = strlen(bare); end > 1 && bare[end - 1] == '/'; end--)
 		bare[end - 1] = '\0';
 	TRY(make_parent_folders(bare));
+	/* A full disk may have room later, and must not keep the program from starting. */
 	if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
 		return errno == ENOSPC || errno == EDQUOT ? NULL : error_from_errno("create", path);
 	TRY(take_lock(folder));
@@ -87,17 +87,16 @@ struct error *period_folder_open(struct period_folder *folder, const char *path,
 		       : error_from_errno("write to", path);
 }
 
-static int is_period(const struct dirent *entry)
+static int may_be_removed(const struct dirent *entry)
 {
-	uint64_t time;
-	return period_time(entry->d_name, &time) && strcmp(strrchr(entry->d_name, '.'), ".counts") == 0;
+	return is_period(entry->d_name) && strcmp(strrchr(entry->d_name, '.'), ".counts") == 0;
 }
 
 static struct error *remove_oldest(const struct period_folder *folder, uint64_t keep,
 				   uint64_t spared)
 {
 	struct dirent **entries;
-	int count = scandir(folder->path, &entries, is_period, alphasort);
+	int count = scandir(folder->path, &entries, may_be_removed, alphasort);
 	if (count < 0)
 		return error_from_errno("list", folder->path);
 	struct error *error = NULL;

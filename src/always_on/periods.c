@@ -7,7 +7,6 @@
 
 #include <malloc.h>
 
-
 /* Counts that wait for room are dropped past this. Only call chains grow so far. */
 #define MAX_WAITING_BYTES (64 * MIB)
 

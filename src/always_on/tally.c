@@ -88,13 +88,6 @@ static struct error *drop_batch(struct tally *tally, size_t count)
 	return NULL;
 }
 
-static struct error *first_of(struct error *first, struct error *second)
-{
-	if (first)
-		error_destroy(second);
-	return first ? first : second;
-}
-
 struct error *tally_count(struct tally *tally, uint64_t time)
 {
 	TRY_ALLOC(vec_sort_by(&tally->held, time));
@@ -106,8 +99,8 @@ struct error *tally_count(struct tally *tally, uint64_t time)
 	file_guard_begin(NULL); /* or it would list every binary that was ever looked at */
 	struct error *error = count_batch(tally, count);
 	file_guard_begin(guard);
-	error = first_of(error, update_mappings(tally, count));
-	return first_of(error, drop_batch(tally, count));
+	error = first_error(error, update_mappings(tally, count));
+	return first_error(error, drop_batch(tally, count));
 }
 
 void tally_end_round(struct tally *tally)
@@ -191,11 +184,11 @@ static struct error *add_records(struct tally *tally, struct cursor *in)
 	for (struct perf_event_header header; cursor_left(in) >= sizeof(header);) {
 		memcpy(&header, in->at, sizeof(header));
 		if (header.size < sizeof(header))
-			return first_of(error_damaged(0, "a record has size %d", header.size),
-					error);
+			return first_error(error_damaged(0, "a record has size %d", header.size),
+					   error);
 		if (header.size > cursor_left(in))
 			break;
-		error = first_of(error, add_record(tally, header, cursor_take(in, header.size)));
+		error = first_error(error, add_record(tally, header, cursor_take(in, header.size)));
 	}
 	return error;
 }
@@ -217,7 +210,7 @@ struct error *tally_add(struct tally *tally, const void *bytes, size_t size)
 		error = add_records(tally, &in);
 	vec_remove(&tally->unread, 0, tally->unread.count - cursor_left(&in));
 	if (tally->held_bytes.count > MAX_BATCH_SIZE)
-		error = first_of(error, tally_count(tally, UINT64_MAX));
+		error = first_error(error, tally_count(tally, UINT64_MAX));
 	return error_fix_damage(error_at(error, STREAM_NAME), "use --software");
 }
 

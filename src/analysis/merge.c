@@ -3,6 +3,8 @@
 #include "analysis/overview.h"
 #include "base/folder.h"
 #include "base/workers.h"
+#include "counts/aging.h"
+#include "counts/period_name.h"
 #include "profile/llvm_instr/profile.h"
 #include "profile/sample_kinds.h"
 
@@ -27,6 +29,7 @@ struct job {
 	VEC(struct input_state) states;
 	VEC(struct part) parts;
 	uint64_t largest_total;
+	struct aging aging;
 	atomic_size_t done;
 };
 
@@ -51,6 +54,11 @@ static bool may_skip(const struct job *job, const struct error *error)
 	       (job->options->keep_going && error != error_no_memory());
 }
 
+static bool has_expired(const struct merge_input *input)
+{
+	return input->is_from_folder && period_has_expired(input->path);
+}
+
 /* Leaves `profile` closed if the input is skipped. */
 static struct error *open_input(struct job *job, size_t worker, size_t index,
 				struct profile *profile)
@@ -72,7 +80,7 @@ static struct error *open_input(struct job *job, size_t worker, size_t index,
 				      input_name(job->inputs[index].path));
 	if (!error)
 		return NULL;
-	if (may_skip(job, error)) {
+	if (may_skip(job, error) || has_expired(&job->inputs[index])) {
 		profile_close(profile);
 		state->skipped_for = error;
 		return NULL;
@@ -159,6 +167,9 @@ static struct error *add_input(void *shared, size_t worker, size_t index)
 				  job->inputs[index].path, profile.kind->title),
 			"give all the recordings, or their counts files, to one `pgokit convert`");
 
+	if (job->aging.half_life && profile.kind != &counts_kind)
+		return option_of_other_kinds("--half-life", "counts files", profile.kind);
+	TRY(aging_apply(job->aging, job->inputs[index].path, profile.model));
 	struct weight weight = job->inputs[index].weight;
 	uint64_t total = job->states.items[index].total;
 	if (total > 0)
@@ -250,6 +261,9 @@ static struct error *warn_of_inexact_counts(const struct job *job, struct merge_
 static struct error *add_up(struct job *job)
 {
 	size_t workers = job->parts.count, count = job->states.count;
+	job->aging.half_life = job->options->half_life;
+	for (size_t i = 0; i < count; i++)
+		TRY(aging_note(&job->aging, job->inputs[i].path));
 	if (job->options->normalize)
 		TRY(workers_for(workers, count, measure_input, job));
 	vec_each(state, &job->states)

@@ -16,6 +16,8 @@ struct merge_options {
 	uint64_t workers; /* 0 for the default */
 	/* Scale each input to the largest one's total, before its weight is applied. */
 	bool normalize;
+	/* In seconds, to weigh periods of counts by their age; or 0. */
+	uint64_t half_life;
 	/* Skip the inputs that cannot be read. */
 	bool keep_going;
 	/* Leave out the functions that never ran. */

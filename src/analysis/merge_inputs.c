@@ -80,7 +80,7 @@ struct error *read_input_list(struct stream *in,
 static struct error *add_profile(struct merge_inputs *inputs, const char *path,
 				 struct weight weight)
 {
-	struct merge_input input = {intern(&inputs->paths, path), weight};
+	struct merge_input input = {intern(&inputs->paths, path), .weight = weight};
 	TRY_ALLOC(input.path && vec_push(&inputs->list, input));
 	/* So that `merge -o sum sum new` adds to the sum. */
 	return inputs->output ? file_guard_allow_replacing(path) : NULL;
@@ -112,8 +112,10 @@ static struct error *add_path(struct merge_inputs *inputs, const char *path, str
 	vec_each(file, &files)
 		if (is_part_of_folder_profile(*file))
 			return add_folder_profiles(inputs, path, weight);
-	vec_each(file, &files)
+	vec_each(file, &files) {
 		TRY(add_profile(inputs, *file, weight));
+		vec_last(&inputs->list).is_from_folder = true;
+	}
 	return NULL;
 }
 

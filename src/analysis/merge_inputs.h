@@ -9,6 +9,7 @@
 struct merge_input {
 	const char *path;
 	struct weight weight;
+	bool is_from_folder;
 };
 
 /* A zeroed one is empty. */

@@ -116,8 +116,12 @@ struct error *stream_open(struct stream *stream, const char *path)
 
 struct error *stream_open_memory(struct stream *stream, const char *name, const byte_vec *bytes)
 {
-	*stream = (struct stream){name, name, .seekable = true, .stored_size = bytes->count,
-				  .memory = bytes->items, .fd = -1};
+	*stream = (struct stream){name,
+				  name,
+				  .seekable = true,
+				  .stored_size = bytes->count,
+				  .memory = bytes->items,
+				  .fd = -1};
 	TRY_ALLOC(stream->buffer = malloc(BUFFER_SIZE));
 	return start(stream);
 }

@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "convert/formats.h"
 #include "convert/gcc/empty.h"
+#include "counts/aging.h"
 
 #include <sys/resource.h>
 
@@ -32,6 +33,8 @@ static const struct option options[] = {
 	{'o', "output", "FILE", "the profile, or - for standard output; for many binaries, a folder",
 	 OPTION_TEXT, .offset = SETTING(output)},
 	TRIAL_OPTIONS(offsetof(struct settings, convert)),
+	{0, "half-life", "SECONDS", "a period of `record --every` counts half for each such age",
+	 OPTION_NUMBER, SETTING(half_life), 1, MAX_HALF_LIFE},
 	{0, "text-base", "HEX", "aggregated text: the address that its numbers count from",
 	 OPTION_TEXT, .offset = offsetof(struct settings, text_base)},
 	{0, "gcc-version", "N", "gcc: the release that is to read it (default: the binary's)",

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
+#include "counts/aging.h"
 
 #include <malloc.h>
 
@@ -25,6 +26,8 @@ static const struct option options[] = {
 	 OPTION_TEXT, .offset = SETTING(format)},
 	{'w', "weighted", "WEIGHT,FILE", "an input that counts 3, 0.25 or 1/3 times",
 	 OPTION_WORDS, .offset = offsetof(struct settings, weighted)},
+	{0, "half-life", "SECONDS", "a period of `record --every` counts half for each such age",
+	 OPTION_NUMBER, SETTING(half_life), 1, MAX_HALF_LIFE},
 	{0, "normalize", NULL, "first scale every input to the largest one's total",
 	 OPTION_FLAG, .offset = SETTING(normalize)},
 	{0, "sparse", NULL, "LLVM instrumentation: leave out the functions that never ran",

@@ -1,5 +1,6 @@
 #include "record/record.h"
 #include "always_on/counts_sink.h"
+#include "always_on/perf_pipe.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -59,6 +60,24 @@ static struct error *copy_invocation(char *const *words, word_vec *invocation)
 	return NULL;
 }
 
+static bool makes_counts(const struct settings *settings)
+{
+	return settings->format && strcmp(settings->format, COUNTS_FORMAT) == 0;
+}
+
+static const char *output_of(const struct settings *settings)
+{
+	if (settings->output)
+		return settings->output;
+	return makes_counts(settings) ? "perf.counts" : "perf.data";
+}
+
+static struct error *open_periods(const struct settings *settings, struct periods *periods)
+{
+	return periods_open(periods, (struct period_options){output_of(settings), settings->every,
+							     settings->keep, print_finding});
+}
+
 static struct error *find_hardware(const char *root, const struct method **method)
 {
 	SCOPED(machine_deinit) struct machine machine = {0};
@@ -71,13 +90,16 @@ static struct error *find_hardware(const char *root, const struct method **metho
 		"use --software; `pgokit doctor` says more");
 }
 
-/* Returns only if perf cannot do it. */
-static struct error *record_with_perf(const char *root, const char *output,
-				      const struct record_options *request)
+static struct error *prepare_perf(const struct settings *settings,
+				  const struct record_options *request, struct perf_command *perf)
 {
 	const struct method *method;
-	TRY(find_hardware(root, &method));
-	SCOPED(perf_command_deinit) struct perf_command perf = {0};
+	TRY(find_hardware(settings->root, &method));
+	if (makes_counts(settings) && !strstr(method->command, " -j "))
+		return error_fix(error_new(FINDING_UNSUPPORTED,
+					   "-f counts takes branch stacks, and not %s",
+					   method->title),
+				 "record without -f counts, and run `pgokit convert -f counts`");
 	const char *const *forms =
 		request->call_chains && method->with_chains[0]
 			? method->with_chains
@@ -85,20 +107,41 @@ static struct error *record_with_perf(const char *root, const char *output,
 	struct error *error = NULL;
 	for (; *forms; forms++) {
 		error_destroy(error);
-		if (!(error = perf_command_prepare(&perf, *forms, method->events_per_second, output,
-						   request)))
+		uint64_t rate = method->events_per_second;
+		error = makes_counts(settings)
+				? perf_command_prepare_pipe(perf, *forms, rate, request)
+				: perf_command_prepare(perf, *forms, rate, output_of(settings),
+						       request);
+		if (!error)
 			break;
 	}
 	TRY(error);
 	if (request->frequency && !method->events_per_second)
 		print_note("-F is left out: %s traces all the time", method->title);
 	SCOPED(writer_deinit) struct writer line = {0};
-	vec_each(word, &perf.words) {
+	vec_each(word, &perf->words) {
 		put_char(&line, ' ');
 		put_shell_word(&line, *word);
 	}
 	print_note("recording with %s:%s", method->title, writer_text(&line));
-	return perf_command_run(&perf);
+	return NULL;
+}
+
+static int count_with_perf(const struct settings *settings, const struct record_options *request,
+			   struct perf_command *perf)
+{
+	struct record_result result;
+	SCOPED(warnings_deinit) struct warnings warnings = {0};
+	SCOPED(periods_deinit) struct periods periods;
+	struct error *error = open_periods(settings, &periods);
+	if (!error)
+		error = record_perf_pipe(request, perf, &periods, &result, &warnings);
+	print_warnings(&warnings);
+	if (error)
+		return finish(error);
+	print_note("wrote %" PRIu64 " sample%s to %s", result.samples, plural(result.samples),
+		   request->spares_stdout ? "standard output" : output_of(settings));
+	return result.exit_status;
 }
 
 static void print_statistics(const struct record_result *result)
@@ -130,24 +173,6 @@ static void tell_of_daemon(const char *name)
 	print_note("the program has ended, but has left %s running: recording goes on until that "
 		   "ends, or Ctrl-C",
 		   name);
-}
-
-static bool makes_counts(const struct settings *settings)
-{
-	return settings->format && strcmp(settings->format, COUNTS_FORMAT) == 0;
-}
-
-static const char *output_of(const struct settings *settings)
-{
-	if (settings->output)
-		return settings->output;
-	return makes_counts(settings) ? "perf.counts" : "perf.data";
-}
-
-static struct error *open_periods(const struct settings *settings, struct periods *periods)
-{
-	return periods_open(periods, (struct period_options){output_of(settings), settings->every,
-							     settings->keep, print_finding});
 }
 
 static int record_in_software(const struct settings *settings, const struct record_options *request,
@@ -225,10 +250,15 @@ static int run(const struct call *call)
 	};
 	if ((error = output_check(output, &request)))
 		return finish(error);
-	if (is_method(settings, "perf"))
-		return finish(record_with_perf(settings->root, output, &request));
-	if (!settings->software && !settings->method) {
-		error = record_with_perf(settings->root, output, &request);
+	if (is_method(settings, "perf") || (!settings->software && !settings->method)) {
+		SCOPED(perf_command_deinit) struct perf_command perf = {0};
+		error = prepare_perf(settings, &request, &perf);
+		if (!error && makes_counts(settings))
+			return count_with_perf(settings, &request, &perf);
+		if (!error)
+			error = perf_command_run(&perf);
+		if (settings->method)
+			return finish(error);
 		print_note("recording in software: %s", error->message);
 		error_destroy(error);
 	}
@@ -237,12 +267,13 @@ static int run(const struct call *call)
 
 const struct command record_command = {
 	.name = "record",
-	.summary = "Record the branches that a program takes, as perf.data",
+	.summary = "Record the branches that a program takes, as perf.data or as counts",
 	.usage = "[-o perf.data] [-F HZ] [-g] [--duration SECONDS] [--software] (-p PID | -- "
 		 "COMMAND...)",
 	.examples =
 		"  pgokit record -- ./server --benchmark\n"
 		"  pgokit record --software -F 5000 -g --duration 60 -o server.data -p 4242\n"
+		"  pgokit record -f counts --every 60 --keep 1440 -o periods -- ./server\n"
 		"  pgokit record -o - -- ./server | pgokit convert -b server -f llvm -o prof -\n",
 	.options = options,
 	.settings = &(struct settings){0},

@@ -34,6 +34,7 @@ struct convert_options {
 	const char *output; /* a folder if there are several binaries, or `all` */
 	const char *const *binaries, *const *recordings;
 	size_t binary_count, recording_count;
+	uint64_t half_life;   /* in seconds, to weigh periods by age; or 0 */
 	const char *original; /* of a binary that BOLT rewrote */
 	bool all;	      /* also every sampled binary that can be found */
 	const char *symfs;    /* where, if not on this machine's own paths */

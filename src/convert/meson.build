@@ -4,6 +4,7 @@ library_sources += files(
   'job.c',
   'many.c',
   'needs.c',
+  'periods.c',
   'range_usage.c',
   'recordings.c',
 )

@@ -70,10 +70,11 @@ static struct error *credit_target(struct reading *reading, struct recording_tar
 	return counts_absorb(&target->counts, &counter->counts);
 }
 
-struct error *recording_count(struct reading *reading, const char *path,
-			      struct recording_totals *totals)
+struct error *recording_count(struct recordings *run, struct reading *reading, size_t input)
 {
-	TRY(recording_read(reading, path));
+	struct recording_totals *totals = &run->report->totals;
+	TRY(recording_read_memory(reading, run->inputs.paths.items[input],
+				  recording_input_bytes(&run->inputs, input)));
 	TRY(warn_of_events(reading->info, reading->options->event, reading->warnings));
 	TRY(warn_of_mistakes(reading->info, reading->warnings));
 	add_to(&totals->samples, reading->info->samples.all);
@@ -103,7 +104,7 @@ static struct error *warn_of_unused_samples(const struct recordings *run,
 	struct error *useless = explain_useless_recording(&run->info, reading->options);
 	if (!useless)
 		return warn_of_missing_binaries(&run->info, reading->warnings);
-	return run->options->recording_count > 1 ? warn(reading->warnings, useless) : useless;
+	return run->inputs.paths.count > 1 ? warn(reading->warnings, useless) : useless;
 }
 
 static struct error *read_each(struct recordings *run)
@@ -128,11 +129,11 @@ static struct error *read_each(struct recordings *run)
 		.progress = options->progress,
 		.observer = options->observer,
 	};
-	for (size_t i = 0; i < options->recording_count; i++) {
+	for (size_t i = 0; i < run->inputs.paths.count; i++) {
 		SCOPED(reading_deinit)
 		struct reading reading = {
 			.options = &how, .warnings = &run->report->warnings, .info = &run->info};
-		TRY(recording_count(&reading, options->recordings[i], &run->report->totals));
+		TRY(recording_count(run, &reading, i));
 		TRY(add_event_names(run, &run->info));
 		if (options->all)
 			TRY(warn_of_unused_samples(run, &reading));
@@ -142,6 +143,7 @@ static struct error *read_each(struct recordings *run)
 
 struct error *recordings_read(struct recordings *run)
 {
+	TRY(recording_inputs_find(&run->inputs, run->options));
 	TRY(read_each(run));
 	bool reads_again = sampled_binaries_lost_chains(&run->binaries);
 	for (size_t i = 0; i < run->options->recording_count && reads_again; i++)
@@ -161,6 +163,7 @@ void recordings_deinit(struct recordings *run)
 {
 	run->report->info = run->info;
 	sampled_binaries_deinit(&run->binaries);
+	recording_inputs_deinit(&run->inputs);
 	vec_deinit(&run->event_names);
 	string_pool_deinit(&run->texts);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/conversion.h"
+#include "convert/periods.h"
 #include "flow/targets.h"
 #include "recording/reading.h"
 
@@ -12,6 +13,7 @@ struct recordings {
 	bool follows_every_file; /* see recording_options */
 
 	struct debug_paths debug; /* with an original, the files that the user names are its */
+	struct recording_inputs inputs;
 	struct sampled_binaries binaries;
 	struct recording_info info; /* of the last; the report gets it in the end */
 	text_vec event_names;
@@ -32,8 +34,8 @@ MUST_CHECK struct error *recordings_read(struct recordings *run);
 void recordings_deinit(struct recordings *run);
 
 /*
- * Reads one, tells of its mistakes, and adds it to `totals` and to the targets. One that it has
- * nothing for is told why.
+ * Reads one, tells of its mistakes, and adds it to the report's totals and to the targets. One that
+ * it has nothing for is told why.
  */
-MUST_CHECK struct error *recording_count(struct reading *reading, const char *path,
-					 struct recording_totals *totals);
+MUST_CHECK struct error *recording_count(struct recordings *run, struct reading *reading,
+					 size_t input);

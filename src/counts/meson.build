@@ -1,4 +1,5 @@
 library_sources += files(
+  'aging.c',
   'counts.c',
   'item.c',
   'measure.c',

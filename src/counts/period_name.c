@@ -1,9 +1,9 @@
 #include "counts/period_name.h"
 
-#include "base/cursor.h"
-
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define SUFFIX ".counts"
@@ -49,4 +49,10 @@ bool period_time(const char *path, uint64_t *time)
 	/* Only a real date comes back as it was. */
 	return seconds >= 0 && strstr(name, SUFFIX) &&
 	       strncmp(period_name(*time, "").text, name, strlen(shape)) == 0;
+}
+
+bool period_has_expired(const char *path)
+{
+	struct stat status;
+	return is_period(path) && lstat(path, &status) != 0 && errno == ENOENT;
 }

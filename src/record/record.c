@@ -28,7 +28,7 @@ static struct error *cannot_start(void)
 			 "raise the limits on processes and open files (ulimit -u, -n)");
 }
 
-static _Noreturn void become_recorder(const struct front *front, struct sink *sink, int user,
+static _Noreturn void become_recorder(const struct front *front, struct recording_job job, int user,
 				      struct recorded_command *command)
 {
 	close(front->signals);
@@ -40,12 +40,12 @@ static _Noreturn void become_recorder(const struct front *front, struct sink *si
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		sigdelset(&blocked, faults[i]);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	recorder_run(front->options, sink,
-		     (struct recorder_links){command->words ? command : NULL, user});
+	job.run(front->options, job.self,
+		(struct recorder_links){command->words ? command : NULL, user});
 	exit(0);
 }
 
-static struct error *start_recorder(struct front *front, struct sink *sink,
+static struct error *start_recorder(struct front *front, struct recording_job job,
 				    const struct signal_settings *inherited)
 {
 	int recorder[2], keeper[2];
@@ -60,7 +60,7 @@ static struct error *start_recorder(struct front *front, struct sink *sink,
 						   .user = keeper[1]};
 		(void)fflush(NULL);
 		if ((front->recorder_pid = fork()) == 0)
-			become_recorder(front, sink, recorder[1], &command);
+			become_recorder(front, job, recorder[1], &command);
 		error = front->recorder_pid < 0 ? cannot_start() : NULL;
 		close(keeper[1]);
 	} else {
@@ -165,8 +165,8 @@ static struct error *blame_command(struct front *front)
 			 "check that the command works without pgokit");
 }
 
-struct error *record(const struct record_options *options, struct sink *sink,
-		     struct record_result *result, struct warnings *warnings)
+struct error *record_by(const struct record_options *options, struct recording_job job,
+			struct record_result *result, struct warnings *warnings)
 {
 	*result = (struct record_result){0};
 	struct signal_settings inherited;
@@ -183,7 +183,7 @@ struct error *record(const struct record_options *options, struct sink *sink,
 		warnings,     .recorder = -1,
 		.keeper = -1, .signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
 	front.failure =
-		front.signals < 0 ? cannot_start() : start_recorder(&front, sink, &inherited);
+		front.signals < 0 ? cannot_start() : start_recorder(&front, job, &inherited);
 	if (!front.failure)
 		wait_for_both(&front);
 	close(front.keeper);
@@ -199,4 +199,10 @@ struct error *record(const struct record_options *options, struct sink *sink,
 	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
 	sigaction(SIGCHLD, &inherited.child_action, NULL);
 	return blame_command(&front);
+}
+
+struct error *record(const struct record_options *options, struct sink *sink,
+		     struct record_result *result, struct warnings *warnings)
+{
+	return record_by(options, (struct recording_job){recorder_run, sink}, result, warnings);
 }

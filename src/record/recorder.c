@@ -98,7 +98,7 @@ void recorder_meet_and_part(struct recorder *recorder)
 	family->ended.count = kept;
 }
 
-static void send_report(int user, struct report *report, struct error *error)
+void send_report(int user, struct report *report, struct error *error)
 {
 	if (error) {
 		report->id = error->id;
@@ -309,8 +309,7 @@ static void recorder_deinit(struct recorder *recorder)
 	recorder->sink->deinit(recorder->sink);
 }
 
-void recorder_run(const struct record_options *options, struct sink *sink,
-		  struct recorder_links links)
+void recorder_run(const struct record_options *options, void *sink, struct recorder_links links)
 {
 	struct recorder recorder = {.options = options, .sink = sink, .watcher = gettid()};
 	struct loop loop = {&recorder, links, .signals = -1, .end = UINT64_MAX};

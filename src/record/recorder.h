@@ -84,9 +84,19 @@ struct report {
 	bool lingers; /* to finish a system call of the program's */
 };
 
+/* `error` may be NULL, and stays the caller's. */
+void send_report(int user, struct report *report, struct error *error);
+
 /* Runs in a process of its own, with all signals blocked but those of faults. */
-void recorder_run(const struct record_options *options, struct sink *sink,
-		  struct recorder_links links);
+struct recording_job {
+	void (*run)(const struct record_options *options, void *self, struct recorder_links links);
+	void *self;
+};
+
+/* Like `record`, whose job is recorder_run on its sink. */
+MUST_CHECK struct error *record_by(const struct record_options *options, struct recording_job job,
+				   struct record_result *result, struct warnings *warnings);
+void recorder_run(const struct record_options *options, void *sink, struct recorder_links links);
 
 /* The rest is for the watches and visits, under the lock. */
 

@@ -97,11 +97,12 @@ static struct error *cannot_run_perf(int failure)
 			 "install it (Debian: linux-perf), or use --software");
 }
 
-static struct error *try_out(const char *form, uint64_t period,
+static struct error *try_out(const char *form, uint64_t period, const char *extra,
 			     const struct record_options *options)
 {
 	SCOPED(perf_command_deinit) struct perf_command trial = {0};
 	TRY(add_options(&trial, form, period, options));
+	TRY_ALLOC(!extra || add(&trial, "%s", extra));
 	TRY(add_subject(&trial, "-",
 			&(struct record_options){.command = (char *[]){"true", NULL}}));
 	int status = 0, failure = run_silently(trial.words.items, &status);
@@ -113,19 +114,50 @@ static struct error *try_out(const char *form, uint64_t period,
 			 "run it to see perf's reason, and `pgokit doctor`; or use --software");
 }
 
+/* Converters give all samples one weight, but under -F the kernel varies the period. */
+static uint64_t period_for(uint64_t events_per_second, const struct record_options *options)
+{
+	return options->frequency && events_per_second
+		       ? prime_from(MAX((double)events_per_second / (double)options->frequency,
+					(double)TINY_PERIOD))
+		       : 0;
+}
+
 struct error *perf_command_prepare(struct perf_command *command, const char *form,
 				   uint64_t events_per_second, const char *output,
 				   const struct record_options *options)
 {
-	/* Converters give all samples one weight, but under -F the kernel varies the period. */
-	uint64_t period =
-		options->frequency && events_per_second
-			? prime_from(MAX((double)events_per_second / (double)options->frequency,
-					 (double)TINY_PERIOD))
-			: 0;
-	TRY(try_out(form, period, options));
+	uint64_t period = period_for(events_per_second, options);
+	TRY(try_out(form, period, NULL, options));
 	TRY(add_options(command, form, period, options));
 	return add_subject(command, output, options);
+}
+
+struct error *perf_command_prepare_pipe(struct perf_command *command, const char *form,
+					uint64_t events_per_second,
+					const struct record_options *options)
+{
+	const struct record_options sampling = {.call_chains = options->call_chains};
+	uint64_t period = period_for(events_per_second, options);
+	/* A pipe has no table of build ids. Linux before 5.12 cannot put them in the mappings. */
+	const char *build_ids = "--buildid-mmap";
+	struct error *error = try_out(form, period, build_ids, &sampling);
+	if (error) {
+		error_destroy(error);
+		build_ids = NULL;
+		TRY(try_out(form, period, NULL, &sampling));
+	}
+	TRY(add_options(command, form, period, &sampling));
+	TRY_ALLOC((!build_ids || add(command, "%s", build_ids)) && add(command, "--no-bpf-event") &&
+		  add(command, "-o") && add(command, "-"));
+	return NULL;
+}
+
+struct error *perf_command_attach(struct perf_command *command, pid_t pid, int control)
+{
+	TRY_ALLOC(add(command, "--control=fd:%d,%d", control, control) && add(command, "-p") &&
+		  add(command, "%d", pid));
+	return NULL;
 }
 
 struct error *perf_command_run(const struct perf_command *command)

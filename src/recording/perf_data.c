@@ -159,8 +159,9 @@ static struct error *read_record(struct pass *pass, const struct record *record)
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return read_sideband(pass, record);
 	case PERF_RECORD_HEADER_ATTR:
-		return pass->layout->is_pipe_mode ? perf_events_add_record(&reading->info->events, record->body)
-						  : NULL;
+		return pass->layout->is_pipe_mode
+			       ? perf_events_add_record(&reading->info->events, record->body)
+			       : NULL;
 	case PERF_RECORD_HEADER_BUILD_ID:
 		return perf_read_build_id(&reading->files, record->misc, record->body);
 	case PERF_RECORD_ID_INDEX:

@@ -62,7 +62,9 @@ static struct error *read_input(struct reading *reading, const char *path, const
 	if (folder)
 		(void)snprintf(reading->header_path, PATH_MAX, "%s/data", path);
 
-	struct error *error = bytes ? stream_open_memory(&reading->stream, path, bytes) : stream_open(&reading->stream, folder ? reading->header_path : path);
+	struct error *error =
+		bytes ? stream_open_memory(&reading->stream, path, bytes)
+		      : stream_open(&reading->stream, folder ? reading->header_path : path);
 	reading->name = folder ? path : reading->stream.name;
 	if (!error) {
 		struct stat status;
@@ -77,7 +79,8 @@ static struct error *read_input(struct reading *reading, const char *path, const
 	return error_in_file(error, reading->name);
 }
 
-struct error *recording_read_memory(struct reading *reading, const char *name, const byte_vec *bytes)
+struct error *recording_read_memory(struct reading *reading, const char *name,
+				    const byte_vec *bytes)
 {
 	const struct recording_options *options = reading->options;
 	reading->files.options = reading->counter.options = options;

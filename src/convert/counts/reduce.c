@@ -19,16 +19,17 @@ static struct error *read_recordings(struct recordings *run, struct counts_store
 		.progress = options->progress,
 		.observer = options->observer,
 	};
-	for (size_t i = 0; i < options->recording_count; i++) {
+	TRY(recording_inputs_find(&run->inputs, options));
+	for (size_t i = 0; i < run->inputs.paths.count; i++) {
 		SCOPED(reading_deinit)
 		struct reading reading = {
 			.options = &how, .warnings = &report->warnings, .info = &run->info};
-		TRY(recording_count(&reading, options->recordings[i], &report->totals));
+		TRY(recording_count(run, &reading, i));
 		if (run->info.is_stored)
 			continue;
 		TRY(store_reading(&reading));
 		struct error *lack = explain_useless_recording(&run->info, &how);
-		if (lack && store->binaries.count == 0 && i + 1 == options->recording_count)
+		if (lack && store->binaries.count == 0 && i + 1 == run->inputs.paths.count)
 			return lack;
 		if (lack)
 			TRY(warn(&report->warnings, lack));
