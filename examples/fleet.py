@@ -2,7 +2,8 @@
 
     spark-submit fleet.py OUTPUT RECORDING...
 
-Every executor needs pgokit on its PATH, and sees the recordings under these paths.
+A recording may also be a folder of periods from `pgokit record --every`, or a folder of such
+folders. Every executor needs pgokit on its PATH, and sees the recordings under these paths.
 """
 import json
 import subprocess
@@ -30,8 +31,22 @@ def pgokit(*arguments: str | Path, excused: frozenset[str] = frozenset()) -> byt
     raise RuntimeError(done.stderr.decode(errors="replace") or findings[0]["message"])
 
 
+def entries(folder: Path) -> list[Path]:
+    """A period that is still being written is hidden."""
+    return sorted(each for each in folder.iterdir() if not each.name.startswith("."))
+
+
+def tasks(path: Path) -> list[str]:
+    """One for each host's folder. Its files are listed when they are read, as old ones expire."""
+    inside = entries(path) if path.is_dir() else []
+    if inside and all(each.is_dir() and not each.is_symlink() for each in inside):
+        return [task for each in inside for task in tasks(each)]
+    return [str(path)]
+
+
 def count(recording: str) -> Sum:
-    has_bytes = Path(recording).is_dir() or Path(recording).stat().st_size > 0
+    path = Path(recording)
+    has_bytes = bool(entries(path)) if path.is_dir() else path.stat().st_size > 0
     counts = pgokit("convert", "-f", "counts", "--", recording, excused=EMPTY) if has_bytes else b""
     return counts, [] if counts else [recording]
 
@@ -49,9 +64,11 @@ def merge(left: Sum, right: Sum) -> Sum:
 def main(output: str, *recordings: str) -> None:
     from pyspark import SparkContext  # type: ignore
 
-    paths = [str(Path(each).absolute()) for each in recordings]
+    paths = [task for each in recordings for task in tasks(Path(each).absolute())]
     if Path(output).exists() and any(Path(output).samefile(each) for each in paths):
         sys.exit(f"the output {output} is also an input")
+    if any(Path(each).resolve() in Path(output).resolve().parents for each in recordings):
+        sys.exit(f"the output {output} is in a folder of inputs")
     with SparkContext(appName="pgokit") as spark:
         total, empty = spark.parallelize(paths, len(paths)).map(count).treeReduce(merge, depth=3)
     for path in sorted(empty):

@@ -4,12 +4,16 @@ import os
 
 from support.conda import conda_tool
 from support.fleet import record_hosts
-from support.tools import BUILD, ROOT, convert, run
+from support.tools import BUILD, ROOT, convert, pgokit, run
 
 
 def test_spark_gives_the_profile_of_the_recordings(tmp_path):
     (program, _), recordings = record_hosts(tmp_path, 8)
     (idle := tmp_path / "idle.data").touch()
+    for host, recording in enumerate(recordings[4:]):
+        (folder := tmp_path / "hosts" / str(host)).mkdir(parents=True)
+        pgokit("convert", "-f", "counts", "-o", folder / "20200101T000000.000Z-a.counts", recording)
+    (tmp_path / "hosts/idle").mkdir()
     submit = conda_tool("spark-submit")
     (home,) = {path.resolve() for path in submit.parent.parent.glob("lib/*/site-packages/pyspark")}
     # A worker keeps its files below SPARK_HOME, so that is a folder of links.
@@ -23,8 +27,8 @@ def test_spark_gives_the_profile_of_the_recordings(tmp_path):
                 "cores.max": 2, "scheduler.maxRegisteredResourcesWaitingTime": "120s"}
     run(submit, "--master", "local-cluster[2,1,1024]",
         *(f"--conf=spark.{name}={value}" for name, value in settings.items()),
-        ROOT / "examples/fleet.py", tmp_path / "fleet.counts", *recordings, idle, cwd=tmp_path,
-        timeout=600, env=os.environ | {
+        ROOT / "examples/fleet.py", tmp_path / "fleet.counts", *recordings[:4], tmp_path / "hosts",
+        idle, cwd=tmp_path, timeout=600, env=os.environ | {
             "PATH": f"{BUILD}:{submit.parent}:{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "127.0.0.1", "SPARK_HOME": str(tmp_path / "spark"),
             "SPARK_SCALA_VERSION": "2.13", "PYSPARK_PYTHON": str(submit.with_name("python"))})

@@ -118,8 +118,9 @@ static struct error *ping(struct relay *relay, uint64_t patience)
 	return NULL;
 }
 
-static struct error *begin(struct relay *relay, struct recorded_command *command)
+static struct error *begin(struct relay *relay, struct recorder_links links)
 {
+	struct recorded_command *command = links.command;
 	if (command)
 		TRY(command_create(command));
 	setsid();
@@ -130,10 +131,16 @@ static struct error *begin(struct relay *relay, struct recorded_command *command
 	sigaddset(&ending, SIGTERM);
 	if ((relay->signals = signalfd(-1, &ending, SFD_CLOEXEC)) < 0)
 		return cannot_start();
-	TRY(start_perf(relay, command ? command->pid : relay->options->pid));
+	pid_t subject = command ? command->pid : relay->options->pid;
+	TRY(start_perf(relay, subject));
 	TRY(ping(relay, TIME_TO_ATTACH));
 	periods_begin(relay->periods);
-	return command && !relay->at_end ? command_start(command) : NULL;
+	if (relay->at_end)
+		return NULL;
+	if (command)
+		TRY(command_start(command));
+	send_report(links.user, &(struct report){REPORT_BEGUN, .pid = subject}, NULL);
+	return NULL;
 }
 
 static struct error *follow(struct relay *relay, struct recorder_links links)
@@ -174,6 +181,8 @@ static struct error *end_perf(struct relay *relay)
 	/* A service manager signals each process. */
 	if (status == 0 || number == SIGINT || number == SIGTERM)
 		return NULL;
+	if (number && relay->at_end)
+		return was_killed("perf");
 	return error_fix(
 		error_new(FINDING_PERF_FAILED, "perf ended with %s %d",
 			  number ? "signal" : "status", number ? number : WEXITSTATUS(status)),
@@ -183,7 +192,8 @@ static struct error *end_perf(struct relay *relay)
 static void run_relay(const struct record_options *options, void *self, struct recorder_links links)
 {
 	struct relay *relay = self;
-	struct error *error = begin(relay, links.command);
+	relay->options = options;
+	struct error *error = begin(relay, links);
 	if (!error)
 		error = follow(relay, links);
 	error = first_error(error, end_perf(relay));
@@ -209,6 +219,7 @@ struct error *record_perf_pipe(const struct record_options *options, struct perf
 			       struct periods *periods, struct record_result *result,
 			       struct warnings *warnings)
 {
-	struct relay relay = {options, perf, periods, .data = -1, .control = -1, .signals = -1};
+	struct relay relay = {
+		.command = perf, .periods = periods, .data = -1, .control = -1, .signals = -1};
 	return record_by(options, (struct recording_job){run_relay, &relay}, result, warnings);
 }

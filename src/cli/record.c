@@ -247,6 +247,7 @@ static int run(const struct call *call)
 		.call_chains = settings->call_chains,
 		.spares_stdout = output_is_stdout(output),
 		.on_daemon = tell_of_daemon,
+		.on_trouble = settings->every ? print_finding : NULL,
 	};
 	if ((error = output_check(output, &request)))
 		return finish(error);

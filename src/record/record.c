@@ -1,6 +1,7 @@
 /* The process that the user started. It touches no thread, and so may be suspended or killed. */
 #include "record/record.h"
 
+#include "base/clock.h"
 #include "record/recorder.h"
 
 #include <errno.h>
@@ -11,15 +12,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* A recorder that is killed again within this time is not replaced. */
+#define SHORTEST_LIFE NANOSECONDS_PER_SECOND
+
 struct front {
 	const struct record_options *options;
+	struct recording_job job;
 	struct record_result *result;
 	struct warnings *warnings;
 	struct error *failure;
-	pid_t recorder_pid;
+	pid_t recorder_pid, program;
+	uint64_t started_at, restarted_at;
 	int signals, recorder, keeper; /* descriptors, or -1 */
 	int exit_status;
-	bool is_recording, is_running, recorder_lingers;
+	bool is_recording, is_running, is_ending, recorder_lingers;
 };
 
 static struct error *cannot_start(void)
@@ -28,8 +34,9 @@ static struct error *cannot_start(void)
 			 "raise the limits on processes and open files (ulimit -u, -n)");
 }
 
-static _Noreturn void become_recorder(const struct front *front, struct recording_job job, int user,
-				      struct recorded_command *command)
+static _Noreturn void become_recorder(const struct front *front,
+				      const struct record_options *options,
+				      struct recorder_links links)
 {
 	close(front->signals);
 	close(front->recorder);
@@ -40,13 +47,11 @@ static _Noreturn void become_recorder(const struct front *front, struct recordin
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		sigdelset(&blocked, faults[i]);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	job.run(front->options, job.self,
-		(struct recorder_links){command->words ? command : NULL, user});
+	front->job.run(options, front->job.self, links);
 	exit(0);
 }
 
-static struct error *start_recorder(struct front *front, struct recording_job job,
-				    const struct signal_settings *inherited)
+static struct error *start_recorder(struct front *front, const struct signal_settings *inherited)
 {
 	int recorder[2], keeper[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, recorder) != 0)
@@ -60,7 +65,9 @@ static struct error *start_recorder(struct front *front, struct recording_job jo
 						   .user = keeper[1]};
 		(void)fflush(NULL);
 		if ((front->recorder_pid = fork()) == 0)
-			become_recorder(front, job, recorder[1], &command);
+			become_recorder(front, front->options,
+					(struct recorder_links){command.words ? &command : NULL,
+								recorder[1]});
 		error = front->recorder_pid < 0 ? cannot_start() : NULL;
 		close(keeper[1]);
 	} else {
@@ -84,8 +91,10 @@ static void take_signal(struct front *front)
 	if (read(front->signals, &info, sizeof(info)) != sizeof(info))
 		return;
 	struct received_signal signal = {(int)info.ssi_signo, (pid_t)info.ssi_pid};
-	if (ends_recording(signal.number))
+	if (ends_recording(signal.number)) {
+		front->is_ending = true;
 		shutdown(front->recorder, SHUT_WR);
+	}
 	if (front->is_running)
 		(void)send(front->keeper, &signal, sizeof(signal), MSG_NOSIGNAL);
 }
@@ -98,10 +107,63 @@ static void fail(struct front *front, struct error *error)
 		front->failure = error;
 }
 
-static struct error *was_killed(const char *whom)
+struct error *was_killed(const char *whom)
 {
 	return error_fix(error_new(FINDING_RECORDER_KILLED, "pgokit's %s process was killed", whom),
 			 "convert what was recorded until then, or record again");
+}
+
+/* The next recorder attaches as with -p. The keeper, if there is one, stays. */
+static bool restart_recorder(struct front *front)
+{
+	uint64_t now = clock_nanoseconds(), duration = front->options->duration,
+		 past = (now - front->started_at) / NANOSECONDS_PER_SECOND;
+	if (!front->program || front->is_ending || (duration && past >= duration) ||
+	    (front->options->command && !front->is_running) ||
+	    (front->restarted_at && now < front->restarted_at + SHORTEST_LIFE))
+		return false;
+	struct record_options options = *front->options;
+	options.command = NULL;
+	options.pid = front->program;
+	options.duration = duration ? duration - past : 0;
+	int link[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) != 0)
+		return false;
+	close(front->recorder);
+	front->recorder = link[0];
+	front->restarted_at = now;
+	waitpid(front->recorder_pid, NULL, WNOHANG);
+	if ((front->recorder_pid = fork()) == 0)
+		become_recorder(front, &options, (struct recorder_links){NULL, link[1]});
+	close(link[1]);
+	return front->recorder_pid > 0;
+}
+
+static void tell_of_trouble(struct front *front, const char *consequence)
+{
+	struct error *finding =
+		error_new(front->failure->id, "%s: %s", consequence, front->failure->message);
+	finding = with_severity(SEVERITY_WARNING, finding);
+	front->options->on_trouble(finding);
+	error_destroy(finding);
+}
+
+static void end_recording(struct front *front)
+{
+	front->is_recording = false;
+	if (!front->failure || !front->options->on_trouble || !front->program)
+		return;
+	if (front->failure->id == FINDING_RECORDER_KILLED && restart_recorder(front)) {
+		tell_of_trouble(front, "recording starts again");
+		error_destroy(take_error(&front->failure));
+		front->is_recording = true;
+	} else if (front->failure->id == FINDING_NO_SAMPLES) {
+		/* The one before may have had some. */
+		if (front->restarted_at)
+			error_destroy(take_error(&front->failure));
+	} else if (front->is_running && !front->is_ending) {
+		tell_of_trouble(front, "the program runs on unrecorded");
+	}
 }
 
 static void take_report(struct front *front)
@@ -109,11 +171,13 @@ static void take_report(struct front *front)
 	struct report report;
 	if (recv(front->recorder, &report, sizeof(report), 0) != sizeof(report)) {
 		fail(front, was_killed("tracing"));
-		front->is_recording = false;
+		end_recording(front);
 	} else if (report.kind == REPORT_RESULT) {
 		*front->result = report.result;
 		front->recorder_lingers = report.lingers;
-		front->is_recording = false;
+		end_recording(front);
+	} else if (report.kind == REPORT_BEGUN) {
+		front->program = report.pid;
 	} else if (report.kind == REPORT_DAEMON) {
 		if (front->options->on_daemon)
 			front->options->on_daemon(report.message);
@@ -178,12 +242,15 @@ struct error *record_by(const struct record_options *options, struct recording_j
 	/* Where SIGCHLD is ignored, the kernel drops exit statuses. */
 	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
 
-	struct front front = {
-		options,      result,
-		warnings,     .recorder = -1,
-		.keeper = -1, .signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
-	front.failure =
-		front.signals < 0 ? cannot_start() : start_recorder(&front, job, &inherited);
+	struct front front = {.options = options,
+			      .job = job,
+			      .result = result,
+			      .warnings = warnings,
+			      .recorder = -1,
+			      .keeper = -1,
+			      .signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK),
+			      .started_at = clock_nanoseconds()};
+	front.failure = front.signals < 0 ? cannot_start() : start_recorder(&front, &inherited);
 	if (!front.failure)
 		wait_for_both(&front);
 	close(front.keeper);

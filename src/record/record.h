@@ -20,6 +20,11 @@ struct record_options {
 	bool spares_stdout; /* the command's standard output goes to standard error */
 	/* Optional: the program has ended, and the recording goes on with one that it has left. */
 	void (*on_daemon)(const char *name);
+	/*
+	 * Optional, for a recording that is meant to last: hears of a failure at once. A recorder
+	 * that is killed is then followed by another, on a fresh copy of the sink.
+	 */
+	void (*on_trouble)(const struct error *finding);
 };
 
 struct record_result {

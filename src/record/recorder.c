@@ -278,6 +278,8 @@ static struct error *begin(struct loop *loop, struct warnings *warnings)
 	if (options->duration)
 		loop->end = recorder->last_check + options->duration * NANOSECONDS_PER_SECOND;
 	recorder_meet_and_part(recorder);
+	send_report(loop->links.user, &(struct report){REPORT_BEGUN, .pid = recorder->first_pid},
+		    NULL);
 	return NULL;
 }
 

@@ -77,13 +77,16 @@ struct recorder_links {
 };
 
 struct report {
-	enum { REPORT_WARNING, REPORT_FAILURE, REPORT_DAEMON, REPORT_RESULT } kind;
+	enum { REPORT_WARNING, REPORT_FAILURE, REPORT_BEGUN, REPORT_DAEMON, REPORT_RESULT } kind;
+	pid_t pid; /* of the program, once the recording has begun */
 	enum finding_id id;
 	char message[8 * KIB], fix[KIB];
 	struct record_result result;
 	bool lingers; /* to finish a system call of the program's */
 };
 
+/* For a process of the recorder's, such as "tracing". */
+RETURNS_ERROR struct error *was_killed(const char *whom);
 /* `error` may be NULL, and stays the caller's. */
 void send_report(int user, struct report *report, struct error *error);
 
