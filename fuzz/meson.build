@@ -9,7 +9,7 @@ endforeach
 foreach name : [
   'class_file', 'contexts', 'cpuinfo', 'demangle', 'dwarf', 'eh_frame', 'elf', 'gcno',
   'input_list', 'link_map', 'memprof_log', 'perf_data', 'perf_script', 'post_link', 'probes',
-  'source_text', 'spe', 'zip',
+  'source_text', 'spe', 'tally', 'zip',
 ]
   executable(name, name + '.c', dependencies: fuzzer)
 endforeach

@@ -266,6 +266,7 @@ def all_seeds(scratch: Path) -> Mapping[str, Iterable[bytes]]:
         "call_graph": [b"# calls\nmain f 5\nf g 18446744073709551615\n"],
         "pprof": pprof_seeds.profiles(),
         "probes": probes(scratch),
+        "tally": (seed for seed in perf_data() if seed[8] == 16),
         "spe": [spe_packets()],
         **memprof_seeds.seeds(scratch),
         **iprof_seeds.seeds(scratch),

@@ -4,8 +4,8 @@
 #include "recording/files.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A batch takes at least a round of perf's, and a record may come two rounds late. */
 enum { SWEEPS_AFTER_END = 3 };
@@ -203,7 +203,7 @@ void live_mappings_put(const struct live_mappings *live, uint32_t pid, struct wr
 /* Records of exits would not do: they are of threads, and perf may lose them. */
 static bool has_ended(uint32_t pid)
 {
-	return (pid_t)pid > 0 && kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+	return (pid_t)pid > 0 && getpgid((pid_t)pid) < 0 && errno == ESRCH;
 }
 
 struct error *live_mappings_sweep(struct live_mappings *live)

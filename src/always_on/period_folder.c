@@ -16,7 +16,7 @@
 /* Hidden from `merge`. With one name, crashes cannot pile such files up. */
 #define UNFINISHED_NAME ".unfinished-period"
 /* A recorder that was told to end may still be writing its last period. */
-#define TIME_TO_HAND_OVER (2 * NANOSECONDS_PER_SECOND)
+#define TIME_TO_HAND_OVER NANOSECONDS_PER_SECOND
 
 struct path {
 	char text[PATH_MAX + NAME_MAX + 2];

@@ -85,9 +85,8 @@ static struct error *write_period(struct periods *periods)
 	return NULL;
 }
 
-void periods_end_one(struct periods *periods, uint64_t time)
+static void write_or_keep(struct periods *periods)
 {
-	periods_survive(periods, tally_count(&periods->tally, time));
 	struct error *error = write_period(periods);
 	if (!error && periods->cannot_write) {
 		struct error *note =
@@ -104,6 +103,13 @@ void periods_end_one(struct periods *periods, uint64_t time)
 				    "make room in %s", periods->options.output),
 			  "the counts that wait in memory are dropped");
 	}
+}
+
+void periods_end_one(struct periods *periods, uint64_t time)
+{
+	periods_survive(periods, tally_count(&periods->tally, time));
+	if (periods->tally.store.binaries.count > 0)
+		write_or_keep(periods);
 	/* Else the largest period so far would set the size of the process. */
 	malloc_trim(0);
 	uint64_t length = periods->options.seconds * NANOSECONDS_PER_SECOND;

@@ -70,11 +70,10 @@ static struct error *credit_target(struct reading *reading, struct recording_tar
 	return counts_absorb(&target->counts, &counter->counts);
 }
 
-struct error *recording_count(struct recordings *run, struct reading *reading, size_t input)
+struct error *recording_count(struct reading *reading, const char *path, const byte_vec *bytes,
+			      struct recording_totals *totals)
 {
-	struct recording_totals *totals = &run->report->totals;
-	TRY(recording_read_memory(reading, run->inputs.paths.items[input],
-				  recording_input_bytes(&run->inputs, input)));
+	TRY(recording_read_memory(reading, path, bytes));
 	TRY(warn_of_events(reading->info, reading->options->event, reading->warnings));
 	TRY(warn_of_mistakes(reading->info, reading->warnings));
 	add_to(&totals->samples, reading->info->samples.all);
@@ -133,7 +132,8 @@ static struct error *read_each(struct recordings *run)
 		SCOPED(reading_deinit)
 		struct reading reading = {
 			.options = &how, .warnings = &run->report->warnings, .info = &run->info};
-		TRY(recording_count(run, &reading, i));
+		TRY(recording_count(&reading, run->inputs.paths.items[i],
+				    recording_input_bytes(&run->inputs, i), &run->report->totals));
 		TRY(add_event_names(run, &run->info));
 		if (options->all)
 			TRY(warn_of_unused_samples(run, &reading));

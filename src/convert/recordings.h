@@ -34,8 +34,8 @@ MUST_CHECK struct error *recordings_read(struct recordings *run);
 void recordings_deinit(struct recordings *run);
 
 /*
- * Reads one, tells of its mistakes, and adds it to the report's totals and to the targets. One that
- * it has nothing for is told why.
+ * Reads one, from `bytes` if that is not NULL, tells of its mistakes, and adds it to `totals` and
+ * to the targets. One that it has nothing for is told why.
  */
-MUST_CHECK struct error *recording_count(struct recordings *run, struct reading *reading,
-					 size_t input);
+MUST_CHECK struct error *recording_count(struct reading *reading, const char *path,
+					 const byte_vec *bytes, struct recording_totals *totals);

@@ -65,8 +65,8 @@ struct error *aging_apply(struct aging aging, const char *path, struct counts_st
 	if (!aging.half_life || !period_time(path, &time) || time == aging.newest)
 		return NULL;
 	double half_lives =
-		(double)(aging.newest - time) / MILLISECONDS_PER_SECOND / (double)aging.half_life;
-	uint64_t weight = (uint64_t)round(exp2(WEIGHT_BITS - half_lives));
+		(double)(aging.newest - time) / (double)(aging.half_life * MILLISECONDS_PER_SECOND);
+	uint64_t weight = (uint64_t)round(exp2((double)WEIGHT_BITS - half_lives));
 
 	struct counts_totals *totals = &store->totals;
 	uint64_t *const sums[] = {&totals->samples,   &totals->with_branches,

@@ -33,6 +33,15 @@ PRINTF_LIKE(2) static bool add(struct perf_command *command, const char *format,
 	return has_room;
 }
 
+/* `words` ends with NULL, or is that. */
+static bool add_all(struct perf_command *command, const char *const *words)
+{
+	for (; words && *words; words++)
+		if (!add(command, "%s", *words))
+			return false;
+	return true;
+}
+
 static struct error *add_options(struct perf_command *command, const char *form, uint64_t period,
 				 const struct record_options *options)
 {
@@ -97,12 +106,12 @@ static struct error *cannot_run_perf(int failure)
 			 "install it (Debian: linux-perf), or use --software");
 }
 
-static struct error *try_out(const char *form, uint64_t period, const char *extra,
+static struct error *try_out(const char *form, uint64_t period, const char *const *extra,
 			     const struct record_options *options)
 {
 	SCOPED(perf_command_deinit) struct perf_command trial = {0};
 	TRY(add_options(&trial, form, period, options));
-	TRY_ALLOC(!extra || add(&trial, "%s", extra));
+	TRY_ALLOC(add_all(&trial, extra));
 	TRY(add_subject(&trial, "-",
 			&(struct record_options){.command = (char *[]){"true", NULL}}));
 	int status = 0, failure = run_silently(trial.words.items, &status);
@@ -140,16 +149,15 @@ struct error *perf_command_prepare_pipe(struct perf_command *command, const char
 	const struct record_options sampling = {.call_chains = options->call_chains};
 	uint64_t period = period_for(events_per_second, options);
 	/* A pipe has no table of build ids. Linux before 5.12 cannot put them in the mappings. */
-	const char *build_ids = "--buildid-mmap";
-	struct error *error = try_out(form, period, build_ids, &sampling);
+	static const char *const wanted[] = {"--buildid-mmap", "--no-bpf-event", NULL};
+	const char *const *extra = wanted;
+	struct error *error = try_out(form, period, extra, &sampling);
 	if (error) {
 		error_destroy(error);
-		build_ids = NULL;
-		TRY(try_out(form, period, NULL, &sampling));
+		TRY(try_out(form, period, ++extra, &sampling));
 	}
 	TRY(add_options(command, form, period, &sampling));
-	TRY_ALLOC((!build_ids || add(command, "%s", build_ids)) && add(command, "--no-bpf-event") &&
-		  add(command, "-o") && add(command, "-"));
+	TRY_ALLOC(add_all(command, extra) && add(command, "-o") && add(command, "-"));
 	return NULL;
 }
 

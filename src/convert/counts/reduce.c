@@ -24,7 +24,8 @@ static struct error *read_recordings(struct recordings *run, struct counts_store
 		SCOPED(reading_deinit)
 		struct reading reading = {
 			.options = &how, .warnings = &report->warnings, .info = &run->info};
-		TRY(recording_count(run, &reading, i));
+		TRY(recording_count(&reading, run->inputs.paths.items[i],
+				    recording_input_bytes(&run->inputs, i), &report->totals));
 		if (run->info.is_stored)
 			continue;
 		TRY(store_reading(&reading));
