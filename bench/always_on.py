@@ -61,7 +61,7 @@ def check_memory(bench: Bench, sizes: list[float], peak: float) -> None:
     bench.check(peak < 30, f"the three processes' peaks add up to {peak:.1f} MiB (target 30)")
 
 
-def bench_always_on(bench: Bench, minutes: float = MINUTES, rest: float = 0) -> None:
+def record_redis(bench: Bench, minutes: float, rest: float) -> None:
     """Four servers are loaded in turns: one alone, one in periods, and two in long recordings.
 
     After each round the load pauses for `rest` times as long, to spare a shared machine.
@@ -103,3 +103,7 @@ def bench_always_on(bench: Bench, minutes: float = MINUTES, rest: float = 0) -> 
     bench.check(cost.median <= 0.02,
                 f"time for a request: {cost}, in {len(ratios)} pairs of turns (target 2%)")
     check_agreement(bench, binary, periods, long)
+
+
+def bench_always_on(bench: Bench) -> None:
+    record_redis(bench, MINUTES, rest=0)

@@ -3,9 +3,7 @@
 #include "record/proc.h"
 #include "recording/files.h"
 
-#include <errno.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* A batch takes at least a round of perf's, and a record may come two rounds late. */
 enum { SWEEPS_AFTER_END = 3 };
@@ -201,17 +199,13 @@ void live_mappings_put(const struct live_mappings *live, uint32_t pid, struct wr
 }
 
 /* Records of exits would not do: they are of threads, and perf may lose them. */
-static bool has_ended(uint32_t pid)
-{
-	return (pid_t)pid > 0 && getpgid((pid_t)pid) < 0 && errno == ESRCH;
-}
-
 struct error *live_mappings_sweep(struct live_mappings *live)
 {
 	SCOPED(live_mappings_deinit) struct live_mappings before = *live;
 	*live = (struct live_mappings){0};
 	vec_each(process, &before.processes) {
-		unsigned sweeps = has_ended(process->key) ? process->sweeps_since_end + 1 : 0;
+		unsigned sweeps =
+			proc_is_gone((pid_t)process->key) ? process->sweeps_since_end + 1 : 0;
 		if (sweeps > SWEEPS_AFTER_END)
 			continue;
 		struct live_process *kept = map_insert(&live->processes, &process->key);

@@ -183,6 +183,7 @@ static int record_in_software(const struct settings *settings, const struct reco
 	struct periods periods;
 	struct counts_sink counts;
 	struct perf_writer writer;
+	perf_writer_init(&writer, invocation);
 	struct sink *sink = makes_counts(settings) ? &counts.writer.sink : &writer.sink;
 	counts_sink_init(&counts, &periods, invocation);
 	struct error *error = makes_counts(settings)

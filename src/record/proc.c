@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -105,6 +106,11 @@ bool proc_has_same_clocks(pid_t pid)
 	read_small_file("/proc/self/timens_offsets", own, sizeof(own));
 	read_small_file(path.text, theirs, sizeof(theirs));
 	return strcmp(own, theirs) == 0;
+}
+
+bool proc_is_gone(pid_t pid)
+{
+	return pid > 0 && getpgid(pid) < 0 && errno == ESRCH;
 }
 
 uint64_t proc_newest_id(void)

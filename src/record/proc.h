@@ -91,6 +91,8 @@ uint64_t proc_read_auxiliary(pid_t tid, uint64_t type);
 uint64_t proc_read_cpu_time(pid_t pid);
 /* False for a process whose time namespace shifts its clocks from those of the caller. */
 bool proc_has_same_clocks(pid_t pid);
+/* Whether no process has this id, not even a zombie. */
+bool proc_is_gone(pid_t pid);
 /* The id that was last given to a thread or process, or 0. */
 uint64_t proc_newest_id(void);
 /* A file that holds one number, such as a sysctl. */

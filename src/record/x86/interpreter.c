@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <x86intrin.h>
 
-enum { MAX_OPERATIONS = 1 << 18, USER_ADDRESS_BITS = 47 };
+enum { MAX_OPERATIONS = 1 << 18, OPERATIONS_BETWEEN_REVIEWS = 1 << 14, USER_ADDRESS_BITS = 47 };
 
 struct value {
 	uint64_t bits;
@@ -331,13 +331,32 @@ static bool still_matches(const struct operation *operation, const uint8_t *code
 	return operation->size && (then ^ now) << (128 - 8 * operation->size) == 0;
 }
 
+/* Each process has its code at addresses of its own, so what was decoded for it dies with it. */
+static bool is_mostly_dead(const struct interpreter *interpreter)
+{
+	size_t dead = 0;
+	vec_each(owner, &interpreter->owners)
+		dead += proc_is_gone(owner->key) ? owner->operations : 0;
+	return dead > interpreter->operations.count / 2;
+}
+
 static struct operation *find_operation(struct interpreter *interpreter, uint64_t address)
 {
-	if (interpreter->operations.count == MAX_OPERATIONS ||
-	    native_is_full(&interpreter->native)) {
+	size_t count = interpreter->operations.count;
+	struct operation *known = map_find(&interpreter->operations, &address);
+	if (native_is_full(&interpreter->native) ||
+	    (!known && (count == MAX_OPERATIONS || (count % OPERATIONS_BETWEEN_REVIEWS == 0 &&
+						    is_mostly_dead(interpreter))))) {
 		map_clear(&interpreter->operations);
+		map_clear(&interpreter->owners);
 		native_drop_stubs(&interpreter->native);
+	} else if (known) {
+		return known;
 	}
+	struct code_owner *owner =
+		map_insert(&interpreter->owners, &interpreter->view.regions->pid);
+	if (owner)
+		owner->operations++;
 	return map_insert(&interpreter->operations, &address);
 }
 
@@ -428,6 +447,7 @@ struct error *interpreter_init(struct interpreter *interpreter)
 void interpreter_deinit(struct interpreter *interpreter)
 {
 	map_deinit(&interpreter->operations);
+	map_deinit(&interpreter->owners);
 	native_deinit(&interpreter->native);
 	view_deinit(&interpreter->view);
 }

@@ -9,6 +9,12 @@
 #include "record/view.h"
 #include "record/x86/operation.h"
 
+/* A process, and how many operations were decoded while following it. */
+struct code_owner {
+	pid_t key;
+	size_t operations;
+};
+
 struct interpreter {
 	struct path path;
 	uint64_t stack; /* before the instruction that ended the path */
@@ -22,6 +28,7 @@ struct interpreter {
 
 	/* Kept from stop to stop, for all processes. Each use compares the bytes. */
 	MAP(struct operation) operations;
+	MAP(struct code_owner) owners;
 	size_t next_operation; /* a guess: they lie in the order in which they first ran */
 	struct chunk *code;
 };
