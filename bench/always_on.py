@@ -11,8 +11,9 @@ from server_programs import Redis
 from servers import COST_REQUESTS, LINES, own_edges, recorder
 
 MINUTES, PERIOD_SECONDS = 20, 10
-# How many times more one pair of recordings may differ than another, by chance.
-CHANCE = 1.15
+# How many times more one pair of recordings may differ than another, by chance: the 95th
+# percentile, when the stops of two such recordings are drawn again at random.
+CHANCE = 1.6
 
 
 def status(pid: int, field: str) -> int:
