@@ -8,6 +8,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+from always_on import bench_always_on  # noqa: E402
 from compare import bench_compare  # noqa: E402
 from conversions import bench_contexts, bench_counts, bench_jvm  # noqa: E402
 from doctor import bench_doctor  # noqa: E402
@@ -31,7 +32,7 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
          "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise,
-         "drop-in": bench_drop_in}
+         "drop-in": bench_drop_in, "always-on": bench_always_on}
 
 
 def main() -> int:

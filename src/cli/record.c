@@ -1,9 +1,12 @@
 #include "record/record.h"
+#include "always_on/counts_sink.h"
+#include "always_on/perf_pipe.h"
 #include "base/clock.h"
 #include "base/system_files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "counts/file.h"
 #include "doctor/method.h"
 #include "record/output.h"
 #include "record/perf_writer.h"
@@ -12,8 +15,8 @@
 enum { MAX_FREQUENCY = 100000, MAX_DURATION = 1000000 };
 
 struct settings {
-	const char *output, *method, *root;
-	uint64_t frequency, duration, pid;
+	const char *output, *format, *method, *root;
+	uint64_t frequency, duration, pid, every, keep;
 	bool call_chains, software, statistics;
 };
 
@@ -21,8 +24,14 @@ struct settings {
 
 // clang-format off
 static const struct option options[] = {
-	{'o', "output", "FILE", "where to write the recording, or - (default: perf.data)",
+	{'o', "output", "FILE", "where to write, or - (default: perf.data, or perf.counts)",
 	 OPTION_TEXT, .offset = SETTING(output)},
+	{'f', "format", "NAME", "perf or counts (default: perf)",
+	 OPTION_TEXT, .offset = SETTING(format)},
+	{0, "every", "SECONDS", "with -f counts: write a file for each period, in the folder of -o",
+	 OPTION_NUMBER, SETTING(every), 1, MAX_DURATION},
+	{0, "keep", "N", "with --every: remove all but the newest N periods",
+	 OPTION_NUMBER, SETTING(keep), 1, INT32_MAX},
 	{'F', "frequency", "HZ", "samples for each second of user time (software: 200)",
 	 OPTION_NUMBER, SETTING(frequency), 1, MAX_FREQUENCY},
 	{'g', "call-chains", NULL, "also record call chains",
@@ -52,6 +61,24 @@ static struct error *copy_invocation(char *const *words, word_vec *invocation)
 	return NULL;
 }
 
+static bool makes_counts(const struct settings *settings)
+{
+	return settings->format && strcmp(settings->format, COUNTS_FORMAT) == 0;
+}
+
+static const char *output_of(const struct settings *settings)
+{
+	if (settings->output)
+		return settings->output;
+	return makes_counts(settings) ? "perf.counts" : "perf.data";
+}
+
+static struct error *open_periods(const struct settings *settings, struct periods *periods)
+{
+	return periods_open(periods, (struct period_options){output_of(settings), settings->every,
+							     settings->keep, print_finding});
+}
+
 static struct error *find_hardware(const char *root, const struct method **method)
 {
 	SCOPED(machine_deinit) struct machine machine = {0};
@@ -64,13 +91,16 @@ static struct error *find_hardware(const char *root, const struct method **metho
 		"use --software; `pgokit doctor` says more");
 }
 
-/* Returns only if perf cannot do it. */
-static struct error *record_with_perf(const char *root, const char *output,
-				      const struct record_options *request)
+static struct error *prepare_perf(const struct settings *settings,
+				  const struct record_options *request, struct perf_command *perf)
 {
 	const struct method *method;
-	TRY(find_hardware(root, &method));
-	SCOPED(perf_command_deinit) struct perf_command perf = {0};
+	TRY(find_hardware(settings->root, &method));
+	if (makes_counts(settings) && !strstr(method->command, " -j "))
+		return error_fix(error_new(FINDING_UNSUPPORTED,
+					   "-f counts takes branch stacks, and not %s",
+					   method->title),
+				 "record without -f counts, and run `pgokit convert -f counts`");
 	const char *const *forms =
 		request->call_chains && method->with_chains[0]
 			? method->with_chains
@@ -78,20 +108,41 @@ static struct error *record_with_perf(const char *root, const char *output,
 	struct error *error = NULL;
 	for (; *forms; forms++) {
 		error_destroy(error);
-		if (!(error = perf_command_prepare(&perf, *forms, method->events_per_second, output,
-						   request)))
+		uint64_t rate = method->events_per_second;
+		error = makes_counts(settings)
+				? perf_command_prepare_pipe(perf, *forms, rate, request)
+				: perf_command_prepare(perf, *forms, rate, output_of(settings),
+						       request);
+		if (!error)
 			break;
 	}
 	TRY(error);
 	if (request->frequency && !method->events_per_second)
 		print_note("-F is left out: %s traces all the time", method->title);
 	SCOPED(writer_deinit) struct writer line = {0};
-	vec_each(word, &perf.words) {
+	vec_each(word, &perf->words) {
 		put_char(&line, ' ');
 		put_shell_word(&line, *word);
 	}
 	print_note("recording with %s:%s", method->title, writer_text(&line));
-	return perf_command_run(&perf);
+	return NULL;
+}
+
+static int count_with_perf(const struct settings *settings, const struct record_options *request,
+			   struct perf_command *perf)
+{
+	struct record_result result;
+	SCOPED(warnings_deinit) struct warnings warnings = {0};
+	SCOPED(periods_deinit) struct periods periods;
+	struct error *error = open_periods(settings, &periods);
+	if (!error)
+		error = record_perf_pipe(request, perf, &periods, &result, &warnings);
+	print_warnings(&warnings);
+	if (error)
+		return finish(error);
+	print_note("wrote %" PRIu64 " sample%s to %s", result.samples, plural(result.samples),
+		   request->spares_stdout ? "standard output" : output_of(settings));
+	return result.exit_status;
 }
 
 static void print_statistics(const struct record_result *result)
@@ -125,23 +176,30 @@ static void tell_of_daemon(const char *name)
 		   name);
 }
 
-static int record_in_software(const struct record_options *request, const char *output,
-			      const char *const *invocation, bool statistics)
+static int record_in_software(const struct settings *settings, const struct record_options *request,
+			      const char *const *invocation)
 {
 	struct record_result result;
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
+	struct periods periods;
+	struct counts_sink counts;
 	struct perf_writer writer;
-	struct error *error = perf_writer_open(&writer, output, invocation);
+	perf_writer_init(&writer, invocation);
+	struct sink *sink = makes_counts(settings) ? &counts.writer.sink : &writer.sink;
+	counts_sink_init(&counts, &periods, invocation);
+	struct error *error = makes_counts(settings)
+				      ? open_periods(settings, &periods)
+				      : perf_writer_open(&writer, output_of(settings), invocation);
 	if (!error)
-		error = record(request, &writer.sink, &result, &warnings);
-	writer.sink.deinit(&writer.sink);
+		error = record(request, sink, &result, &warnings);
+	sink->deinit(sink);
 	print_warnings(&warnings);
 	if (error)
 		return finish(error);
 	print_note("wrote %" PRIu64 " sample%s of %" PRIu64 " process%s to %s", result.samples,
 		   plural(result.samples), result.processes, result.processes == 1 ? "" : "es",
-		   request->spares_stdout ? "standard output" : output);
-	if (statistics)
+		   request->spares_stdout ? "standard output" : output_of(settings));
+	if (settings->statistics)
 		print_statistics(&result);
 	return result.exit_status;
 }
@@ -156,6 +214,14 @@ static struct error *check(const struct call *call)
 	const struct settings *settings = call->settings;
 	if ((call->operands.count > 0) == (settings->pid > 0))
 		return usage_error(call, "give either a command or -p PID");
+	if (settings->format && !makes_counts(settings) && strcmp(settings->format, "perf") != 0)
+		return usage_error(call, "-f takes perf or counts");
+	if (settings->every && !makes_counts(settings))
+		return usage_error(call, "--every needs -f counts");
+	if (settings->every && (!settings->output || output_is_stdout(settings->output)))
+		return usage_error(call, "--every needs -o FOLDER");
+	if (settings->keep && !settings->every)
+		return usage_error(call, "--keep needs --every");
 	if (is_method(settings, "perf"))
 		return settings->software ? usage_error(call, "--method perf is not --software")
 					  : NULL;
@@ -173,7 +239,7 @@ static int run(const struct call *call)
 	if (error)
 		return finish(error);
 
-	const char *output = settings->output ? settings->output : "perf.data";
+	const char *output = output_of(settings);
 	struct record_options request = {
 		.command = call->operands.count ? call->operands.items : NULL,
 		.pid = (pid_t)settings->pid,
@@ -183,27 +249,34 @@ static int run(const struct call *call)
 		.call_chains = settings->call_chains,
 		.spares_stdout = output_is_stdout(output),
 		.on_daemon = tell_of_daemon,
+		.on_trouble = settings->every ? print_finding : NULL,
 	};
 	if ((error = output_check(output, &request)))
 		return finish(error);
-	if (is_method(settings, "perf"))
-		return finish(record_with_perf(settings->root, output, &request));
-	if (!settings->software && !settings->method) {
-		error = record_with_perf(settings->root, output, &request);
+	if (is_method(settings, "perf") || (!settings->software && !settings->method)) {
+		SCOPED(perf_command_deinit) struct perf_command perf = {0};
+		error = prepare_perf(settings, &request, &perf);
+		if (!error && makes_counts(settings))
+			return count_with_perf(settings, &request, &perf);
+		if (!error)
+			error = perf_command_run(&perf);
+		if (settings->method)
+			return finish(error);
 		print_note("recording in software: %s", error->message);
 		error_destroy(error);
 	}
-	return record_in_software(&request, output, invocation.items, settings->statistics);
+	return record_in_software(settings, &request, invocation.items);
 }
 
 const struct command record_command = {
 	.name = "record",
-	.summary = "Record the branches that a program takes, as perf.data",
+	.summary = "Record the branches that a program takes, as perf.data or as counts",
 	.usage = "[-o perf.data] [-F HZ] [-g] [--duration SECONDS] [--software] (-p PID | -- "
 		 "COMMAND...)",
 	.examples =
 		"  pgokit record -- ./server --benchmark\n"
 		"  pgokit record --software -F 5000 -g --duration 60 -o server.data -p 4242\n"
+		"  pgokit record -f counts --every 60 --keep 1440 -o periods -- ./server\n"
 		"  pgokit record -o - -- ./server | pgokit convert -b server -f llvm -o prof -\n",
 	.options = options,
 	.settings = &(struct settings){0},

@@ -1,7 +1,9 @@
 library_sources += files(
+  'aging.c',
   'counts.c',
   'item.c',
   'measure.c',
+  'period_name.c',
   'read.c',
   'store.c',
   'write.c',

@@ -6,7 +6,7 @@
 #include "optimize/old_profile.h"
 
 /* Of the hot code, in percent. Below the first a route has failed; below the second, say why. */
-enum { LEAST_APPLIED = 1, WELL_APPLIED = 80 };
+static const double LEAST_APPLIED = 1, WELL_APPLIED = 80;
 
 static bool is_in_list(const char *names, const char *name)
 {

@@ -3,7 +3,7 @@
 #include "base/workers.h"
 
 /* In percent of the weight. */
-enum { WORTH_A_WARNING = 10, MOST = 50 };
+static const double WORTH_A_WARNING = 10, MOST = 50;
 
 static const struct {
 	const struct profile_kind *kind;

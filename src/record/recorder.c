@@ -98,7 +98,7 @@ void recorder_meet_and_part(struct recorder *recorder)
 	family->ended.count = kept;
 }
 
-static void send_report(int user, struct report *report, struct error *error)
+void send_report(int user, struct report *report, struct error *error)
 {
 	if (error) {
 		report->id = error->id;
@@ -157,7 +157,8 @@ static struct error *flush_and_sleep(struct loop *loop, struct pollfd *sources, 
 	struct recorder *recorder = loop->recorder;
 	uint64_t now = clock_nanoseconds(), wake = MIN(recorder->next_tick, loop->end);
 	bool has_news = recorder->result.samples != loop->flushed_samples;
-	bool flushes = has_news && now >= loop->next_flush;
+	bool flushes = (has_news && now >= loop->next_flush) || now >= recorder->sink->flush_by;
+	uint64_t missed = recorder->pace.missed / recorder->pace.period;
 	if (flushes) {
 		loop->flushed_samples = recorder->result.samples;
 		loop->next_flush = now + FLUSH_INTERVAL;
@@ -165,7 +166,8 @@ static struct error *flush_and_sleep(struct loop *loop, struct pollfd *sources, 
 	if (loop->program_has_ended)
 		wake = MIN(wake, now + SCAN_INTERVAL_AT_END);
 	pthread_mutex_unlock(&recorder->lock);
-	struct error *error = flushes ? recorder->sink->flush(recorder->sink) : NULL;
+	struct error *error = flushes ? recorder->sink->flush(recorder->sink, missed) : NULL;
+	wake = MIN(wake, recorder->sink->flush_by);
 	now = clock_nanoseconds();
 	struct timespec pause = timespec_of(wake - MIN(wake, now));
 	if (!error)
@@ -276,6 +278,8 @@ static struct error *begin(struct loop *loop, struct warnings *warnings)
 	if (options->duration)
 		loop->end = recorder->last_check + options->duration * NANOSECONDS_PER_SECOND;
 	recorder_meet_and_part(recorder);
+	send_report(loop->links.user, &(struct report){REPORT_BEGUN, .pid = recorder->first_pid},
+		    NULL);
 	return NULL;
 }
 
@@ -307,8 +311,7 @@ static void recorder_deinit(struct recorder *recorder)
 	recorder->sink->deinit(recorder->sink);
 }
 
-void recorder_run(const struct record_options *options, struct sink *sink,
-		  struct recorder_links links)
+void recorder_run(const struct record_options *options, void *sink, struct recorder_links links)
 {
 	struct recorder recorder = {.options = options, .sink = sink, .watcher = gettid()};
 	struct loop loop = {&recorder, links, .signals = -1, .end = UINT64_MAX};

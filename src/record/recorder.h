@@ -77,16 +77,29 @@ struct recorder_links {
 };
 
 struct report {
-	enum { REPORT_WARNING, REPORT_FAILURE, REPORT_DAEMON, REPORT_RESULT } kind;
+	enum { REPORT_WARNING, REPORT_FAILURE, REPORT_BEGUN, REPORT_DAEMON, REPORT_RESULT } kind;
+	pid_t pid; /* of the program, once the recording has begun */
 	enum finding_id id;
 	char message[8 * KIB], fix[KIB];
 	struct record_result result;
 	bool lingers; /* to finish a system call of the program's */
 };
 
+/* For a process of the recorder's, such as "tracing". */
+RETURNS_ERROR struct error *was_killed(const char *whom);
+/* `error` may be NULL, and stays the caller's. */
+void send_report(int user, struct report *report, struct error *error);
+
 /* Runs in a process of its own, with all signals blocked but those of faults. */
-void recorder_run(const struct record_options *options, struct sink *sink,
-		  struct recorder_links links);
+struct recording_job {
+	void (*run)(const struct record_options *options, void *self, struct recorder_links links);
+	void *self;
+};
+
+/* Like `record`, whose job is recorder_run on its sink. */
+MUST_CHECK struct error *record_by(const struct record_options *options, struct recording_job job,
+				   struct record_result *result, struct warnings *warnings);
+void recorder_run(const struct record_options *options, void *sink, struct recorder_links links);
 
 /* The rest is for the watches and visits, under the lock. */
 
