@@ -59,7 +59,7 @@ void sampling_add(struct sampling *sampling, uint64_t count)
 static double count_of_one_hit(const struct sampling *sampling)
 {
 	double factor = (double)sampling->common_factor;
-	double step = (double)sampling->smallest[SMALLEST_COUNTS - 1] / SMALLEST_COUNTS;
+	double step = (double)sampling->smallest[SMALLEST_COUNTS - 1] / (double)SMALLEST_COUNTS;
 	for (size_t i = 0; i < SMALLEST_COUNTS; i++)
 		if (fabs((double)sampling->smallest[i] - step * (double)(i + 1)) > factor)
 			return factor;

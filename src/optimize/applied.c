@@ -45,12 +45,13 @@ void applied_deinit(struct applied *applied)
 
 const char *describe_unapplied(struct texts *texts, const struct applied *applied)
 {
-	enum { MAX_NAMED = 3, LEAST_PERCENT = 2 };
+	enum { MAX_NAMED = 3 };
+	const double least_percent = 2;
 	SCOPED(writer_deinit) struct writer out = {0};
 	for (size_t i = 0; i < MIN(applied->rest.count, MAX_NAMED); i++) {
 		const struct unapplied *part = &applied->rest.items[i];
 		double share = percent(part->weight, applied->share.whole);
-		if (share < LEAST_PERCENT)
+		if (share < least_percent)
 			break;
 		put_format(&out, "%s%.0f%% %sin %s", i ? "; " : "", share, i ? "" : "is ",
 			   part->key);

@@ -23,8 +23,8 @@ const char *load_command(struct project *project, const char *load, const char *
 /* Instrumentation and recording slow a program down, but not by this much. */
 struct expected_run expect_like(const struct outcome *baseline)
 {
-	enum { SLOWDOWN = 100, SECONDS = 60 };
-	return (struct expected_run){baseline->status, SLOWDOWN * baseline->wall + SECONDS};
+	const double slowdown = 100, seconds = 60;
+	return (struct expected_run){baseline->status, slowdown * baseline->wall + seconds};
 }
 
 /* These would send an instrumented program's counts elsewhere. */

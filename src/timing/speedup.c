@@ -71,9 +71,10 @@ struct error *estimate_speedup(const double_vec *baseline, const double_vec *oth
 bool is_narrow(struct speedup speedup, size_t pairs, double precision)
 {
 	/* A few runs may agree by chance. And a large difference need not be known as closely. */
-	enum { ENOUGH_PAIRS = 12, PARTS_OF_DIFFERENCE = 8 };
+	enum { ENOUGH_PAIRS = 12 };
+	const double parts_of_difference = 8;
 	double half_width = (log1p(speedup.high / 100) - log1p(speedup.low / 100)) / 2;
 	double difference = fabs(log1p(speedup.estimate / 100));
 	return pairs >= ENOUGH_PAIRS &&
-	       half_width <= fmax(precision / 100, difference / PARTS_OF_DIFFERENCE);
+	       half_width <= fmax(precision / 100, difference / parts_of_difference);
 }
