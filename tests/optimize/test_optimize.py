@@ -30,14 +30,16 @@ def test_every_route_of_clang(tmp_path):
     # Which of the compiler's routes is fastest here is a matter of chance.
     has_probes = report["routes"]["bolt"]["base"] == "csspgo"
     assert has_probes == ("pseudo probes" in (report["routes"]["propeller"]["skipped"] or ""))
-    assert_applied(report, *set(report["routes"]) - {"propeller" * has_probes})
+    tried = set(report["routes"]) - {"propeller" * has_probes}
+    assert_applied(report, *tried)
     assert report["verdict"] == "faster" and report["routes"][report["best"]]["low"] > 0
     assert report["routes"]["bolt"]["base"] in ("instrumented", "autofdo", "csspgo")
     assert report["binary"] == str(project.output / "prog")
     assert run(project.output / "prog", 50).stdout == run(project.notes / "first", 50).stdout
     assert ".debug_info" not in sections_of(project.output / "prog")
     assert {log.name.split(".")[0] for log in (project.output / "logs").iterdir()} \
-        == {"baseline", "layout", *report["routes"]}
+        == {"baseline", "layout", *tried}
+    assert_applied(project.optimize("--route", "propeller", CC="clang"), "propeller")
 
 
 @pytest.mark.slow
