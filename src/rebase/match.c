@@ -41,13 +41,6 @@ static bool has_lost_symbols(const struct match *match)
 	return false;
 }
 
-static struct error *read_code(void *shared, UNUSED size_t worker, size_t side)
-{
-	struct match *match = shared;
-	return revision_read_code(side ? &match->new : &match->old, &match->wanted,
-				  side && has_lost_symbols(match) ? &match->old.symbol_keys : NULL);
-}
-
 struct error *match_read(struct match *match, enum dialect dialect)
 {
 	match->old.names = match->new.names = &match->names;
@@ -55,7 +48,10 @@ struct error *match_read(struct match *match, enum dialect dialect)
 	TRY(open_revision(&match->old, dialect));
 	TRY(open_revision(&match->new, dialect));
 	TRY(workers_for(MIN(workers_available(), 2), 2, read_symbols, match));
-	return workers_for(MIN(workers_available(), 2), 2, read_code, match);
+	/* One after the other: each uses all cores, and both may add to one list of warnings. */
+	TRY(revision_read_code(&match->old, &match->wanted, NULL));
+	return revision_read_code(&match->new, &match->wanted,
+				  has_lost_symbols(match) ? &match->old.symbol_keys : NULL);
 }
 
 struct error *match_pair(struct match *match)
