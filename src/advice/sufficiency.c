@@ -1,6 +1,7 @@
 #include "advice/sufficiency.h"
 
 #include "advice/mistakes.h"
+#include "base/workers.h"
 #include "base/writer.h"
 #include "counts/counts.h"
 #include "profile/density.h"
@@ -15,6 +16,7 @@ static const double decay = 0.6, least_telling_stability = 10;
 
 /* In bytes. Plain samples are compared by stretches of this size. */
 enum { USUAL_BLOCK_SIZE = 16 };
+_Static_assert(SHARD_STRETCH % USUAL_BLOCK_SIZE == 0, "a stretch lies in one shard");
 
 struct halves {
 	struct {
@@ -36,36 +38,78 @@ static struct error *add_halves(halves_map *sites, uint32_t from, uint32_t to, u
 	return NULL;
 }
 
-struct error *sufficiency_measure(struct sufficiency *sufficiency, const struct counts *counts,
-				  uint64_t samples)
+struct comparison {
+	const struct counts *counts;
+	bool has_traces;
+	_Atomic(uint64_t) firsts, seconds;
+	pthread_mutex_t lock; /* over the rest */
+	double shared;
+	histogram totals;
+};
+
+static void comparison_deinit(struct comparison *comparison)
 {
+	map_deinit(&comparison->totals);
+}
+
+static struct error *add_up_halves(void *self, UNUSED size_t worker, size_t index)
+{
+	struct comparison *comparison = self;
+	const struct counts_shard *shard = &comparison->counts->shards[index];
+	uint64_t all = 0, firsts = 0;
+	vec_each(trace, &shard->traces) {
+		all += trace->count;
+		firsts += trace->in_first_half;
+	}
+	for (size_t i = 0; i < shard->points.count && !comparison->has_traces; i++) {
+		all += shard->points.items[i].count;
+		firsts += shard->points.items[i].in_first_half;
+	}
+	comparison->firsts += firsts;
+	comparison->seconds += all - firsts;
+	return NULL;
+}
+
+static struct error *compare_halves(void *self, UNUSED size_t worker, size_t index)
+{
+	struct comparison *comparison = self;
+	const struct counts_shard *shard = &comparison->counts->shards[index];
 	SCOPED(map_deinit) halves_map sites = {0};
-	vec_each(trace, &counts->traces)
+	vec_each(trace, &shard->traces)
 		TRY(add_halves(&sites, trace->key.from, trace->key.to, trace->count,
 			       trace->in_first_half));
-	for (size_t i = 0; i < counts->points.count && counts->traces.count == 0; i++) {
-		const struct point_count *point = &counts->points.items[i];
+	for (size_t i = 0; i < shard->points.count && !comparison->has_traces; i++) {
+		const struct point_count *point = &shard->points.items[i];
 		TRY(add_halves(&sites, 0, point->key.place / USUAL_BLOCK_SIZE, point->count,
 			       point->in_first_half));
 	}
-	double firsts = 0, seconds = 0;
-	vec_each(site, &sites) {
-		firsts += (double)site->first;
-		seconds += (double)site->second;
-	}
 
 	SCOPED(map_deinit) histogram totals = {0};
-	double shared = 0;
+	double firsts = (double)comparison->firsts, seconds = (double)comparison->seconds,
+	       shared = 0;
 	vec_each(site, &sites) {
 		if (site->first > 0 && site->second > 0)
 			shared +=
 				fmin((double)site->first / firsts, (double)site->second / seconds);
 		TRY(histogram_add(&totals, site->first + site->second));
 	}
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&comparison->lock);
+	comparison->shared += shared;
+	return histogram_add_all(&comparison->totals, &totals);
+}
+
+struct error *sufficiency_measure(struct sufficiency *sufficiency, const struct counts *counts,
+				  uint64_t samples)
+{
+	SCOPED(comparison_deinit)
+	struct comparison comparison = {counts, counts_size(counts).traces > 0, .lock = BRIEF_LOCK};
+	TRY(counts_each_shard(counts, add_up_halves, &comparison));
+	TRY(counts_each_shard(counts, compare_halves, &comparison));
 	/* Rounded, since the order of the sum depends on the threads. */
-	*sufficiency = (struct sufficiency){
-		.is_measured = true, .samples = samples, .stability = round(shared * 1e6) / 1e4};
-	return summarise(&totals, &sufficiency->summary);
+	*sufficiency = (struct sufficiency){.is_measured = true,
+					    .samples = samples,
+					    .stability = round(comparison.shared * 1e6) / 1e4};
+	return summarise(&comparison.totals, &sufficiency->summary);
 }
 
 static double odds_against(double percent)
@@ -103,7 +147,7 @@ struct error *warn_of_too_few_samples(const struct sufficiency *sufficiency,
 			   sufficiency->stability, WANTED_STABILITY);
 	if (needed_for_density(sufficiency) > 1)
 		put_format(&evidence, "; the profile's density is %.1f, and LLVM asks for %d",
-			   sufficiency->density, WANTED_DENSITY);
+			   floor(sufficiency->density * 10) / 10, WANTED_DENSITY);
 	const char *text = writer_text(&evidence);
 	TRY_ALLOC(!evidence.failure);
 

@@ -14,6 +14,7 @@ library_sources += files(
   'map.c',
   'phases.c',
   'response_file.c',
+  'sort.c',
   'stream.c',
   'string_pool.c',
   'symbol_names.c',

@@ -9,18 +9,19 @@
 
 #define BUFFER_SIZE (64 * KIB)
 
-static struct error *read_stored(struct stream *stream, uint8_t *out, size_t size, size_t *got)
+struct error *stream_read_at(const struct stream *stream, uint64_t offset, void *out, size_t size,
+			     size_t *got)
 {
 	*got = 0;
-	if (stream->memory && stream->stored_offset < stream->stored_size) {
-		*got = MIN(size, stream->stored_size - stream->stored_offset);
-		memcpy(out, stream->memory + stream->stored_offset, *got);
-		stream->stored_offset += *got;
+	if (stream->memory && offset < stream->stored_size) {
+		*got = MIN(size, stream->stored_size - offset);
+		memcpy(out, stream->memory + offset, *got);
 	}
-	while (*got < size && !(stream->seekable && stream->stored_offset >= stream->stored_size)) {
-		ssize_t count = stream->seekable ? pread(stream->fd, out + *got, size - *got,
-							 (off_t)stream->stored_offset)
-						 : read(stream->fd, out + *got, size - *got);
+	while (*got < size && !(stream->seekable && offset + *got >= stream->stored_size)) {
+		uint8_t *rest = (uint8_t *)out + *got;
+		ssize_t count = stream->seekable ? pread(stream->fd, rest, size - *got,
+							 (off_t)(offset + *got))
+						 : read(stream->fd, rest, size - *got);
 		if (count < 0 && errno == EINTR)
 			continue;
 		if (count < 0)
@@ -28,8 +29,14 @@ static struct error *read_stored(struct stream *stream, uint8_t *out, size_t siz
 		if (count == 0)
 			break;
 		*got += (size_t)count;
-		stream->stored_offset += (size_t)count;
 	}
+	return NULL;
+}
+
+static struct error *read_stored(struct stream *stream, uint8_t *out, size_t size, size_t *got)
+{
+	TRY(stream_read_at(stream, stream->stored_offset, out, size, got));
+	stream->stored_offset += *got;
 	return NULL;
 }
 

@@ -50,7 +50,11 @@ MUST_CHECK struct error *stream_spool(struct stream *stream, const byte_vec *sta
 
 /* Reads `size` bytes, or fewer at the end. */
 MUST_CHECK struct error *stream_read(struct stream *stream, void *out, size_t size, size_t *got);
-/* The same, onto the end of `bytes`. A false size costs no more than the file holds. */
+/* The same, of the file as it is stored. On a seekable stream, several threads may do so at once.
+ */
+MUST_CHECK struct error *stream_read_at(const struct stream *stream, uint64_t offset, void *out,
+					size_t size, size_t *got);
+/* As stream_read, onto the end of `bytes`. A false size costs no more than the file holds. */
 MUST_CHECK struct error *stream_append(struct stream *stream, uint64_t size, byte_vec *bytes);
 /* Compressed data has its checksum at its end: reads on to that, if the stream is compressed. */
 MUST_CHECK struct error *stream_check(struct stream *stream);

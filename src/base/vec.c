@@ -76,69 +76,9 @@ bool vec_reset_raw(struct vec *vec, size_t count, size_t item_size)
 	return true;
 }
 
-void vec_sort_raw(struct vec *vec, size_t item_size, int (*compare)(const void *, const void *))
-{
-	if (vec->count > 1)
-		qsort(vec->items, vec->count, item_size, compare);
-}
-
 int compare_text_pointers(const void *left, const void *right)
 {
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* An item with a uint64_t field is a whole number of words. */
-static void copy_words(char *to, const char *from, size_t size)
-{
-	for (size_t at = 0; at < size; at += sizeof(uint64_t))
-		memcpy(to + at, from + at, sizeof(uint64_t));
-}
-
-static void distribute_by_byte(const struct vec *from, char *to, size_t item_size,
-			       size_t byte_offset)
-{
-	const uint8_t *digits = (const uint8_t *)from->items + byte_offset;
-	size_t places[UINT8_MAX + 1] = {0};
-	for (size_t i = 0; i < from->count; i++)
-		places[digits[i * item_size]]++;
-	for (size_t digit = 0, total = 0; digit < ARRAY_SIZE(places); digit++) {
-		size_t count = places[digit];
-		places[digit] = total;
-		total += count;
-	}
-	for (size_t i = 0; i < from->count; i++)
-		copy_words(to + places[digits[i * item_size]]++ * item_size,
-			   (const char *)from->items + i * item_size, item_size);
-}
-
-bool vec_sort_by_raw(struct vec *vec, size_t item_size, size_t key_offset)
-{
-	uint64_t varying_bits = 0;
-	bool sorted = true;
-	for (size_t i = 1; i < vec->count; i++) {
-		uint64_t previous = vec_key_at(vec->items, (i - 1) * item_size + key_offset);
-		uint64_t key = vec_key_at(vec->items, i * item_size + key_offset);
-		varying_bits |= key ^ previous;
-		sorted &= previous <= key;
-	}
-	if (sorted)
-		return true;
-
-	void *spare = malloc(vec->count * item_size);
-	if (!spare)
-		return false;
-	prefer_huge_pages(spare, vec->count * item_size);
-	for (size_t byte = 0; byte < sizeof(uint64_t); byte++) {
-		if (!(uint8_t)(varying_bits >> 8 * byte))
-			continue;
-		void *distributed = spare;
-		distribute_by_byte(vec, distributed, item_size, key_offset + byte);
-		spare = vec->items;
-		vec->items = distributed;
-	}
-	vec->capacity = vec->count;
-	free(spare);
-	return true;
 }
 
 bool texts_insert(text_vec *texts, const char *text)

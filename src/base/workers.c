@@ -2,10 +2,12 @@
 
 #include "base/file_guard.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <unistd.h>
+
+/* At some tens of nanoseconds each, so many items take longer than starting a thread. */
+enum { STRETCH = 4096 };
 
 static _Thread_local size_t limit; /* 0 for none */
 
@@ -104,4 +106,23 @@ struct error *workers_for(size_t workers, size_t count,
 {
 	struct loop loop = {.work = work, .shared = shared, .count = count};
 	return workers_run(MIN(workers, count), run_loop, &loop);
+}
+
+size_t workers_worth(size_t items)
+{
+	return items < 2 * (size_t)STRETCH ? 1 : MIN(items / STRETCH, workers_available());
+}
+
+static struct error *run_stretch(void *shared, UNUSED size_t worker, size_t index)
+{
+	const struct loop *loop = shared;
+	return loop->work(loop->shared, index * STRETCH, MIN((index + 1) * STRETCH, loop->count));
+}
+
+struct error *workers_for_stretches(size_t count, struct error *(*work)(void *, size_t, size_t),
+				    void *shared)
+{
+	struct loop loop = {.work = work, .shared = shared, .count = count};
+	return workers_for(workers_worth(count), (count + STRETCH - 1) / STRETCH, run_stretch,
+			   &loop);
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <pthread.h>
+
 enum { MAX_WORKERS = 256 };
 
 /*
@@ -27,3 +29,26 @@ MUST_CHECK struct error *workers_run(size_t workers, struct error *(*work)(void 
 /* Calls `work(shared, worker, index)` for each index below `count`, until one call fails. */
 MUST_CHECK struct error *workers_for(size_t workers, size_t count,
 				     struct error *(*work)(void *, size_t, size_t), void *shared);
+
+/* How many threads a job of so many cheap items is worth. */
+size_t workers_worth(size_t items);
+
+/* For cheap items: calls `work(shared, first, end)` for stretches that make up those below `count`.
+ */
+MUST_CHECK struct error *
+workers_for_stretches(size_t count, struct error *(*work)(void *, size_t, size_t), void *shared);
+
+/* For what is held so briefly that a thread should spin for its turn before it sleeps. */
+#define BRIEF_LOCK ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
+
+/* As in `SCOPED(release_lock) pthread_mutex_t *held = take_lock(&lock);`. */
+static inline pthread_mutex_t *take_lock(pthread_mutex_t *lock)
+{
+	pthread_mutex_lock(lock);
+	return lock;
+}
+
+static inline void release_lock(pthread_mutex_t **held)
+{
+	pthread_mutex_unlock(*held);
+}

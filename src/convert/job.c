@@ -31,12 +31,9 @@ struct job job_start(struct recordings *run, size_t index, struct convert_report
 static struct error *prefer_branches(struct job *job)
 {
 	struct recording_target *target = &job->binary->target;
-	if (target->counts.traces.count == 0)
+	if (counts_size(target->counts).traces == 0)
 		return NULL;
-	uint64_t plain = 0, all = target->samples;
-	vec_each(point, &target->counts.points)
-		add_to(&plain, point->count);
-	map_deinit(&target->counts.points);
+	uint64_t plain = counts_drop_points(target->counts), all = target->samples;
 	target->samples -= MIN(plain, all);
 	if (percent(plain, all) < unused_worth_a_note)
 		return NULL;
@@ -61,11 +58,11 @@ struct error *job_check_samples(struct job *job)
 		TRY(warn(&report->warnings, take_error(&target->why_empty.list.items[i])));
 	if (all_empty && target->why_empty.list.count)
 		return take_error(target->why_empty.list.items);
-	report->is_plain = target->counts.points.count > 0;
+	report->is_plain = counts_size(target->counts).points > 0;
 	job->conversion.counts.period_unit = target->period_unit;
 	return target->has_aggregated ? NULL
 				      : sufficiency_measure(&job->conversion.sufficiency,
-							    &target->counts, target->samples);
+							    target->counts, target->samples);
 }
 
 struct error *job_open(struct job *job)
@@ -143,11 +140,13 @@ static struct error *place(struct job *job)
 	struct conversion *conversion = &job->conversion;
 	struct convert_report *report = conversion->report;
 	struct placed_counts *placed = &conversion->counts;
-	struct counts *counts = &job->binary->target.counts;
-	report->distinct_contexts = counts->contexts.count;
-	report->distinct_traces = counts->traces.count + counts->points.count;
-	memcpy(report->chains, counts->chains, sizeof(counts->chains));
-	TRY(place_counts(placed, &job->binary->image, counts));
+	struct counts_size size = counts_size(job->binary->target.counts);
+	report->distinct_contexts = size.contexts;
+	report->distinct_traces = size.traces + size.points;
+	struct error *error =
+		place_counts(placed, &job->binary->image, &job->binary->target.counts);
+	memcpy(report->chains, placed->chains, sizeof(placed->chains));
+	TRY(error);
 	if (placed->points.count == 0)
 		report->real_branches = placed->fitting;
 	TRY(judge_mismatch(job));
@@ -269,7 +268,7 @@ void job_end(struct job *job)
 {
 	job->conversion.report->sufficiency = job->conversion.sufficiency;
 	placed_counts_deinit(&job->conversion.counts);
-	counts_deinit(&job->binary->target.counts);
+	counts_destroy(&job->binary->target.counts);
 	image_close(&job->binary->image);
 	image_close(&job->original);
 }

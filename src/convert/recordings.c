@@ -35,7 +35,7 @@ static struct error *drop_incidents(struct reading *reading, struct recording_ta
 		return NULL;
 	uint64_t *samples = target->is_of_incidents ? &target->samples : &counter->samples,
 		 count = *samples;
-	counts_deinit(target->is_of_incidents ? &target->counts : &counter->counts);
+	counts_destroy(target->is_of_incidents ? &target->counts : &counter->counts);
 	*samples = 0;
 	return warn(
 		reading->warnings,

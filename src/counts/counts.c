@@ -1,45 +1,36 @@
 #include "counts/counts.h"
 
-struct error *trace_batch_flush(struct trace_batch *batch)
+#include "base/workers.h"
+
+/* Leaves room for each thread to take one number more before it stops. */
+#define MAX_CONTEXTS (1U << 31)
+
+struct error *counts_create(struct counts **counts)
 {
-	struct map *traces = &batch->counts->traces.map;
-	size_t count = batch->count;
-	uint64_t hashes[TRACE_BATCH_SIZE], weight = batch->sample->weight;
-	uint64_t in_first_half = batch->sample->weight_in_first_half;
-	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_bytes(&batch->keys[i], sizeof(struct trace_key));
-		map_prefetch_slot(traces, hashes[i]);
-	}
-	for (size_t i = 0; i < count; i++)
-		map_prefetch_entry(traces, hashes[i], sizeof(struct trace_count));
-	for (size_t i = 0; i < count; i++) {
-		struct trace_count *trace = map_insert_hashed(traces, &batch->keys[i], hashes[i],
-							      sizeof(trace->key), sizeof(*trace));
-		TRY_ALLOC(trace);
-		trace->count += weight;
-		trace->in_first_half += in_first_half;
-		trace->mispredicted += batch->mispredicted[i] * weight;
-	}
-	batch->count = 0;
+	if (*counts)
+		return NULL;
+	TRY_ALLOC(*counts = calloc(1, sizeof(**counts)));
+	for (size_t i = 0; i < COUNTS_SHARDS; i++)
+		(*counts)->shards[i].lock = BRIEF_LOCK;
 	return NULL;
 }
 
-struct error *counts_add_sample(struct counts *counts, const struct sample *sample)
+void counts_destroy(struct counts **counts)
 {
-	struct trace_batch batch;
-	trace_batch_init(&batch, counts, sample);
-	uint32_t end = OUTSIDE;
-	const struct branch *branch = sample->branches;
-	for (size_t left = sample->branch_count; left > 0; left--, branch++) {
-		TRY(trace_batch_add(&batch, *branch, end, NO_CALLERS));
-		end = branch->from;
+	for (size_t i = 0; *counts && i < COUNTS_SHARDS; i++) {
+		map_deinit(&(*counts)->shards[i].traces);
+		map_deinit(&(*counts)->shards[i].points);
+		map_deinit(&(*counts)->shards[i].contexts);
 	}
-	return trace_batch_flush(&batch);
+	free(*counts);
+	*counts = NULL;
 }
 
 struct error *counts_merge_trace(struct counts *counts, struct trace_count trace)
 {
-	struct trace_count *sum = map_insert(&counts->traces, &trace.key);
+	struct counts_shard *shard = &counts->shards[shard_of_place(trace.key.from)];
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&shard->lock);
+	struct trace_count *sum = map_insert(&shard->traces, &trace.key);
 	TRY_ALLOC(sum);
 	add_to(&sum->count, trace.count);
 	add_to(&sum->in_first_half, trace.in_first_half);
@@ -49,7 +40,9 @@ struct error *counts_merge_trace(struct counts *counts, struct trace_count trace
 
 struct error *counts_merge_point(struct counts *counts, struct point_count point)
 {
-	struct point_count *sum = map_insert(&counts->points, &point.key);
+	struct counts_shard *shard = &counts->shards[shard_of_place(point.key.place)];
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&shard->lock);
+	struct point_count *sum = map_insert(&shard->points, &point.key);
 	TRY_ALLOC(sum);
 	add_to(&sum->count, point.count);
 	add_to(&sum->in_first_half, point.in_first_half);
@@ -57,67 +50,115 @@ struct error *counts_merge_point(struct counts *counts, struct point_count point
 	return NULL;
 }
 
-struct error *counts_add_point(struct counts *counts, const struct sample *sample)
+struct error *counts_enter(struct counts *counts, struct context_key key, uint32_t *context)
 {
-	struct point_key key = {sample->chain[0], NO_CALLERS};
-	for (size_t i = sample->chain_length; i-- > 1;)
-		TRY(counts_enter(counts, key.context, sample->chain[i], &key.context));
-	return counts_merge_point(counts, (struct point_count){key, sample->weight,
-							       sample->weight_in_first_half,
-							       sample->periods});
+	struct counts_shard *shard =
+		&counts->shards[hash_bytes(&key, sizeof(key)) >> (64 - COUNTS_SHARD_BITS)];
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&shard->lock);
+	struct context *node = map_insert(&shard->contexts, &key);
+	TRY_ALLOC(node);
+	if (!node->number)
+		node->number = ++counts->context_count;
+	*context = node->number;
+	return node->number <= MAX_CONTEXTS
+		       ? NULL
+		       : error_fix(error_new(FINDING_LIMIT,
+					     "there are more than 2^31 calling contexts"),
+				   "use fewer callers, with --chain-depth");
 }
 
-struct error *counts_enter(struct counts *counts, uint32_t parent, uint32_t call, uint32_t *context)
+struct counts_size counts_size(const struct counts *counts)
 {
-	struct context_key key = {parent, call};
-	const struct context *node = map_insert(&counts->contexts, &key);
-	TRY_ALLOC(node);
-	*context = (uint32_t)(node - counts->contexts.items) + 1;
+	struct counts_size size = {0};
+	for (size_t i = 0; counts && i < COUNTS_SHARDS; i++) {
+		size.traces += counts->shards[i].traces.count;
+		size.points += counts->shards[i].points.count;
+		size.contexts += counts->shards[i].contexts.count;
+	}
+	return size;
+}
+
+struct error *counts_list_contexts(const struct counts *counts, context_key_vec *list)
+{
+	TRY_ALLOC(vec_reset(list, counts_size(counts).contexts + 1));
+	list->items[NO_CALLERS].call = OUTSIDE;
+	for (size_t i = 0; counts && i < COUNTS_SHARDS; i++)
+		vec_each(context, &counts->shards[i].contexts)
+			list->items[context->number] = context->key;
 	return NULL;
 }
 
-static struct error *add_counts(struct counts *counts, const struct counts *more)
+uint64_t counts_drop_points(struct counts *counts)
 {
-	SCOPED(vec_deinit) VEC(uint32_t) renumbered = {0};
-	TRY_ALLOC(vec_reset(&renumbered, more->contexts.count + 1));
-	for (size_t i = 0; i < more->contexts.count; i++) {
-		struct context_key key = more->contexts.items[i].key;
-		TRY(counts_enter(counts, renumbered.items[key.parent], key.call,
-				 &renumbered.items[i + 1]));
+	uint64_t samples = 0;
+	for (size_t i = 0; i < COUNTS_SHARDS; i++) {
+		vec_each(point, &counts->shards[i].points)
+			add_to(&samples, point->count);
+		map_deinit(&counts->shards[i].points);
 	}
-	vec_each(each, &more->traces) {
-		struct trace_count trace = *each;
-		trace.key.context = renumbered.items[trace.key.context];
-		TRY(counts_merge_trace(counts, trace));
+	return samples;
+}
+
+struct error *counts_each_shard(const struct counts *counts,
+				struct error *(*work)(void *, size_t, size_t), void *shared)
+{
+	struct counts_size size = counts_size(counts);
+	return counts ? workers_for(workers_worth(size.traces + size.points), COUNTS_SHARDS, work,
+				    shared)
+		      : NULL;
+}
+
+struct absorption {
+	struct counts *sum, *more;
+	VEC(uint32_t) renumbered; /* the contexts of `more` */
+};
+
+static struct error *absorb_shard(void *shared, UNUSED size_t worker, size_t index)
+{
+	const struct absorption *absorption = shared;
+	struct counts_shard *shard = &absorption->more->shards[index];
+	vec_each(trace, &shard->traces) {
+		trace->key.context = absorption->renumbered.items[trace->key.context];
+		TRY(counts_merge_trace(absorption->sum, *trace));
 	}
-	vec_each(each, &more->points) {
-		struct point_count point = *each;
-		point.key.context = renumbered.items[point.key.context];
-		TRY(counts_merge_point(counts, point));
+	vec_each(point, &shard->points) {
+		point->key.context = absorption->renumbered.items[point->key.context];
+		TRY(counts_merge_point(absorption->sum, *point));
+	}
+	map_deinit(&shard->traces);
+	map_deinit(&shard->points);
+	return NULL;
+}
+
+static struct error *add_counts(struct absorption *absorption)
+{
+	SCOPED(vec_deinit) context_key_vec contexts = {0};
+	TRY(counts_list_contexts(absorption->more, &contexts));
+	TRY_ALLOC(vec_reset(&absorption->renumbered, contexts.count));
+	uint32_t *renumbered = absorption->renumbered.items;
+	for (size_t i = 1; i < contexts.count; i++) {
+		struct context_key key = {renumbered[contexts.items[i].parent],
+					  contexts.items[i].call};
+		TRY(counts_enter(absorption->sum, key, &renumbered[i]));
 	}
 	for (size_t outcome = 0; outcome < CHAIN_OUTCOMES; outcome++)
-		counts->chains[outcome] += more->chains[outcome];
-	return NULL;
+		absorption->sum->chains[outcome] += absorption->more->chains[outcome];
+	return counts_each_shard(absorption->more, absorb_shard, absorption);
 }
 
-struct error *counts_absorb(struct counts *counts, struct counts *more)
+struct error *counts_absorb(struct counts **counts, struct counts **more)
 {
-	if (counts->traces.count + counts->points.count < more->traces.count + more->points.count) {
-		struct counts larger = *more;
+	struct counts_size own = counts_size(*counts), added = counts_size(*more);
+	if (!*counts || own.traces + own.points < added.traces + added.points) {
+		struct counts *larger = *more;
 		*more = *counts;
 		*counts = larger;
 	}
-	TRY(add_counts(counts, more));
-	counts_deinit(more);
-	return NULL;
-}
-
-void counts_deinit(struct counts *counts)
-{
-	map_deinit(&counts->traces);
-	map_deinit(&counts->points);
-	map_deinit(&counts->contexts);
-	*counts = (struct counts){0};
+	struct absorption absorption = {.sum = *counts, .more = *more};
+	struct error *error = *more ? add_counts(&absorption) : NULL;
+	vec_deinit(&absorption.renumbered);
+	counts_destroy(more);
+	return error;
 }
 
 struct error *check_total_count(uint64_t total)

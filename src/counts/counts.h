@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "base/map.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* Code must lie in the first 4 GiB of its file, which keeps the hottest table small. */
 #define MAX_CODE_OFFSET (UINT32_MAX - 16)
 /* Anywhere but in this binary, or not known. */
@@ -62,11 +65,12 @@ struct point_count {
 	uint64_t count, in_first_half, periods;
 };
 
-/* A node in the trie of contexts. Its number is its index plus 1, and above its parent's. */
+/* A node in the trie of contexts. They are numbered from 1, each above its parent. */
 struct context {
 	struct context_key {
 		uint32_t parent, call;
 	} key;
+	uint32_t number;
 };
 
 /* What became of the samples that had a call chain. */
@@ -82,55 +86,61 @@ enum chain_outcome {
 	CHAIN_OUTCOMES,
 };
 
-struct counts {
+/* Enough that threads seldom meet, and that later stages have a part for each. */
+enum { COUNTS_SHARD_BITS = 6, COUNTS_SHARDS = 1 << COUNTS_SHARD_BITS };
+/* In bytes. The traces from one such stretch of code, or its points, are in one shard. */
+enum { SHARD_STRETCH = 16 };
+
+struct counts_shard {
+	pthread_mutex_t lock;
 	MAP(struct trace_count) traces;
 	MAP(struct point_count) points;
 	MAP(struct context) contexts;
-	uint64_t chains[CHAIN_OUTCOMES];
 };
 
-/* The table outgrows the cache, so a batch's entries are all asked for before one is touched. */
-enum { TRACE_BATCH_SIZE = 32 };
-
-struct trace_batch {
-	struct counts *counts;
-	const struct sample *sample;
-	size_t count;
-	struct trace_key keys[TRACE_BATCH_SIZE];
-	bool mispredicted[TRACE_BATCH_SIZE];
+/*
+ * All threads add to one copy, mostly through a counts_cache. The functions that take a pointer to
+ * a pointer, or to const, treat NULL as empty.
+ */
+struct counts {
+	struct counts_shard shards[COUNTS_SHARDS];
+	_Atomic(uint32_t) context_count;
+	_Atomic(uint64_t) chains[CHAIN_OUTCOMES];
 };
 
-static inline void trace_batch_init(struct trace_batch *batch, struct counts *counts,
-				    const struct sample *sample)
+static inline size_t shard_of_place(uint32_t place)
 {
-	batch->counts = counts;
-	batch->sample = sample;
-	batch->count = 0;
+	return (place / SHARD_STRETCH * 0x9e3779b1U) >> (32 - COUNTS_SHARD_BITS);
 }
 
-MUST_CHECK struct error *trace_batch_flush(struct trace_batch *batch);
+/* Makes `*counts` if it is NULL. */
+MUST_CHECK struct error *counts_create(struct counts **counts);
+/* Leaves it NULL. */
+void counts_destroy(struct counts **counts);
 
-MUST_CHECK static inline struct error *
-trace_batch_add(struct trace_batch *batch, struct branch branch, uint32_t end, uint32_t context)
-{
-	if ((branch.from & branch.to) == OUTSIDE)
-		return NULL;
-	batch->keys[batch->count] = (struct trace_key){branch.from, branch.to, end, context};
-	batch->mispredicted[batch->count] = branch.mispredicted;
-	batch->count++;
-	return batch->count == TRACE_BATCH_SIZE ? trace_batch_flush(batch) : NULL;
-}
-
-/* Counts the sample's branches without regard to its chain. */
-MUST_CHECK struct error *counts_add_sample(struct counts *counts, const struct sample *sample);
-/* Counts the first place in the sample's chain, under the rest. */
-MUST_CHECK struct error *counts_add_point(struct counts *counts, const struct sample *sample);
 /* Adds the figures of `trace`, or of `point`, to those of its key. */
 MUST_CHECK struct error *counts_merge_trace(struct counts *counts, struct trace_count trace);
 MUST_CHECK struct error *counts_merge_point(struct counts *counts, struct point_count point);
 /* Gives the context of the function that is called at `call` in `parent`. */
-MUST_CHECK struct error *counts_enter(struct counts *counts, uint32_t parent, uint32_t call,
+MUST_CHECK struct error *counts_enter(struct counts *counts, struct context_key key,
 				      uint32_t *context);
-/* Adds `more` to `counts`, and empties it. */
-MUST_CHECK struct error *counts_absorb(struct counts *counts, struct counts *more);
-void counts_deinit(struct counts *counts);
+
+/* No thread may be adding to the counts during any of these. */
+
+struct counts_size {
+	size_t traces, points, contexts;
+};
+
+typedef VEC(struct context_key) context_key_vec;
+
+struct counts_size counts_size(const struct counts *counts);
+/* By number. The first stands for NO_CALLERS. */
+MUST_CHECK struct error *counts_list_contexts(const struct counts *counts, context_key_vec *list);
+/* Gives how many samples the points were. */
+uint64_t counts_drop_points(struct counts *counts);
+/* Adds `*more` to `*counts`, and destroys it. */
+MUST_CHECK struct error *counts_absorb(struct counts **counts, struct counts **more);
+/* Calls `work(shared, worker, shard)` for each shard, on as many threads as their size is worth. */
+MUST_CHECK struct error *counts_each_shard(const struct counts *counts,
+					   struct error *(*work)(void *, size_t, size_t),
+					   void *shared);

@@ -1,5 +1,6 @@
 library_sources += files(
   'aging.c',
+  'cache.c',
   'counts.c',
   'item.c',
   'measure.c',

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "base/kernel_layout.h"
+#include "counts/cache.h"
 #include "counts/store.h"
 
 #include <time.h>
 
-/* Reading is serial, so more threads than this would only add copies of the counts. */
-enum { MAX_COUNTING_WORKERS = 4 };
 enum { MAX_CHAIN_DEPTH = 256 };
 
 /* The addresses from `start` up to `end` show the target's file from `offset` on. */
@@ -28,11 +27,26 @@ static inline uint64_t fingerprint_of(struct file_stamp stamp)
 	return stamp.generation & FINGERPRINT_MARK ? stamp.generation : 0;
 }
 
-/* Counts the branches of samples that have a call chain. Several workers may call it at once. */
+/* One thread's part in one set of counts. Set `cache.counts`, and zero the rest. */
+struct counting {
+	struct counts_cache cache;
+	/* What a chain_sink keeps from one sample to the next. */
+	void *unwinding;
+	void (*end_unwinding)(void *unwinding);
+};
+
+static inline void counting_deinit(struct counting *counting)
+{
+	cache_deinit(&counting->cache);
+	if (counting->unwinding)
+		counting->end_unwinding(counting->unwinding);
+	counting->unwinding = NULL;
+}
+
+/* Counts the branches of samples that have a call chain. Several threads may call it at once. */
 struct chain_sink {
 	void *self;
-	struct error *(*count)(void *self, size_t worker, struct counts *counts,
-			       const struct sample *sample);
+	struct error *(*count)(void *self, struct counting *counting, const struct sample *sample);
 };
 
 struct recording_target {
@@ -54,7 +68,7 @@ struct recording_target {
 	uint64_t first_address;	  /* of its first segment */
 	struct kernel_anchors anchors;
 
-	struct counts counts;
+	struct counts *counts;
 	uint64_t samples;
 	enum measure period_unit;  /* of the points */
 	bool is_of_incidents;	   /* so far, the samples are all of MEASURE_INCIDENTS */
@@ -77,7 +91,7 @@ struct target_set {
 
 static inline void target_forget_samples(struct recording_target *target)
 {
-	counts_deinit(&target->counts);
+	counts_destroy(&target->counts);
 	warnings_deinit(&target->why_empty);
 	target->samples = 0;
 }

@@ -5,30 +5,51 @@ enum { PROLOGUE_INSTRUCTIONS = 2 };
 /* Between symbols: no code is aligned to more than a page. */
 enum { MAX_PADDING = 4096 };
 
-void code_map_init(struct code_map *map, const struct elf *elf, const struct symbols *symbols)
+struct error *known_code_init(struct known_code *facts, const struct elf *elf,
+			      const struct symbols *symbols)
 {
-	*map = (struct code_map){.symbols = symbols, .code.elf = elf};
+	uint64_t end = 0;
+	vec_each(segment, &elf->segments)
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+			end = MAX(end, saturating_add(segment->p_offset, segment->p_filesz));
+	size_t count = MIN(end / CODE_PAGE_SIZE + 1, UINT32_MAX / CODE_PAGE_SIZE);
+	*facts = (struct known_code){elf, symbols, .pages = calloc(count, sizeof(*facts->pages))};
+	TRY_ALLOC(facts->pages);
+	facts->page_count = count;
+	return NULL;
+}
+
+void known_code_deinit(struct known_code *facts)
+{
+	for (size_t i = 0; i < facts->page_count; i++)
+		free((void *)facts->pages[i]);
+	free((void *)facts->pages);
+	*facts = (struct known_code){0};
 }
 
 void code_map_deinit(struct code_map *map)
 {
-	vec_each(page, &map->pages)
-		free(*page);
-	vec_deinit(&map->pages);
 	code_deinit(&map->code);
 	frames_deinit(&map->frames);
 	error_destroy(take_error(&map->error));
 }
 
-static struct error *add_facts(struct code_map *map, uint64_t offset, unsigned facts)
+static struct error *set_facts(struct code_map *map, uint64_t offset, unsigned facts)
 {
-	while (map->pages.count <= offset / CODE_PAGE_SIZE)
-		TRY_ALLOC(vec_push(&map->pages, NULL));
-	uint16_t **page = &map->pages.items[offset / CODE_PAGE_SIZE];
-	if (!*page)
-		*page = calloc(CODE_PAGE_SIZE, sizeof(**page));
-	TRY_ALLOC(*page);
-	(*page)[offset % CODE_PAGE_SIZE] |= (uint16_t)(facts | FACT_KNOWN);
+	if (offset / CODE_PAGE_SIZE >= map->known.page_count)
+		return NULL;
+	_Atomic(code_page *) *slot = &map->known.pages[offset / CODE_PAGE_SIZE];
+	code_page *page = *slot;
+	if (!page) {
+		code_page *fresh = calloc(1, sizeof(*fresh));
+		TRY_ALLOC(fresh);
+		if (atomic_compare_exchange_strong(slot, &page, fresh))
+			page = fresh;
+		else
+			free((void *)fresh);
+	}
+	atomic_store_explicit(&(*page)[offset % CODE_PAGE_SIZE], (uint16_t)(facts | FACT_KNOWN),
+			      memory_order_relaxed);
 	return NULL;
 }
 
@@ -39,11 +60,12 @@ static struct error *add_instruction(struct code_map *map, uint64_t offset,
 		facts |= FACT_INSTRUCTION;
 	if (instruction->kind == INSTRUCTION_RETURN)
 		facts |= FACT_RETURN | FACT_FRAME_EDGE;
-	TRY(add_facts(map, offset, is_call(instruction->kind) ? facts | FACT_CALL : facts));
+	TRY(set_facts(map, offset, is_call(instruction->kind) ? facts | FACT_CALL : facts));
 	for (uint32_t i = 1; i < instruction->size; i++)
-		TRY(add_facts(map, offset + i,
+		TRY(set_facts(map, offset + i,
 			      is_call(instruction->kind) && i + 1 == instruction->size
-				      ? FACT_CALL_END
+				      ? FACT_CALL_END | (unsigned)instruction->size
+								<< FACT_REACH_SHIFT
 				      : 0));
 	return NULL;
 }
@@ -80,7 +102,7 @@ const struct symbol *code_map_function(const struct code_map *map, uint32_t offs
 {
 	const Elf64_Phdr *segment = elf_code_segment_at_offset(map->code.elf, offset);
 	const struct symbol *function =
-		segment ? symbols_function_at(map->symbols,
+		segment ? symbols_function_at(map->known.symbols,
 					      segment->p_vaddr + (offset - segment->p_offset))
 			: NULL;
 	return function && function->address >= segment->p_vaddr ? function : NULL;
@@ -94,9 +116,9 @@ unsigned code_map_learn(struct code_map *map, uint32_t offset)
 	const struct symbol *function = code_map_function(map, offset);
 	if (function)
 		map->error = learn_function(map, function, segment->p_offset - segment->p_vaddr);
-	if (!map->error)
-		map->error = add_facts(map, offset, 0);
-	return map->error ? 0 : map->pages.items[offset / CODE_PAGE_SIZE][offset % CODE_PAGE_SIZE];
+	if (!map->error && !code_map_known_facts(map, offset))
+		map->error = set_facts(map, offset, 0);
+	return map->error ? 0 : code_map_known_facts(map, offset);
 }
 
 /* Where the last instruction of a function runs on to in the next, past any padding; or 0. */
@@ -134,14 +156,4 @@ bool code_map_is_range(struct code_map *map, uint32_t start, uint32_t end)
 		start = next;
 	}
 	return false;
-}
-
-uint32_t code_map_call_before(struct code_map *map, uint32_t offset)
-{
-	if (offset == 0 || !(code_map_facts(map, offset - 1) & FACT_CALL_END))
-		return NO_CALL;
-	for (uint32_t size = 2; size <= MAX_INSTRUCTION_SIZE; size++)
-		if (code_map_facts(map, offset - size) & FACT_CALL)
-			return offset - size;
-	return NO_CALL;
 }

@@ -1,5 +1,6 @@
 #include "flow/place.h"
 
+#include "base/workers.h"
 #include "base/writer.h"
 #include "binary/arch/arch.h"
 #include "binary/kernel.h"
@@ -19,14 +20,16 @@ static uint64_t address_of(const struct elf *elf, uint32_t offset)
 static struct error *explain_misplaced_samples(const struct elf *elf, const struct counts *counts)
 {
 	uint32_t lowest = OUTSIDE, highest = 0;
-	vec_each(trace, &counts->traces) {
-		uint32_t offset = MIN(trace->key.from, trace->key.to);
-		lowest = MIN(lowest, offset);
-		highest = MAX(highest, offset);
-	}
-	vec_each(point, &counts->points) {
-		lowest = MIN(lowest, point->key.place);
-		highest = MAX(highest, point->key.place);
+	for (size_t i = 0; i < COUNTS_SHARDS; i++) {
+		vec_each(trace, &counts->shards[i].traces) {
+			uint32_t offset = MIN(trace->key.from, trace->key.to);
+			lowest = MIN(lowest, offset);
+			highest = MAX(highest, offset);
+		}
+		vec_each(point, &counts->shards[i].points) {
+			lowest = MIN(lowest, point->key.place);
+			highest = MAX(highest, point->key.place);
+		}
 	}
 	SCOPED(writer_deinit) struct writer segments = {0};
 	vec_each(segment, &elf->segments)
@@ -40,32 +43,44 @@ static struct error *explain_misplaced_samples(const struct elf *elf, const stru
 			 "give the binary that was recorded");
 }
 
-static struct error *find_points(struct placed_counts *placed, const struct elf *elf,
-				 const struct counts *counts)
+struct placing {
+	struct placed_counts *placed;
+	const struct elf *elf;
+	struct counts *counts;
+	_Atomic(size_t) taken; /* of the room in the traces or points */
+	_Atomic(uint64_t) branches, fitting;
+};
+
+static struct error *place_points(void *self, UNUSED size_t worker, size_t index)
 {
-	vec_each(counted, &counts->points) {
-		struct point point = {address_of(elf, counted->key.place), counted->count,
+	struct placing *placing = self;
+	struct counts_shard *shard = &placing->counts->shards[index];
+	SCOPED(vec_deinit) VEC(struct point) own = {0};
+	vec_each(counted, &shard->points) {
+		struct point point = {address_of(placing->elf, counted->key.place), counted->count,
 				      counted->periods, counted->key.context};
 		if (point.address || point.context != NO_CALLERS)
-			TRY_ALLOC(vec_push(&placed->points, point));
+			TRY_ALLOC(vec_push(&own, point));
 	}
-	TRY_ALLOC(vec_sort_by(&placed->points, address));
-	return placed->points.count ? NULL : explain_misplaced_samples(elf, counts);
+	if (own.count == 0)
+		return NULL; /* the shard stays, to tell where its samples are */
+	map_deinit(&shard->points);
+	memcpy(placing->placed->points.items + atomic_fetch_add(&placing->taken, own.count),
+	       own.items, own.count * sizeof(*own.items));
+	return NULL;
 }
 
-static struct error *find_addresses(struct placed_counts *placed, const struct elf *elf,
-				    const struct counts *counts)
+static struct error *place_traces(void *self, UNUSED size_t worker, size_t index)
 {
-	TRY_ALLOC(vec_add(&placed->contexts));
-	vec_each(context, &counts->contexts)
-		TRY_ALLOC(vec_push(&placed->contexts,
-				   (struct call_context){address_of(elf, context->key.call),
-							 context->key.parent}));
-	if (counts->traces.count == 0 && counts->points.count > 0)
-		return find_points(placed, elf, counts);
-
-	TRY_ALLOC(vec_reserve(&placed->traces, counts->traces.count));
-	vec_each(counted, &counts->traces) {
+	struct placing *placing = self;
+	const struct elf *elf = placing->elf;
+	struct counts_shard *shard = &placing->counts->shards[index];
+	size_t count = 0;
+	vec_each(counted, &shard->traces)
+		count += address_of(elf, counted->key.from) || address_of(elf, counted->key.to);
+	struct trace *next =
+		placing->placed->traces.items + atomic_fetch_add(&placing->taken, count);
+	vec_each(counted, &shard->traces) {
 		struct trace trace = {
 			.from = address_of(elf, counted->key.from),
 			.to = address_of(elf, counted->key.to),
@@ -80,15 +95,47 @@ static struct error *find_addresses(struct placed_counts *placed, const struct e
 					 counted->key.from == NO_BRANCH_BUT_RETURN,
 		};
 		if (trace.from || trace.to)
-			TRY_ALLOC(vec_push(&placed->traces, trace));
+			*next++ = trace;
 	}
-	if (counts->traces.count == 0)
+	if (count > 0)
+		map_deinit(&shard->traces);
+	return NULL;
+}
+
+static struct error *place_contexts(struct placed_counts *placed, const struct elf *elf,
+				    const struct counts *counts)
+{
+	SCOPED(vec_deinit) context_key_vec contexts = {0};
+	TRY(counts_list_contexts(counts, &contexts));
+	TRY_ALLOC(vec_reserve(&placed->contexts, contexts.count));
+	vec_each(context, &contexts)
+		TRY_ALLOC(vec_push(
+			&placed->contexts,
+			(struct call_context){address_of(elf, context->call), context->parent}));
+	return NULL;
+}
+
+static struct error *find_addresses(struct placing *placing)
+{
+	struct placed_counts *placed = placing->placed;
+	struct counts_size size = counts_size(placing->counts);
+	TRY(place_contexts(placed, placing->elf, placing->counts));
+	if (size.traces > 0) {
+		TRY_ALLOC(vec_reserve(&placed->traces, size.traces));
+		TRY(counts_each_shard(placing->counts, place_traces, placing));
+		placed->traces.count = placing->taken;
+	} else if (size.points > 0) {
+		TRY_ALLOC(vec_reserve(&placed->points, size.points));
+		TRY(counts_each_shard(placing->counts, place_points, placing));
+		placed->points.count = placing->taken;
+	} else {
 		return error_fix(error_new(FINDING_EMPTY_PROFILE,
 					   "every sample of %s is in a prologue or an epilogue, "
 					   "where call chains cannot be trusted",
-					   elf->path),
+					   placing->elf->path),
 				 "record for longer, or add --ignore-call-chains");
-	return placed->traces.count ? NULL : explain_misplaced_samples(elf, counts);
+	}
+	return placing->taken ? NULL : explain_misplaced_samples(placing->elf, placing->counts);
 }
 
 static bool can_branch_to(const struct instruction *instruction, uint64_t to)
@@ -113,11 +160,15 @@ static enum instruction_kind kind_of_branch(const struct elf *elf,
 }
 
 /* The traces are in order of `from`. */
-static struct error *classify_branches(struct placed_counts *placed, const struct elf *elf)
+static struct error *classify_branches(void *self, size_t first, size_t end)
 {
+	struct placing *placing = self;
+	const struct elf *elf = placing->elf;
+	struct share fitting = {0};
 	SCOPED(code_deinit) struct code code = {.elf = elf};
 	struct instruction instruction = {0};
-	vec_each(trace, &placed->traces) {
+	for (size_t i = first; i < end; i++) {
+		struct trace *trace = &placing->placed->traces.items[i];
 		if (!trace->from)
 			continue;
 		if (trace->from != instruction.address)
@@ -139,9 +190,11 @@ static struct error *classify_branches(struct placed_counts *placed, const struc
 		if (elf->architecture->records_exceptions && !trace->is_single &&
 		    !is_branch(trace->kind) && (runs_on || !trace->to))
 			continue;
-		placed->fitting.whole += trace->count;
-		placed->fitting.part += trace->kind == INSTRUCTION_INVALID ? 0 : trace->count;
+		fitting.whole += trace->count;
+		fitting.part += trace->kind == INSTRUCTION_INVALID ? 0 : trace->count;
 	}
+	placing->branches += fitting.whole;
+	placing->fitting += fitting.part;
 	return NULL;
 }
 
@@ -168,11 +221,13 @@ static struct error *find_end(struct code *code, uint64_t start, uint64_t *end)
  * code from one branch instruction up to the next follows exactly one of them, so crediting that
  * run to each sample is unbiased.
  */
-static struct error *infer_ranges(struct placed_counts *placed, const struct elf *elf)
+static struct error *infer_ranges(void *self, size_t first, size_t after_last)
 {
-	SCOPED(code_deinit) struct code code = {.elf = elf};
+	const struct placing *placing = self;
+	SCOPED(code_deinit) struct code code = {.elf = placing->elf};
 	uint64_t start = 0, end = 0;
-	vec_each(trace, &placed->traces) {
+	for (size_t i = first; i < after_last; i++) {
+		struct trace *trace = &placing->placed->traces.items[i];
 		bool is_believed = !trace->from || is_branch(trace->kind);
 		if (!trace->is_single || !trace->to || !is_believed)
 			continue;
@@ -201,21 +256,26 @@ static struct error *check_points(void *self, struct flow_function *function)
 	return NULL;
 }
 
-struct error *place_counts(struct placed_counts *placed, struct image *image, struct counts *counts)
+struct error *place_counts(struct placed_counts *placed, struct image *image,
+			   struct counts **counts)
 {
-	const struct elf *elf = &image->elf;
-	memcpy(placed->chains, counts->chains, sizeof(counts->chains));
-	TRY(find_addresses(placed, elf, counts));
-	counts_deinit(counts);
-	if (placed->points.count > 0)
+	struct placing placing = {placed, &image->elf, .counts = *counts};
+	for (size_t outcome = 0; *counts && outcome < CHAIN_OUTCOMES; outcome++)
+		placed->chains[outcome] = (*counts)->chains[outcome];
+	TRY(find_addresses(&placing));
+	counts_destroy(counts);
+	if (placed->points.count > 0) {
+		TRY_ALLOC(vec_sort_by(&placed->points, address));
 		return walk_sampled_symbols(image, placed,
 					    (struct visitor){placed, .gather = check_points});
+	}
 
-	TRY(align_with_patches(&placed->traces, elf));
+	TRY(align_with_patches(&placed->traces, &image->elf));
 	TRY_ALLOC(vec_sort_by(&placed->traces, from));
-	TRY(classify_branches(placed, elf));
+	TRY(workers_for_stretches(placed->traces.count, classify_branches, &placing));
+	placed->fitting = (struct share){placing.fitting, placing.branches};
 	TRY_ALLOC(vec_sort_by(&placed->traces, to));
-	return infer_ranges(placed, elf);
+	return workers_for_stretches(placed->traces.count, infer_ranges, &placing);
 }
 
 void placed_counts_deinit(struct placed_counts *placed)

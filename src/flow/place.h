@@ -43,9 +43,9 @@ struct placed_counts {
 	struct share fitting;
 };
 
-/* Empties `counts`. */
+/* Destroys `*counts`. */
 MUST_CHECK struct error *place_counts(struct placed_counts *placed, struct image *image,
-				      struct counts *counts);
+				      struct counts **counts);
 void placed_counts_deinit(struct placed_counts *placed);
 
 /* Adds every end of a trace, every point and every call to `addresses`, which end up in order. */

@@ -69,11 +69,11 @@ struct error *sampled_binary_open(struct sampled_binary *binary)
 static struct error *prepare_to_unwind(struct sampled_binary *binary)
 {
 	TRY(sampled_binary_open(binary));
-	unwinder_start(&binary->unwinder, &binary->image);
+	TRY(unwinder_start(&binary->unwinder, &binary->image));
 	return binary->image.symbol_file ? image_load_symbols(&binary->image) : NULL;
 }
 
-static struct error *count_with_chain(void *self, size_t worker, struct counts *counts,
+static struct error *count_with_chain(void *self, struct counting *counting,
 				      const struct sample *sample)
 {
 	struct sampled_binary *binary = self;
@@ -85,8 +85,8 @@ static struct error *count_with_chain(void *self, size_t worker, struct counts *
 		pthread_mutex_unlock(&binary->lock);
 	}
 	return binary->failure || !binary->image.symbol_file
-		       ? counts_add_sample(counts, sample)
-		       : unwinder_count(&binary->unwinder, worker, counts, sample);
+		       ? cache_add_sample(&counting->cache, sample)
+		       : unwinder_count(&binary->unwinder, counting, sample);
 }
 
 /* NULL without memory. */
@@ -245,7 +245,7 @@ static struct error *take_fuller_copy(struct sampled_binary *binary, bool reads_
 					    binary->fuller_copy, target->path),
 				  "name it with -b too")));
 	image_close(&binary->image);
-	binary->is_prepared = binary->is_open = false;
+	binary->is_open = false;
 	free(target->path);
 	target->path = binary->fuller_copy;
 	binary->fuller_copy = NULL;
@@ -257,6 +257,7 @@ struct error *sampled_binaries_settle(struct sampled_binaries *set, bool reads_a
 	vec_each(target, &set->targets.list) {
 		struct sampled_binary *binary = binary_of(*target);
 		unwinder_deinit(&binary->unwinder);
+		binary->is_prepared = false;
 		if (binary->fuller_copy && !binary->failure)
 			TRY(take_fuller_copy(binary, reads_again));
 		if (reads_again)

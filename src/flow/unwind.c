@@ -2,27 +2,39 @@
 
 _Static_assert(NO_CALL == OUTSIDE, "a return to after no call leaves the callers unknown");
 
-void unwinder_start(struct unwinder *unwinder, const struct image *image)
+struct error *unwinder_start(struct unwinder *unwinder, const struct image *image)
 {
-	for (size_t i = 0; i < MAX_COUNTING_WORKERS; i++)
-		code_map_init(&unwinder->threads[i].code, &image->elf, &image->symbols);
+	return known_code_init(&unwinder->code, &image->elf, &image->symbols);
 }
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
-	for (size_t i = 0; i < MAX_COUNTING_WORKERS; i++) {
-		code_map_deinit(&unwinder->threads[i].code);
-		vec_deinit(&unwinder->threads[i].calls);
-	}
+	known_code_deinit(&unwinder->code);
 }
+
+struct open_call {
+	uint32_t call;	  /* OUTSIDE for any number of frames in other code */
+	uint32_t context; /* of its callee */
+};
+
+/* One thread's. */
+struct unwinding {
+	struct code_map code;
+	VEC(struct open_call) calls; /* outermost first */
+	VEC(struct range_end) ends;  /* for each branch */
+	size_t known_depth;
+};
 
 /* The unwinding of one sample. */
 struct replay {
 	struct code_map *code;
-	struct counts *counts;
+	struct counts_cache *cache;
 	const struct sample *sample;
+	struct range_end *ends;
 	struct open_call *calls;
 	size_t depth;
+	/* Up to here, calls that have ended are still in place: the same often comes again. */
+	size_t known_depth;
 	/* The depth of the chain's nearest caller, until a branch has confirmed it. */
 	size_t untested_depth;
 	bool leaf_is_framed;
@@ -32,13 +44,13 @@ struct replay {
 
 static void note(const struct replay *replay, enum chain_outcome outcome)
 {
-	replay->counts->chains[outcome] += replay->sample->weight;
+	replay->cache->chains[outcome] += replay->sample->weight;
 }
 
 /* PLT stubs and other code without a symbol count as outside. */
 static ALWAYS_INLINE unsigned look_up(const struct replay *replay, uint32_t *offset)
 {
-	unsigned facts = *offset == OUTSIDE ? 0 : code_map_facts(replay->code, *offset);
+	unsigned facts = code_map_facts(replay->code, *offset);
 	if (facts & FACT_INSTRUCTION)
 		return facts;
 	*offset = OUTSIDE;
@@ -51,12 +63,18 @@ static uint32_t current_context(const struct replay *replay)
 }
 
 /* The compiler cannot inline through other code, so a context starts afresh after it. */
-static struct error *push_call(struct replay *replay, uint32_t call)
+static ALWAYS_INLINE struct error *push_call(struct replay *replay, uint32_t call)
 {
-	struct open_call open = {call, NO_CALLERS};
-	if (call != OUTSIDE)
-		TRY(counts_enter(replay->counts, current_context(replay), call, &open.context));
-	replay->calls[replay->depth++] = open;
+	struct open_call *open = &replay->calls[replay->depth];
+	if (replay->depth >= replay->known_depth || open->call != call) {
+		*open = (struct open_call){call, NO_CALLERS};
+		replay->known_depth = replay->depth + 1;
+		if (call != OUTSIDE)
+			TRY(cache_enter(replay->cache,
+					(struct context_key){current_context(replay), call},
+					&open->context));
+	}
+	replay->depth++;
 	return NULL;
 }
 
@@ -111,8 +129,7 @@ static struct error *push_chain(struct replay *replay, uint32_t leaf, uint32_t h
 		calls[depth++] = hidden;
 	for (size_t i = 1; i < sample->chain_length; i++) {
 		uint32_t place = sample->chain[i];
-		uint32_t call =
-			place == OUTSIDE ? OUTSIDE : code_map_call_before(replay->code, place);
+		uint32_t call = code_map_call_before(replay->code, place);
 		if (depth == max_depth || (call == NO_CALL && look_up(replay, &place))) {
 			note(replay, CHAINS_TRUNCATED);
 			break;
@@ -153,9 +170,7 @@ static ALWAYS_INLINE struct error *undo_branch(struct replay *replay, struct bra
 	if (facts & FACT_CALL) {
 		undo_call(replay, branch.from);
 	} else if (facts & FACT_RETURN) {
-		TRY(push_call(replay, branch.to == OUTSIDE
-					      ? OUTSIDE
-					      : code_map_call_before(replay->code, branch.to)));
+		TRY(push_call(replay, code_map_call_before(replay->code, branch.to)));
 	} else if (branch.from == OUTSIDE) {
 		uint32_t call = call_returned_to(replay, branch.to);
 		if (call != NO_CALL)
@@ -168,35 +183,34 @@ static ALWAYS_INLINE struct error *undo_branch(struct replay *replay, struct bra
 static struct error *replay_branches(struct replay *replay)
 {
 	const struct sample *sample = replay->sample;
-	struct trace_batch batch;
-	trace_batch_init(&batch, replay->counts, sample);
 	uint32_t end = OUTSIDE;
 	bool is_newest = true, is_derailed = false;
 	for (size_t i = 0; i < sample->branch_count; i++) {
-		struct branch branch = sample->branches[i], recorded = branch;
+		struct branch branch = sample->branches[i];
 		unsigned facts = look_up(replay, &branch.from);
-		look_up(replay, &branch.to);
+		unsigned reach = look_up(replay, &branch.to) >> FACT_REACH_SHIFT;
 		if ((branch.from & branch.to) == OUTSIDE) {
 			/* Kept: branches at no instruction are what shows a wrong binary. */
-			TRY(trace_batch_add(&batch, recorded, OUTSIDE, NO_CALLERS));
+			replay->ends[i] = (struct range_end){OUTSIDE, NO_CALLERS};
 			continue;
 		}
 
-		bool is_possible = branch.to == OUTSIDE || end == OUTSIDE
-					   ? branch.to == end || is_newest
-					   : code_map_is_range(replay->code, branch.to, end);
+		bool is_possible = LIKELY(end - branch.to <= reach) ||
+				   (branch.to == OUTSIDE || end == OUTSIDE
+					    ? is_newest
+					    : code_map_is_range(replay->code, branch.to, end));
 		if (!is_possible && !is_derailed) {
 			note(replay, CHAINS_DERAILED);
 			is_derailed = true;
 			replay->depth = 0;
 		}
-		TRY(trace_batch_add(&batch, recorded, end, current_context(replay)));
+		replay->ends[i] = (struct range_end){end, current_context(replay)};
 		if (!is_derailed)
 			TRY(undo_branch(replay, branch, facts));
 		end = branch.from;
 		is_newest = false;
 	}
-	return trace_batch_flush(&batch);
+	return cache_add_ranges(replay->cache, sample, replay->ends);
 }
 
 static struct error *unwind(struct replay *replay, const struct unwinder *unwinder)
@@ -225,17 +239,35 @@ static struct error *unwind(struct replay *replay, const struct unwinder *unwind
 	return replay_branches(replay);
 }
 
-struct error *unwinder_count(struct unwinder *unwinder, size_t worker, struct counts *counts,
+static void end_unwinding(void *self)
+{
+	struct unwinding *unwinding = self;
+	code_map_deinit(&unwinding->code);
+	vec_deinit(&unwinding->calls);
+	vec_deinit(&unwinding->ends);
+	free(unwinding);
+}
+
+struct error *unwinder_count(const struct unwinder *unwinder, struct counting *counting,
 			     const struct sample *sample)
 {
-	struct unwinding_thread *thread = &unwinder->threads[worker];
-	TRY_ALLOC(vec_reserve(&thread->calls, MAX_CHAIN_DEPTH + sample->branch_count));
+	struct unwinding *own = counting->unwinding;
+	if (!own) {
+		TRY_ALLOC(own = counting->unwinding = malloc(sizeof(*own)));
+		*own = (struct unwinding){.code = code_map_of(&unwinder->code)};
+		counting->end_unwinding = end_unwinding;
+	}
+	TRY_ALLOC(vec_reserve(&own->calls, MAX_CHAIN_DEPTH + sample->branch_count) &&
+		  vec_reserve(&own->ends, sample->branch_count));
 
-	struct replay replay = {.code = &thread->code,
-				.counts = counts,
+	struct replay replay = {.code = &own->code,
+				.cache = &counting->cache,
 				.sample = sample,
-				.calls = thread->calls.items,
+				.ends = own->ends.items,
+				.calls = own->calls.items,
+				.known_depth = own->known_depth,
 				.untested_depth = NOTHING_TO_TEST};
 	TRY(unwind(&replay, unwinder));
-	return take_error(&thread->code.error);
+	own->known_depth = replay.known_depth;
+	return take_error(&own->code.error);
 }

@@ -2,8 +2,6 @@
 
 #include "base/workers.h"
 
-#include <pthread.h>
-
 struct function_walk {
 	const struct symbol *symbols;
 	struct debug_function *described;
@@ -33,8 +31,7 @@ static struct error *visit(void *shared, size_t worker, size_t index)
 
 static struct error *run(struct function_walk *walk, const struct image *image, size_t count)
 {
-	/* Gathering is brief, so a thread should spin for its turn before it sleeps. */
-	walk->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	walk->lock = BRIEF_LOCK;
 	TRY_ALLOC(vec_reset(&walk->functions, workers_available()));
 	vec_each(function, &walk->functions)
 		function->image = image;

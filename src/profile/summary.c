@@ -13,6 +13,16 @@ struct error *histogram_add(histogram *counts, uint64_t count)
 	return NULL;
 }
 
+struct error *histogram_add_all(histogram *counts, const histogram *more)
+{
+	vec_each(added, more) {
+		struct count_frequency *frequency = map_insert(counts, &added->key);
+		TRY_ALLOC(frequency);
+		frequency->sites += added->sites;
+	}
+	return NULL;
+}
+
 static uint64_t add_weight(uint64_t sum, const struct count_frequency *frequency)
 {
 	return saturating_add(sum, saturating_multiply(frequency->key, frequency->sites));

@@ -27,6 +27,7 @@ struct count_frequency {
 typedef MAP(struct count_frequency) histogram;
 
 MUST_CHECK struct error *histogram_add(histogram *counts, uint64_t count);
+MUST_CHECK struct error *histogram_add_all(histogram *counts, const histogram *more);
 /* Leaves `counts` fit only to be freed. */
 MUST_CHECK struct error *summarise(histogram *counts, struct summary *summary);
 /* The first entry at or past `cutoff`. */

@@ -28,7 +28,7 @@ static struct error *admit(struct reading *reading, const struct recording_targe
 		counts_of_event(&reading->counter, reading->event, is_point, target);
 	TRY_ALLOC(counter);
 	add_to(&counter->samples, count);
-	*counts = &counter->counts;
+	*counts = counter->counts;
 	return check_total_count(counter->samples);
 }
 

@@ -1,20 +1,25 @@
 /* Where a sample_counter keeps its counts: by event, and within that by target. */
+#include "base/workers.h"
 #include "recording/sample_counter.h"
 
 static struct target_counts *target_at(target_counts_vec *targets, size_t index)
 {
 	while (targets->count <= index)
-		if (!vec_add(targets))
+		if (!vec_push(targets, NULL))
 			return NULL;
-	return &targets->items[index];
+	if (!targets->items[index])
+		targets->items[index] = calloc(1, sizeof(struct target_counts));
+	return targets->items[index];
 }
 
-static struct event_counts *event_at(struct sample_counter *counter, size_t index)
+static struct target_counts *event_target_at(struct sample_counter *counter, size_t event,
+					     bool of_points, size_t index)
 {
-	while (counter->events.count <= index)
+	while (counter->events.count <= event)
 		if (!vec_add(&counter->events))
 			return NULL;
-	return &counter->events.items[index];
+	struct event_counts *own = &counter->events.items[event];
+	return target_at(of_points ? &own->of_points : &own->of_branches, index);
 }
 
 struct target_counts *counts_of_target(struct sample_counter *counter,
@@ -23,17 +28,23 @@ struct target_counts *counts_of_target(struct sample_counter *counter,
 	return target_at(&counter->targets, target->index);
 }
 
-struct target_counts *counts_of_event(struct sample_counter *counter, size_t event, bool of_points,
-				      const struct recording_target *target)
+struct target_counts *counter_add_target(struct sample_counter *counter, size_t event,
+					 bool of_points, const struct recording_target *target)
 {
-	struct event_counts *own = event_at(counter, event);
-	return own ? target_at(of_points ? &own->of_points : &own->of_branches, target->index)
-		   : NULL;
+	struct sample_counter *owner = counter->owner ? counter->owner : counter;
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&owner->lock);
+	struct target_counts *sum = event_target_at(owner, event, of_points, target->index),
+			     *own = event_target_at(counter, event, of_points, target->index);
+	if (!sum || !own || counts_create(&sum->counts))
+		return NULL;
+	own->counting.cache.counts = sum->counts;
+	return own;
 }
 
 static bool has_samples(const target_counts_vec *targets, size_t index)
 {
-	return index < targets->count && targets->items[index].samples > 0;
+	return index < targets->count && targets->items[index] &&
+	       targets->items[index]->samples > 0;
 }
 
 bool counter_lacks_a_target(const struct sample_counter *counter)
@@ -49,28 +60,45 @@ bool counter_lacks_a_target(const struct sample_counter *counter)
 	return false;
 }
 
+static struct error *finish_counting(target_counts_vec *targets)
+{
+	vec_each(target, targets)
+		if (*target)
+			TRY(cache_finish(&(*target)->counting.cache));
+	return NULL;
+}
+
 static struct error *absorb_targets(target_counts_vec *targets, target_counts_vec *more)
 {
+	TRY(finish_counting(more));
 	for (size_t i = 0; i < more->count; i++) {
+		struct target_counts *added = more->items[i];
+		if (!added)
+			continue;
 		struct target_counts *sum = target_at(targets, i);
 		TRY_ALLOC(sum);
-		sum->samples += more->items[i].samples;
-		sum->own_samples += more->items[i].own_samples;
-		TRY(counts_absorb(&sum->counts, &more->items[i].counts));
-		TRY(item_table_absorb(&sum->kept, &more->items[i].kept));
+		sum->samples += added->samples;
+		sum->own_samples += added->own_samples;
+		if (added->counts)
+			TRY(counts_absorb(&sum->counts, &added->counts));
+		TRY(item_table_absorb(&sum->kept, &added->kept));
 	}
 	return NULL;
 }
 
-struct error *counter_absorb(struct sample_counter *counter, struct sample_counter *more)
+struct error *counter_hand_in(struct sample_counter *counter)
 {
-	for (size_t i = 0; i < more->events.count; i++) {
-		struct event_counts *sum = event_at(counter, i);
-		TRY_ALLOC(sum);
-		TRY(absorb_targets(&sum->of_branches, &more->events.items[i].of_branches));
-		TRY(absorb_targets(&sum->of_points, &more->events.items[i].of_points));
+	/* This part needs no lock on the owner. */
+	vec_each(event, &counter->events) {
+		TRY(finish_counting(&event->of_branches));
+		TRY(finish_counting(&event->of_points));
 	}
-	counter_deinit(more);
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&counter->owner->lock);
+	for (size_t i = 0; i < counter->events.count; i++) {
+		struct event_counts *sum = &counter->owner->events.items[i];
+		TRY(absorb_targets(&sum->of_branches, &counter->events.items[i].of_branches));
+		TRY(absorb_targets(&sum->of_points, &counter->events.items[i].of_points));
+	}
 	return NULL;
 }
 
@@ -91,8 +119,12 @@ struct error *counter_keep_chosen(struct sample_counter *counter, const struct p
 static void targets_deinit(target_counts_vec *targets)
 {
 	vec_each(target, targets) {
-		counts_deinit(&target->counts);
-		item_table_deinit(&target->kept);
+		if (!*target)
+			continue;
+		counting_deinit(&(*target)->counting);
+		counts_destroy(&(*target)->counts);
+		item_table_deinit(&(*target)->kept);
+		free(*target);
 	}
 	vec_deinit(targets);
 }

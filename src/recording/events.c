@@ -4,6 +4,9 @@
 
 #include <stdio.h>
 
+/* Every tracepoint of a kernel together makes a few thousand. */
+enum { MAX_EVENTS = 1 << 14 };
+
 enum {
 	READ_FORMAT_LOST = 1 << 4,
 	KNOWN_READ_FORMATS = (READ_FORMAT_LOST << 1) - 1,
@@ -28,6 +31,10 @@ struct error *perf_events_add(struct perf_events *events, struct cursor attr, st
 {
 	if (cursor_left(&attr) < PERF_ATTR_SIZE_VER0)
 		return error_damaged(cursor_offset(&attr), "an event's attributes are cut short");
+	if (events->list.count == MAX_EVENTS)
+		return error_fix(
+			error_new(FINDING_LIMIT, "there are more than %d events", MAX_EVENTS),
+			"record only the events that you need");
 	struct perf_event *event = vec_add(&events->list);
 	TRY_ALLOC(event);
 	memcpy(&event->attr, attr.at, MIN(cursor_left(&attr), sizeof(event->attr)));
@@ -66,7 +73,10 @@ void perf_events_deinit(struct perf_events *events)
 /* The size of those of `fields`, one word each, that `present` has. */
 static size_t size_of(uint64_t present, uint64_t fields)
 {
-	return sizeof(uint64_t) * (size_t)__builtin_popcountll(present & fields);
+	size_t size = 0;
+	for (present &= fields; present; present &= present - 1)
+		size += sizeof(uint64_t);
+	return size;
 }
 
 /* Records that perf makes up itself have id 0, and the layout of the first event. */
@@ -106,13 +116,13 @@ static void skip_counter_values(struct cursor *in, uint64_t format)
 			  sizeof(uint64_t) + size_of(format, PERF_FORMAT_ID | READ_FORMAT_LOST));
 }
 
-struct error *perf_parse_sample(struct perf_events *events, struct cursor body,
-				struct perf_event **event, struct perf_sample *sample)
+struct error *perf_parse_sample(const struct perf_events *events, struct cursor body,
+				struct perf_sample *sample)
 {
 	if (events->list.count == 0)
 		return error_damaged(cursor_offset(&body), "a sample comes before any event");
-	*event = event_of_sample(events, body);
-	const struct perf_event_attr *attr = &(*event)->attr;
+	const struct perf_event *event = event_of_sample(events, body);
+	const struct perf_event_attr *attr = &event->attr;
 	uint64_t type = attr->sample_type;
 
 	if (type & PERF_SAMPLE_IDENTIFIER)
@@ -124,10 +134,12 @@ struct error *perf_parse_sample(struct perf_events *events, struct cursor body,
 	/* Decoders of traces write all ones, or zero, for a time that they do not know. */
 	uint64_t time = type & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
 	sample->time = time == UINT64_MAX ? 0 : time;
+	sample->has_time = sample->time != 0;
+	sample->has_all_branches = event->branch_mode == BRANCHES_ALL;
 	cursor_skip(&body, size_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
 						 PERF_SAMPLE_CPU));
-	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : event_period(*event);
-	sample->event = (uint32_t)(*event - events->list.items);
+	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : event_period(event);
+	sample->event = (uint32_t)(event - events->list.items);
 	if (type & PERF_SAMPLE_READ)
 		skip_counter_values(&body, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN) {
@@ -144,7 +156,7 @@ struct error *perf_parse_sample(struct perf_events *events, struct cursor body,
 		sample->branches = cursor_skip_array(&body, count, sizeof(struct perf_branch));
 		sample->branch_count = (uint32_t)count;
 		/* The kernel gives a clock no branch stacks. */
-		sample->is_from_stop = is_clock_event(*event) && (type & PERF_SAMPLE_TIME);
+		sample->is_from_stop = is_clock_event(event) && (type & PERF_SAMPLE_TIME);
 	}
 	/* Registers, stack dumps and all newer fields follow, and need not be understood. */
 	return cursor_error(&body, "a sample");

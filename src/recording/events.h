@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "recording/format.h"
+#include "recording/space_tree.h"
 
 enum branch_mode {
 	BRANCHES_NONE,
@@ -46,7 +47,7 @@ struct perf_events {
 struct spe_origin {
 	uint64_t next;		      /* after a branch, taken or not; otherwise 0 */
 	uint32_t context, owner, cpu; /* the thread that it names, and those of its buffer */
-	bool is_mispredicted, has_time, needs_process;
+	bool is_mispredicted, needs_process;
 };
 
 /* The parts of a sample that we use. The pointers lead into its record, and may be unaligned. */
@@ -57,12 +58,15 @@ struct perf_sample {
 	uint64_t ip, time;
 	uint64_t period;     /* 0 if not known */
 	uint32_t pid, event; /* the latter by its index */
-	bool in_kernel, is_idle;
-	bool is_from_stop; /* of `pgokit record`, with the others of the same time */
-	bool is_from_spe;  /* then `spe` stands in for `branches` */
+	bool has_time, in_kernel, is_idle, is_of_guest;
+	bool has_all_branches; /* its event is of BRANCHES_ALL */
+	bool is_from_stop;     /* of `pgokit record`, with the others of the same time */
+	bool is_from_spe;      /* then `spe` stands in for `branches` */
 	struct spe_origin spe;
-	const struct address_space *space, *kernel_space; /* filled in once they are known */
+	struct address_space space, kernel_space; /* filled in once they are known */
 };
+
+typedef VEC(struct perf_sample) perf_sample_vec;
 
 /* `attr` may have any size. `ids` holds the ids that records use for this event. */
 MUST_CHECK struct error *perf_events_add(struct perf_events *events, struct cursor attr,
@@ -73,9 +77,9 @@ void perf_events_deinit(struct perf_events *events);
 
 /* The events from one sample to the next, or 0 if the kernel varies that. */
 uint64_t event_period(const struct perf_event *event);
-/* Leaves the time 0 if the sample has none. */
-MUST_CHECK struct error *perf_parse_sample(struct perf_events *events, struct cursor body,
-					   struct perf_event **event, struct perf_sample *sample);
+/* `sample` is zeroed. Leaves the time 0 if it has none. */
+MUST_CHECK struct error *perf_parse_sample(const struct perf_events *events, struct cursor body,
+					   struct perf_sample *sample);
 /* Finds the time at the end of a kernel record other than a sample, if it has one. */
 bool perf_record_time(const struct perf_events *events, struct cursor body, uint64_t *time);
 

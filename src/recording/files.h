@@ -33,7 +33,7 @@ struct mapped_file {
 	struct code_window window; /* the largest that was mapped */
 	bool has_ambiguous_window; /* another was as large */
 	bool is_hidden;		   /* the kernel gave 0 for its address */
-	uint64_t samples;	   /* counted if every file is followed, and for another build */
+	_Atomic(uint64_t) samples; /* counted if every file is followed, and for another build */
 };
 
 struct mapped_file_entry {

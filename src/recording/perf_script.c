@@ -50,9 +50,9 @@ static uint64_t own_address(const struct script_columns *columns, const struct p
 {
 	for (size_t i = columns->address_count; columns->address_count > 1 && i-- > 0;) {
 		uint64_t address = columns->addresses[i];
-		const struct address_space *space =
-			is_kernel_address(address) ? sample->kernel_space : sample->space;
-		if (space && address_space_find(space, address))
+		if (address_space_find(is_kernel_address(address) ? sample->kernel_space
+								  : sample->space,
+				       address))
 			return address;
 	}
 	return columns->address_count ? columns->addresses[columns->address_count - 1] : 0;
@@ -97,7 +97,7 @@ static struct error *count_sample(struct script *script, const uint64_t *frames,
 						 reading->options->use == USE_POINTS));
 	sample.ip = frames ? *frames : own_address(columns, &sample);
 	if (reading->files.has_other_builds)
-		stats_credit_other_build(reading, &sample, weight);
+		stats_credit_other_build(&sample, weight);
 	return counter_sample(&reading->counter, &sample, weight);
 }
 
@@ -178,7 +178,7 @@ static struct error *read_frame(struct script *script, enum heading heading_stat
 		return NULL;
 	script->chain_is_indented = true;
 	TRY_ALLOC(vec_push(&script->chain, frame));
-	const struct address_space *space;
+	struct address_space space;
 	TRY(script_find_space(&script->spaces, &script->columns, &space));
 	return script_frames_add(&script->frames, &script->spaces, space, frame, rest);
 }

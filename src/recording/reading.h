@@ -18,7 +18,8 @@ struct reading {
 	struct sample_counter counter;
 	struct recording_info *info;
 	uint64_t branch_entries;
-	uint32_t event; /* in aggregated text: that of the counts that follow */
+	uint64_t nanoseconds_in_order; /* in which the other threads could not take their turn */
+	uint32_t event;		       /* in aggregated text: that of the counts that follow */
 };
 
 static inline uint64_t usable_samples(const struct reading *reading)

@@ -41,10 +41,10 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 	TRY(mapped_files_get_stored(&reading->files, heading, &file));
 	file->is_mapped = true;
 	file->is_in_kernel = heading->base != FROM_FILE_START;
-	uint64_t *own = strcmp(file->path, PERF_KERNEL_NAME) == 0
-				? &reading->info->samples.in_kernel_itself
-				: &file->samples;
-	*own = saturating_add(*own, heading->own_samples);
+	if (strcmp(file->path, PERF_KERNEL_NAME) == 0)
+		add_to(&reading->info->samples.in_kernel_itself, heading->own_samples);
+	else
+		file->samples = saturating_add(file->samples, heading->own_samples);
 
 	*wants_items = file->target && file->is_in_kernel == (file->target->kind != IMAGE_PROGRAM);
 	if (!*wants_items)
@@ -54,6 +54,8 @@ static struct error *read_binary(void *self, const struct binary_heading *headin
 	replay->shift =
 		target_offset_of_window(file->target, heading->window) - heading->window.offset;
 	TRY_ALLOC(replay->counter = counts_of_target(&reading->counter, file->target));
+	TRY(counts_create(&replay->counter->counts));
+	replay->counter->counting.cache.counts = replay->counter->counts;
 	enum measure *unit = &replay->counter->stored_period_unit;
 	*unit = replay->counter->samples ? common_measure(*unit, heading->period_unit)
 					 : heading->period_unit;
@@ -86,7 +88,7 @@ static struct error *replay_trace(struct replay *replay, struct trace_key key,
 	locate(replay, &key.end);
 	if ((key.from & key.to) == OUTSIDE)
 		return NULL;
-	return counts_merge_trace(&replay->counter->counts,
+	return counts_merge_trace(replay->counter->counts,
 				  (struct trace_count){key, figures.count, figures.mispredicted,
 						       figures.in_first_half});
 }
@@ -105,8 +107,8 @@ static struct error *replay_branches(struct replay *replay, struct item *item,
 	struct target_counts *counter = replay->counter;
 	struct chain_sink unwinder = replay->target->unwinder;
 	add_to(&counter->samples, sample->weight);
-	return unwinder.count ? unwinder.count(unwinder.self, 0, &counter->counts, sample)
-			      : counts_add_sample(&counter->counts, sample);
+	return unwinder.count ? unwinder.count(unwinder.self, &counter->counting, sample)
+			      : cache_add_sample(&counter->counting.cache, sample);
 }
 
 static struct error *replay_point(struct replay *replay, struct item *item, struct sample sample)
@@ -122,7 +124,7 @@ static struct error *replay_point(struct replay *replay, struct item *item, stru
 		return NULL;
 	sample.chain_length = length;
 	add_to(&replay->counter->samples, sample.weight);
-	return counts_add_point(&replay->counter->counts, &sample);
+	return cache_add_point(&replay->counter->counting.cache, &sample);
 }
 
 static struct error *read_item(void *self, struct cursor key, struct item *item,
@@ -178,7 +180,11 @@ struct error *read_counts_file(struct reading *reading)
 	if (options->store)
 		return add_to_store(reading);
 	struct replay replay = {.reading = reading};
-	return counts_file_visit(
-		&reading->stream,
-		&(struct counts_visitor){&replay, read_totals, read_event, read_binary, read_item});
+	TRY(counts_file_visit(&reading->stream,
+			      &(struct counts_visitor){&replay, read_totals, read_event,
+						       read_binary, read_item}));
+	vec_each(target, &reading->counter.targets)
+		if (*target)
+			TRY(cache_finish(&(*target)->counting.cache));
+	return NULL;
 }

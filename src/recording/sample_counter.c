@@ -25,7 +25,7 @@ static uint64_t frame_at(const struct perf_sample *sample, size_t index)
 struct view {
 	const struct perf_sample *sample;
 	const struct recording_target *target;
-	const struct address_space *space;
+	struct address_space space;
 	struct mapping recent; /* the one that matched last */
 	bool is_in_kernel;
 	bool is_point; /* it counts by its own address, not by its branches */
@@ -80,14 +80,14 @@ static struct target_counts *counter_of_view(struct sample_counter *counter,
 }
 
 /* Gives where to count the sample, or NULL without memory. */
-static struct counts *admit(struct sample_counter *counter, const struct view *view,
-			    struct sample *sample)
+static struct counting *admit(struct sample_counter *counter, const struct view *view,
+			      struct sample *sample)
 {
 	sample->weight_in_first_half = weight_in_first_half(view->sample, sample->weight);
 	struct target_counts *own = counter_of_view(counter, view);
 	if (own)
 		own->samples += sample->weight;
-	return own ? &own->counts : NULL;
+	return own ? &own->counting : NULL;
 }
 
 /* For a stand-in: how the sample is to be counted shows only with the binary and the format. */
@@ -121,11 +121,10 @@ static struct error *count_branches(struct sample_counter *counter, struct view 
 	}
 	if (keeps_chain && sample.chain_length > 0)
 		return keep(counter, &view, ITEM_CHAINED_SAMPLE, &sample);
-	struct counts *counts = admit(counter, &view, &sample);
-	TRY_ALLOC(counts);
-	return sample.chain_length > 0
-		       ? unwinder.count(unwinder.self, counter->worker, counts, &sample)
-		       : counts_add_sample(counts, &sample);
+	struct counting *counting = admit(counter, &view, &sample);
+	TRY_ALLOC(counting);
+	return sample.chain_length > 0 ? unwinder.count(unwinder.self, counting, &sample)
+				       : cache_add_sample(&counting->cache, &sample);
 }
 
 /* Knows a branch by its place in its page and its length, which are the same in every process. */
@@ -153,9 +152,9 @@ static struct error *counter_point_without_binary(struct sample_counter *counter
 	uint32_t place = (uint32_t)(view.sample->ip % (4 * KIB));
 	struct sample sample = {.chain = &place, .chain_length = 1, .weight = weight};
 	view.is_point = true;
-	struct counts *counts = admit(counter, &view, &sample);
-	TRY_ALLOC(counts);
-	return counts_add_point(counts, &sample);
+	struct counting *counting = admit(counter, &view, &sample);
+	TRY_ALLOC(counting);
+	return cache_add_point(&counting->cache, &sample);
 }
 
 /* Intel's processors may record the newest branch twice. Only a loop can really do that. */
@@ -184,19 +183,17 @@ static struct error *counter_single_branch(struct sample_counter *counter, struc
 					   uint64_t weight)
 {
 	const struct perf_sample *recorded = view.sample;
-	struct trace_key key = {translate(&view, recorded->ip),
-				translate(&view, recorded->spe.next), UNTIL_NEXT_BRANCH,
-				NO_CALLERS};
-	if (recorded->branch_count == 0 || (key.from & key.to) == OUTSIDE ||
+	struct branch branch = {translate(&view, recorded->ip),
+				translate(&view, recorded->spe.next),
+				recorded->spe.is_mispredicted};
+	if (recorded->branch_count == 0 || (branch.from & branch.to) == OUTSIDE ||
 	    is_kernel_address(recorded->ip ^ recorded->spe.next))
 		return NULL;
-	struct sample sample = {.weight = weight};
-	struct counts *counts = admit(counter, &view, &sample);
-	TRY_ALLOC(counts);
-	return counts_merge_trace(counts,
-				  (struct trace_count){key, weight,
-						       recorded->spe.is_mispredicted ? weight : 0,
-						       sample.weight_in_first_half});
+	struct sample sample = {&branch, 1, .weight = weight};
+	struct counting *counting = admit(counter, &view, &sample);
+	TRY_ALLOC(counting);
+	return cache_add_ranges(&counting->cache, &sample,
+				&(struct range_end){UNTIL_NEXT_BRANCH, NO_CALLERS});
 }
 
 static ALWAYS_INLINE bool is_on_wrong_path(struct perf_branch entry)
@@ -309,9 +306,9 @@ static struct error *counter_point(struct sample_counter *counter, struct view v
 		return keep(counter, &view,
 			    recorded->branch_count ? ITEM_POINT_WITH_BRANCHES : ITEM_POINT,
 			    &sample);
-	struct counts *counts = admit(counter, &view, &sample);
-	TRY_ALLOC(counts);
-	return counts_add_point(counts, &sample);
+	struct counting *counting = admit(counter, &view, &sample);
+	TRY_ALLOC(counting);
+	return cache_add_point(&counting->cache, &sample);
 }
 
 static struct error *counts_for(struct sample_counter *counter,
@@ -326,10 +323,9 @@ static struct error *counts_for(struct sample_counter *counter,
 		return is_point ? counter_point_without_binary(counter, view, weight)
 				: counter_without_binary(counter, view, weight);
 	view.space = view.is_in_kernel ? sample->kernel_space : sample->space;
-	if (!view.space || view.space->count == 0)
+	if (!view.space.root)
 		return NULL;
-	if (view.space->mappings[0].target == target)
-		view.recent = view.space->mappings[0];
+	translate(&view, sample->ip);
 	if (target->is_stand_in && sample->branch_count > 0)
 		TRY(counter_point(counter, view, weight));
 	return is_point ? counter_point(counter, view, weight)
@@ -341,9 +337,8 @@ static struct error *touch(struct sample_counter *counter, const struct perf_sam
 {
 	if (*recent && address - (*recent)->start < (*recent)->end - (*recent)->start)
 		return NULL;
-	const struct address_space *space =
-		is_kernel_address(address) ? sample->kernel_space : sample->space;
-	*recent = space ? address_space_find(space, address) : NULL;
+	*recent = address_space_find(
+		is_kernel_address(address) ? sample->kernel_space : sample->space, address);
 	if (!*recent)
 		return NULL;
 	vec_each(known, &counter->touched)

@@ -1,15 +1,19 @@
 #include "recording/sample_stats.h"
 
-void stats_count_sample(struct sample_stats *stats, bool has_time, const struct perf_sample *sample)
+static void add_times(struct sample_stats *stats, uint64_t first, uint64_t last)
+{
+	stats->first_time = stats->last_time ? MIN(stats->first_time, first) : first;
+	stats->last_time = MAX(stats->last_time, last);
+}
+
+void stats_count_sample(struct sample_stats *stats, const struct perf_sample *sample)
 {
 	stats->all++;
 	stats->in_kernel += sample->in_kernel;
 	stats->idle += sample->is_idle;
 	stats->branch_depth = MAX(stats->branch_depth, sample->branch_count);
-	if (!has_time)
-		return;
-	stats->first_time = stats->last_time ? MIN(stats->first_time, sample->time) : sample->time;
-	stats->last_time = MAX(stats->last_time, sample->time);
+	if (sample->has_time)
+		add_times(stats, sample->time, sample->time);
 }
 
 void stats_count_text(struct recording_info *info, uint32_t event, uint64_t count,
@@ -42,39 +46,87 @@ void stats_count_gap(struct sample_stats *stats, const struct record *record)
 	}
 }
 
-void stats_credit_other_build(struct reading *reading, const struct perf_sample *sample,
-			      uint64_t weight)
+void stats_credit_other_build(const struct perf_sample *sample, uint64_t weight)
 {
-	const struct address_space *space =
-		is_kernel_address(sample->ip) ? sample->kernel_space : sample->space;
-	struct mapped_file *file = address_spaces_file(&reading->spaces, space, sample->ip);
-	if (file && file->other_build)
-		file->samples += weight;
+	const struct space_node *node = address_space_node(
+		is_kernel_address(sample->ip) ? sample->kernel_space : sample->space, sample->ip);
+	if (node && !node->mapping.target)
+		node->file->samples += weight;
 }
 
-static void credit_kernel(struct reading *reading, const struct perf_sample *sample)
+struct error *tally_sample(struct sample_tally *tally, const struct recording_options *options,
+			   struct perf_sample *sample)
 {
-	struct mapped_file *file =
-		address_spaces_file(&reading->spaces, sample->kernel_space, sample->ip);
-	if (sample->is_idle)
-		return;
-	if (file && strcmp(file->path, PERF_KERNEL_NAME) != 0)
-		file->samples++;
-	else
-		reading->info->samples.in_kernel_itself++;
+	while (tally->events.count <= sample->event)
+		TRY_ALLOC(vec_add(&tally->events));
+	struct event_tally *event = &tally->events.items[sample->event];
+	event->samples++;
+	event->lacks_periods |= sample->period == 0;
+	tally->branch_entries += sample->branch_count;
+	stats_count_sample(&tally->stats, sample);
+	if (!sample->has_all_branches)
+		sample->branch_count = 0;
+	event->with_branches += sample->branch_count > 0;
+	tally->stats.of_other_processes += !wants_process(options, sample->pid);
+	return NULL;
 }
 
-void stats_credit_file(struct reading *reading, const struct perf_sample *sample)
+static void credit(struct sample_tally *tally, struct mapped_file *file)
 {
-	if (sample->in_kernel) {
-		credit_kernel(reading, sample);
-		return;
+	struct file_tally *own =
+		&tally->files[hash_mix(0, (uintptr_t)file) % ARRAY_SIZE(tally->files)];
+	if (own->file != file) {
+		if (own->file)
+			own->file->samples += own->samples;
+		*own = (struct file_tally){file, 0};
 	}
-	struct mapped_file *file = address_spaces_file(&reading->spaces, sample->space, sample->ip);
-	if (file) {
-		file->samples++;
+	own->samples++;
+}
+
+void tally_file(struct sample_tally *tally, const struct perf_sample *sample)
+{
+	if (sample->in_kernel && sample->is_idle)
 		return;
+	const struct space_node *node = address_space_node(
+		sample->in_kernel ? sample->kernel_space : sample->space, sample->ip);
+	if (node && (!sample->in_kernel || strcmp(node->file->path, PERF_KERNEL_NAME) != 0)) {
+		credit(tally, node->file);
+	} else if (sample->in_kernel) {
+		tally->stats.in_kernel_itself++;
+	} else {
+		tally->stats.unmapped++;
+		tally->stats.unmapped_with_branches += sample->branch_count > 0;
 	}
-	reading->info->samples.unmapped++;
-	reading->info->samples.unmapped_with_branches += sample->branch_count > 0;
+}
+
+void tally_hand_in(const struct sample_tally *tally, struct reading *reading)
+{
+	struct sample_stats *sum = &reading->info->samples;
+	const struct sample_stats *own = &tally->stats;
+	sum->all += own->all;
+	sum->in_kernel += own->in_kernel;
+	sum->idle += own->idle;
+	sum->of_other_processes += own->of_other_processes;
+	sum->unmapped += own->unmapped;
+	sum->unmapped_with_branches += own->unmapped_with_branches;
+	sum->in_kernel_itself += own->in_kernel_itself;
+	sum->branch_depth = MAX(sum->branch_depth, own->branch_depth);
+	if (own->last_time)
+		add_times(sum, own->first_time, own->last_time);
+	reading->branch_entries += tally->branch_entries;
+	for (size_t i = 0; i < tally->events.count; i++) {
+		struct perf_event *event = &reading->info->events.list.items[i];
+		event->samples += tally->events.items[i].samples;
+		event->with_branches += tally->events.items[i].with_branches;
+		event->lacks_periods |= tally->events.items[i].lacks_periods;
+		sum->with_branches += tally->events.items[i].with_branches;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(tally->files); i++)
+		if (tally->files[i].file)
+			tally->files[i].file->samples += tally->files[i].samples;
+}
+
+void sample_tally_deinit(struct sample_tally *tally)
+{
+	vec_deinit(&tally->events);
 }

@@ -26,36 +26,45 @@ static bool names_file(const struct script_spaces *spaces, const char *rest, siz
 	       memcmp(rest + length - own - 1, path, own) == 0;
 }
 
-/* The address of an offset in the wanted file that `rest` names or, without it, in any; or 0. */
-static uint64_t address_of_offset(const struct script_spaces *spaces,
-				  const struct address_space *space, uint64_t offset,
-				  const char *rest, size_t length)
+/* The address of an offset in the node's file, if that is wanted and any `rest` names it; or 0. */
+static uint64_t address_in(const struct script_spaces *spaces, const struct space_node *node,
+			   uint64_t offset, const char *rest, size_t length)
 {
-	vec_each(file, &spaces->wanted_files) {
-		if (rest && !names_file(spaces, rest, length, file->key))
-			continue;
-		for (size_t i = 0; i < space->count; i++) {
-			const struct mapping *code = &space->mappings[i];
-			if (code->target == file->key->target &&
-			    offset - code->offset < code->end - code->start)
-				return code->start + (offset - code->offset);
-		}
-	}
-	return 0;
+	const struct mapping *code = &node->mapping;
+	return code->target && offset - code->offset < code->end - code->start &&
+			       (!rest || names_file(spaces, rest, length, node->file))
+		       ? code->start + (offset - code->offset)
+		       : 0;
+}
+
+/* The same, in any mapping. */
+static uint64_t address_of_offset(struct script_frames *frames, const struct script_spaces *spaces,
+				  struct address_space space, uint64_t offset, const char *rest,
+				  size_t length)
+{
+	const char *name = rest ? file_name(rest) : "";
+	uint64_t hash = hash_mix(hash_bytes(name, strlen(name)), (uintptr_t)space.root);
+	uint64_t *hint = &frames->hints[hash % ARRAY_SIZE(frames->hints)];
+	const struct space_node *node = address_space_node(space, *hint);
+	uint64_t address = node ? address_in(spaces, node, offset, rest, length) : 0;
+	for (uint64_t from = 0; !address && (node = address_space_next(space, from));
+	     from = node->mapping.end)
+		address = address_in(spaces, node, offset, rest, length);
+	*hint = address ? address : *hint;
+	return address;
 }
 
 struct error *script_frames_add(struct script_frames *frames, const struct script_spaces *spaces,
-				const struct address_space *space, uint64_t frame, const char *rest)
+				struct address_space space, uint64_t frame, const char *rest)
 {
 	size_t length = strlen(rest);
 	bool is_leaf = frames->if_offsets.count == 0, is_named = has_file(rest, length);
-	bool is_wanted_address = space && address_space_find(space, frame);
+	bool is_wanted_address = address_space_find(space, frame);
 	uint64_t address = 0;
 	/* Other frames may be whatever a register held, in code without frame pointers. */
 	if (frame && !is_kernel_address(frame) && (is_leaf || is_named)) {
-		address = space ? address_of_offset(spaces, space, frame, is_named ? rest : NULL,
-						    length)
-				: 0;
+		address = address_of_offset(frames, spaces, space, frame, is_named ? rest : NULL,
+					    length);
 		if (frame < spaces->lowest_code || (is_named && address && !is_wanted_address))
 			frames->style = FRAMES_AS_OFFSETS;
 		else if (frames->style == FRAMES_UNDECIDED && !address &&

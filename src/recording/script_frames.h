@@ -14,6 +14,9 @@ struct script_frames {
 	enum frame_style style;
 	uint64_t undecided; /* samples that came too early, and lost their chains */
 
+	/* Where a file was last found, by a hash of its name and the space. */
+	uint64_t hints[1024];
+
 	/* Of the chain in hand. */
 	number_vec if_offsets; /* the addresses that its frames then stand for */
 	bool leaf_is_ambiguous, leaf_lacks_file;
@@ -22,7 +25,7 @@ struct script_frames {
 /* `rest` of the frame's line may name its file. */
 MUST_CHECK struct error *script_frames_add(struct script_frames *frames,
 					   const struct script_spaces *spaces,
-					   const struct address_space *space, uint64_t frame,
+					   struct address_space space, uint64_t frame,
 					   const char *rest);
 /*
  * Turns the frames that were added, which `chain` has as they were printed, into addresses.

@@ -7,7 +7,7 @@ enum { SHARED_PID = 0 };
 static struct error *map(struct reading *reading, const char *path, struct space_change change)
 {
 	TRY(address_spaces_queue_mapping(&reading->spaces, path, &change));
-	return address_spaces_settle(&reading->spaces, 0);
+	return address_spaces_shorten_queue(&reading->spaces, 0);
 }
 
 static void note_code(struct script_spaces *spaces, const struct mapping *code)
@@ -22,7 +22,6 @@ static struct error *map_shared(struct script_spaces *spaces, const char *path,
 {
 	const struct mapped_file *file = change.file;
 	change.file->is_mapped = true;
-	TRY_ALLOC(!file->target || map_insert(&spaces->wanted_files, &file));
 	return file->target || file->other_build ? map(spaces->reading, path, change) : NULL;
 }
 
@@ -134,8 +133,8 @@ static struct error *assume_fixed_mappings(struct script_spaces *spaces, size_t 
 	return NULL;
 }
 
-static const struct address_space *space_of(const struct script_spaces *spaces,
-					    const struct script_columns *columns)
+static struct address_space space_of(const struct script_spaces *spaces,
+				     const struct script_columns *columns)
 {
 	uint32_t pid =
 		script_knows_process(spaces, columns->process) ? columns->process : SHARED_PID;
@@ -154,7 +153,7 @@ struct error *script_place_sample(struct script_spaces *spaces,
 }
 
 struct error *script_find_space(struct script_spaces *spaces, const struct script_columns *columns,
-				const struct address_space **space)
+				struct address_space *space)
 {
 	const struct recording_target *target = lone_target(spaces->reading->options);
 	if (!spaces->has_mappings && target && !target->is_position_independent)
@@ -178,5 +177,4 @@ struct error *script_warn_of_processes(const struct script_spaces *spaces)
 void script_spaces_deinit(struct script_spaces *spaces)
 {
 	map_deinit(&spaces->processes);
-	map_deinit(&spaces->wanted_files);
 }

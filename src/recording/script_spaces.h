@@ -12,7 +12,6 @@
 struct script_spaces {
 	struct reading *reading;
 	MAP(struct { uint32_t key; }) processes; /* those that have mappings of their own */
-	MAP(struct { const struct mapped_file *key; }) wanted_files;
 	bool has_mappings, has_other_processes;
 	bool are_assumed; /* the text has no mappings, and the target lies where it was linked */
 	bool has_doubtful_samples; /* which --pid may or may not want */
@@ -31,9 +30,9 @@ bool script_wants_sample(struct script_spaces *spaces, const struct script_colum
 MUST_CHECK struct error *script_place_sample(struct script_spaces *spaces,
 					     const struct script_columns *columns,
 					     size_t line_number, struct perf_sample *sample);
-/* For a sample that is still being read. NULL if nothing wanted is mapped. */
+/* For a sample that is still being read. Empty if nothing wanted is mapped. */
 MUST_CHECK struct error *script_find_space(struct script_spaces *spaces,
 					   const struct script_columns *columns,
-					   const struct address_space **space);
+					   struct address_space *space);
 MUST_CHECK struct error *script_warn_of_processes(const struct script_spaces *spaces);
 void script_spaces_deinit(struct script_spaces *spaces);

@@ -72,12 +72,12 @@ static struct perf_sample sample_of(const struct spe *spe, const struct spe_reco
 	struct perf_sample sample = {
 		.ip = record->pc,
 		.time = has_time ? time_of(&spe->clock, record->timestamp) : 0,
+		.has_time = has_time,
 		.in_kernel = is_kernel_address(record->pc),
 		.is_from_spe = true,
 		.spe = {.context = record->context ? record->context : SPE_ANY,
 			.owner = spe->current->owner,
 			.cpu = spe->current->cpu,
-			.has_time = has_time,
 			.needs_process = true,
 			.is_mispredicted = record->is_mispredicted},
 	};
@@ -109,7 +109,7 @@ static struct error *read_records(struct spe *spe, struct cursor *in, struct rec
 		if (outcome == SPE_DAMAGE || record.is_cancelled)
 			continue;
 		struct perf_sample sample = sample_of(spe, &record);
-		if (!sample.spe.has_time)
+		if (!sample.has_time)
 			sample.time = ++*latest_time;
 		sample.event = (uint32_t)(event ? (size_t)(event - info->events.list.items)
 						: info->events.list.count);
@@ -118,7 +118,7 @@ static struct error *read_records(struct spe *spe, struct cursor *in, struct rec
 			event->with_branches += sample.branch_count;
 			event->lacks_periods = true;
 		}
-		stats_count_sample(&info->samples, sample.spe.has_time, &sample);
+		stats_count_sample(&info->samples, &sample);
 		info->samples.with_branches += sample.branch_count;
 		TRY_ALLOC(vec_push(&block->samples, sample));
 	}

@@ -57,7 +57,7 @@ static uint32_t process_on_cpu(struct spe_threads *threads, const struct perf_sa
 	if (begun == 0)
 		return SPE_NO_PROCESS;
 	uint32_t pid = cpu->turns.items[begun - 1].pid;
-	if (!sample->spe.has_time)
+	if (!sample->has_time)
 		threads->guesses += is_needed && cpu->turns.count > 1;
 	else if (begun > cpu->turns.count / 2)
 		vec_remove(&cpu->turns, 0, begun - 1);

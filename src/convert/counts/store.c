@@ -9,14 +9,15 @@
 static struct error *keep_traces(struct target_counts *counter)
 {
 	SCOPED(writer_deinit) struct writer key = {0};
-	vec_each(trace, &counter->counts.traces) {
-		item_encode_trace(&key, trace->key);
-		TRY(item_table_add_encoded(
-			&counter->kept, &key,
-			(struct item_figures){trace->count, trace->in_first_half,
-					      .mispredicted = trace->mispredicted}));
-	}
-	counts_deinit(&counter->counts);
+	for (size_t i = 0; counter->counts && i < COUNTS_SHARDS; i++)
+		vec_each(trace, &counter->counts->shards[i].traces) {
+			item_encode_trace(&key, trace->key);
+			TRY(item_table_add_encoded(
+				&counter->kept, &key,
+				(struct item_figures){trace->count, trace->in_first_half,
+						      .mispredicted = trace->mispredicted}));
+		}
+	counts_destroy(&counter->counts);
 	return NULL;
 }
 
