@@ -3,7 +3,7 @@
 #include "base/workers.h"
 
 /* Most libraries have few samples, so the table starts small. */
-enum { FIRST_TRACES = 1 << 6, MAX_TRACES = 1 << 15, MAX_EVICTED = 1 << 11 };
+enum { FIRST_TRACES = 1 << 6, MAX_TRACES = 1 << 16, MAX_EVICTED = 1 << 11 };
 enum { MAX_POINTS = 1 << 14, MAX_CACHED_CONTEXTS = 1 << 15 };
 /* How many branches are counted between two checks for room. */
 enum { BRANCHES_AT_ONCE = 32 };
@@ -127,7 +127,6 @@ static struct error *add_heavy_sample(struct counts *counts, const struct sample
 	return NULL;
 }
 
-/* A miss cannot be predicted, so it takes no branch: the old entry is always copied out. */
 static ALWAYS_INLINE void add_some(struct counts_cache *cache, const struct sample sample,
 				   const struct range_end *ends, size_t first, size_t end)
 {
@@ -140,16 +139,14 @@ static ALWAYS_INLINE void add_some(struct counts_cache *cache, const struct samp
 		struct trace_key key = key_at(&sample, ends, i);
 		uint64_t words[] = {key.from | (uint64_t)key.to << 32,
 				    key.end | (uint64_t)key.context << 32};
-		uint64_t hash = words[0] * 0x9e3779b97f4a7c15U + words[1] * 0xd6e8feb86659fd93U;
+		uint64_t hash =
+			(words[0] + (words[1] << 20 | words[1] >> 44)) * 0x9e3779b97f4a7c15U;
 		struct cached_trace *slot = &traces[hash / (UINT64_MAX / MAX_TRACES + 1) & mask];
-		uint64_t old[2], figures = slot->figures;
-		memcpy(old, &slot->key, sizeof(old));
-		*evicted = *slot;
-		bool misses = (old[0] ^ words[0]) | (old[1] ^ words[1]) | (figures & FULL);
-		evicted += misses;
-		memcpy(&slot->key, words, sizeof(words));
-		slot->figures = (figures & ((uint64_t)misses - 1)) +
-				(sample.branches[i].mispredicted ? mispredicted : plain);
+		if (!LIKELY(!memcmp(&slot->key, words, sizeof(words)) && !(slot->figures & FULL))) {
+			*evicted++ = *slot;
+			*slot = (struct cached_trace){key, 0};
+		}
+		slot->figures += sample.branches[i].mispredicted ? mispredicted : plain;
 	}
 	cache->evicted.count = (size_t)(evicted - cache->evicted.items);
 }

@@ -13,7 +13,7 @@ struct cached_trace {
 	uint64_t figures;
 };
 
-/* Set `counts`, and zero the rest. It grows with use, to about 1 MiB. */
+/* Set `counts`, and zero the rest. It grows with use, to 1.5 MiB for traces. */
 struct counts_cache {
 	struct counts *counts;
 	VEC(struct cached_trace) traces; /* by hash, without probing */

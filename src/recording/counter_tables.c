@@ -139,6 +139,6 @@ void counter_deinit(struct sample_counter *counter)
 	targets_deinit(&counter->targets);
 	writer_deinit(&counter->key);
 	vec_deinit(&counter->touched);
-	vec_deinit(&counter->branches);
+	branch_stack_deinit(&counter->stack);
 	vec_deinit(&counter->chain);
 }

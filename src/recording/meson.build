@@ -1,6 +1,7 @@
 library_sources += files(
   'aggregated.c',
   'bolt_preaggregated.c',
+  'branch_stack.c',
   'choice.c',
   'counted_ranges.c',
   'counter_tables.c',

@@ -1,13 +1,6 @@
 #include "recording/sample_counter.h"
 
-enum { MAX_LENGTH_IN_FILE = 1 << 28, MAX_LENGTH_OF_REPEATED_LOOP = 4096 };
-
-static ALWAYS_INLINE struct perf_branch branch_at(const uint8_t *entries, size_t index)
-{
-	const uint8_t *entry = entries + index * sizeof(struct perf_branch);
-	return (struct perf_branch){load_number(entry, 8), load_number(entry + 8, 8),
-				    load_number(entry + 16, 8)};
-}
+enum { MAX_LENGTH_IN_FILE = 1 << 28 };
 
 /* For any sample, where speed matters less. */
 static struct perf_branch branch_of(const struct perf_sample *sample, size_t index)
@@ -26,25 +19,29 @@ struct view {
 	const struct perf_sample *sample;
 	const struct recording_target *target;
 	struct address_space space;
-	struct mapping recent; /* the one that matched last */
+	struct mapping recent; /* the region of the last address */
 	bool is_in_kernel;
 	bool is_point; /* it counts by its own address, not by its branches */
 };
 
+static struct view view_of(const struct perf_sample *sample, const struct recording_target *target)
+{
+	bool is_in_kernel = target->kind != IMAGE_PROGRAM;
+	return (struct view){sample, target, is_in_kernel ? sample->kernel_space : sample->space,
+			     .is_in_kernel = is_in_kernel};
+}
+
 static ALWAYS_INLINE uint32_t translate(struct view *view, uint64_t address)
 {
 	struct mapping *recent = &view->recent;
-	if (!LIKELY(address - recent->start < recent->end - recent->start)) {
-		const struct mapping *mapping = address_space_find(view->space, address);
-		if (!mapping || mapping->target != view->target)
-			return OUTSIDE;
-		*recent = *mapping;
-	}
-	return (uint32_t)(address - recent->start + recent->offset);
+	if (!LIKELY(address - recent->start < recent->end - recent->start))
+		*recent = address_space_region(view->space, address);
+	return recent->target == view->target ? (uint32_t)(address - recent->start + recent->offset)
+					      : OUTSIDE;
 }
 
 /* An older kernel leaves the signature in a return address of AArch64, above its 48 bits. */
-static uint32_t translate_frame(struct view *view, uint64_t address)
+static ALWAYS_INLINE uint32_t translate_frame(struct view *view, uint64_t address)
 {
 	uint32_t offset = translate(view, address);
 	bool may_be_signed = address >> 48 && !(address >> 55);
@@ -55,11 +52,15 @@ static uint32_t translate_frame(struct view *view, uint64_t address)
 /* Markers between a chain's parts look like kernel addresses, and go with the kernel's frames. */
 static struct error *translate_chain(struct sample_counter *counter, struct view view)
 {
+	size_t length = view.sample->chain_length, count = 0;
 	counter->chain.count = 0;
-	for (size_t i = 0; i < view.sample->chain_length; i++)
-		if (!is_kernel_address(frame_at(view.sample, i)))
-			TRY_ALLOC(vec_push(&counter->chain,
-					   translate_frame(&view, frame_at(view.sample, i))));
+	TRY_ALLOC(vec_reserve(&counter->chain, length));
+	uint32_t *chain = counter->chain.items;
+	const struct perf_sample sample = {.chain = view.sample->chain};
+	for (size_t i = 0; i < length; i++)
+		if (!is_kernel_address(frame_at(&sample, i)))
+			chain[count++] = translate_frame(&view, frame_at(&sample, i));
+	counter->chain.count = count;
 	return NULL;
 }
 
@@ -92,36 +93,31 @@ static struct counting *admit(struct sample_counter *counter, const struct view 
 
 /* For a stand-in: how the sample is to be counted shows only with the binary and the format. */
 static struct error *keep(struct sample_counter *counter, const struct view *view,
-			  enum item_kind kind, const struct sample *sample)
+			  const struct sample *sample)
 {
 	struct target_counts *own = counter_of_view(counter, view);
 	TRY_ALLOC(own);
-	if (kind != ITEM_CHAINED_SAMPLE && sample->chain[0] != OUTSIDE)
-		own->own_samples += sample->weight;
-	item_encode_sample(&counter->key, kind, sample);
-	return item_table_add_encoded(&own->kept, &counter->key,
-				      (struct item_figures){sample->weight,
-							    .in_first_half = weight_in_first_half(
-								    view->sample, sample->weight),
-							    .periods = sample->periods});
+	item_encode_sample(&counter->key, ITEM_CHAINED_SAMPLE, sample);
+	return item_table_add_encoded(
+		&own->kept, &counter->key,
+		(struct item_figures){sample->weight, .in_first_half = weight_in_first_half(
+							      view->sample, sample->weight)});
 }
 
-static struct error *count_branches(struct sample_counter *counter, struct view view, size_t count,
-				    uint64_t weight)
+static ALWAYS_INLINE struct error *count_branches(struct sample_counter *counter,
+						  const struct view *view, struct sample sample)
 {
-	struct sample sample = {
-		.branches = counter->branches.items, .branch_count = count, .weight = weight};
-	struct chain_sink unwinder = view.target->unwinder;
-	bool keeps_chain = view.target->is_stand_in && !view.is_in_kernel &&
+	struct chain_sink unwinder = view->target->unwinder;
+	bool keeps_chain = view->target->is_stand_in && !view->is_in_kernel &&
 			   counter->options->callers_of_points;
-	if (unwinder.count || keeps_chain) {
-		TRY(translate_chain(counter, view));
+	if ((unwinder.count || keeps_chain) && view->sample->chain_length > 0) {
+		TRY(translate_chain(counter, *view));
 		sample.chain = counter->chain.items;
 		sample.chain_length = counter->chain.count;
 	}
 	if (keeps_chain && sample.chain_length > 0)
-		return keep(counter, &view, ITEM_CHAINED_SAMPLE, &sample);
-	struct counting *counting = admit(counter, &view, &sample);
+		return keep(counter, view, &sample);
+	struct counting *counting = admit(counter, view, &sample);
 	TRY_ALLOC(counting);
 	return sample.chain_length > 0 ? unwinder.count(unwinder.self, counting, &sample)
 				       : cache_add_sample(&counting->cache, &sample);
@@ -132,17 +128,21 @@ static struct error *counter_without_binary(struct sample_counter *counter, stru
 					    uint64_t weight)
 {
 	size_t count = 0;
+	TRY_ALLOC(vec_reserve(&counter->stack.own, view.sample->branch_count));
+	struct branch *branches = counter->stack.own.items;
 	for (size_t i = 0; i < view.sample->branch_count; i++) {
 		struct perf_branch entry = branch_of(view.sample, i);
 		int64_t length = (int64_t)(entry.to - entry.from);
 		bool leaves_file = length > MAX_LENGTH_IN_FILE || length < -MAX_LENGTH_IN_FILE;
 		if (entry.from || entry.to)
-			counter->branches.items[count++] =
+			branches[count++] =
 				(struct branch){.from = (uint32_t)(entry.from % (4 * KIB)),
 						.to = (uint32_t)(leaves_file ? entry.to % (4 * KIB)
 									     : (uint64_t)length)};
 	}
-	return count ? count_branches(counter, view, count, weight) : NULL;
+	return count ? count_branches(counter, &view,
+				      (struct sample){branches, count, .weight = weight})
+		     : NULL;
 }
 
 /* Likewise by its place in its page. */
@@ -155,28 +155,6 @@ static struct error *counter_point_without_binary(struct sample_counter *counter
 	struct counting *counting = admit(counter, &view, &sample);
 	TRY_ALLOC(counting);
 	return cache_add_point(&counting->cache, &sample);
-}
-
-/* Intel's processors may record the newest branch twice. Only a loop can really do that. */
-static bool repeats_newest_branch(const struct perf_sample *sample)
-{
-	if (sample->branch_count < 2)
-		return false;
-	struct perf_branch newest = branch_at(sample->branches, 0),
-			   next = branch_at(sample->branches, 1);
-	return newest.from == next.from && newest.to == next.to &&
-	       newest.from - newest.to > MAX_LENGTH_OF_REPEATED_LOOP;
-}
-
-/* In user mode, BRBE has an exception without a target, then its return without a source. */
-static bool resumes_after_exception(const struct perf_sample *sample, size_t index)
-{
-	if (index + 1 >= sample->branch_count)
-		return false;
-	struct perf_branch back = branch_at(sample->branches, index),
-			   away = branch_at(sample->branches, index + 1);
-	return !back.from && !away.to && away.from &&
-	       (back.to == away.from || back.to == away.from + AARCH64_INSTRUCTION_SIZE);
 }
 
 static struct error *counter_single_branch(struct sample_counter *counter, struct view view,
@@ -196,64 +174,19 @@ static struct error *counter_single_branch(struct sample_counter *counter, struc
 				&(struct range_end){UNTIL_NEXT_BRANCH, NO_CALLERS});
 }
 
-static ALWAYS_INLINE bool is_on_wrong_path(struct perf_branch entry)
-{
-	return (entry.flags & PERF_BRANCH_SPECULATION_MASK) == PERF_BRANCH_WRONG_PATH;
-}
-
-/* Nearly all entries come in runs that stay within one mapping. Gives the length of this one. */
-static ALWAYS_INLINE size_t translate_run(struct mapping mapping, const uint8_t *entries,
-					  size_t count, struct branch *branches)
-{
-	uint64_t size = mapping.end - mapping.start;
-	size_t i = 0;
-	for (; i < count; i++) {
-		struct perf_branch entry = branch_at(entries, i);
-		uint64_t from = entry.from - mapping.start, to = entry.to - mapping.start;
-		if (from >= size || to >= size || is_on_wrong_path(entry))
-			break;
-		branches[i] = (struct branch){(uint32_t)(from + mapping.offset),
-					      (uint32_t)(to + mapping.offset),
-					      entry.flags & PERF_BRANCH_MISPREDICTED};
-	}
-	return i;
-}
-
-static struct error *counter_branches(struct sample_counter *counter, struct view view,
+static struct error *counter_branches(struct sample_counter *counter,
+				      const struct perf_sample *recorded, bool in_kernel,
 				      uint64_t weight)
 {
-	if (view.sample->is_from_spe)
-		return counter_single_branch(counter, view, weight);
-	struct branch *branches = counter->branches.items;
-	size_t count = 0;
-	bool in_binary = false;
-	const uint8_t *entries = view.sample->branches;
-	for (size_t i = repeats_newest_branch(view.sample), total = view.sample->branch_count;
-	     i < total; i++) {
-		size_t run = translate_run(view.recent, entries + i * sizeof(struct perf_branch),
-					   total - i, branches + count);
-		in_binary |= run > 0;
-		count += run;
-		i += run;
-		if (i == total)
-			break;
-
-		struct perf_branch entry = branch_at(entries, i);
-		/* An interrupt or a system call comes back to the range that it left. */
-		if ((is_kernel_address(entry.from | entry.to) && !view.is_in_kernel) ||
-		    is_on_wrong_path(entry))
-			continue;
-		if (!LIKELY(entry.from) && resumes_after_exception(view.sample, i)) {
-			i++;
-			continue;
-		}
-
-		struct branch branch = {translate(&view, entry.from), translate(&view, entry.to),
-					entry.flags & PERF_BRANCH_MISPREDICTED};
-		in_binary |= (branch.from & branch.to) != OUTSIDE;
-		branches[count++] = branch;
+	struct branch_stack *stack = &counter->stack;
+	TRY(branch_stack_locate(stack, recorded, in_kernel));
+	vec_each(target, &stack->targets) {
+		struct view view = view_of(recorded, *target);
+		TRY(count_branches(counter, &view,
+				   (struct sample){branch_stack_of(stack, *target),
+						   stack->branches.count, .weight = weight}));
 	}
-	return in_binary ? count_branches(counter, view, count, weight) : NULL;
+	return NULL;
 }
 
 /*
@@ -298,38 +231,33 @@ static struct error *counter_point(struct sample_counter *counter, struct view v
 	if (counter->chain.count == 1 && counter->chain.items[0] == OUTSIDE)
 		return NULL;
 
+	if (view.target->is_stand_in && recorded->branch_count > 0)
+		TRY_ALLOC(vec_push(&counter->chain, WITH_BRANCHES_MARK));
+
 	struct sample sample = {.chain = counter->chain.items,
 				.chain_length = counter->chain.count,
 				.weight = weight,
+				.weight_in_first_half = weight_in_first_half(recorded, weight),
 				.periods = saturating_multiply(recorded->period, weight)};
-	if (view.target->is_stand_in)
-		return keep(counter, &view,
-			    recorded->branch_count ? ITEM_POINT_WITH_BRANCHES : ITEM_POINT,
-			    &sample);
-	struct counting *counting = admit(counter, &view, &sample);
-	TRY_ALLOC(counting);
-	return cache_add_point(&counting->cache, &sample);
+	struct target_counts *own = counter_of_view(counter, &view);
+	TRY_ALLOC(own);
+	if (!view.target->is_stand_in)
+		own->samples += weight;
+	else if (sample.chain[0] != OUTSIDE)
+		own->own_samples += weight;
+	return cache_add_point(&own->counting.cache, &sample);
 }
 
+/* All but a whole branch stack. */
 static struct error *counts_for(struct sample_counter *counter,
 				const struct recording_target *target,
-				const struct perf_sample *sample, uint64_t weight)
+				const struct perf_sample *sample, bool is_point, uint64_t weight)
 {
-	struct view view = {
-		.sample = sample, .target = target, .is_in_kernel = target->kind != IMAGE_PROGRAM};
-	enum sample_use use = counter->options->use;
-	bool is_point = use == USE_POINTS || (use == USE_EITHER && sample->branch_count == 0);
-	if (!target->path)
-		return is_point ? counter_point_without_binary(counter, view, weight)
-				: counter_without_binary(counter, view, weight);
-	view.space = view.is_in_kernel ? sample->kernel_space : sample->space;
-	if (!view.space.root)
-		return NULL;
-	translate(&view, sample->ip);
-	if (target->is_stand_in && sample->branch_count > 0)
+	struct view view = view_of(sample, target);
+	if (is_point || (target->is_stand_in && sample->branch_count > 0))
 		TRY(counter_point(counter, view, weight));
-	return is_point ? counter_point(counter, view, weight)
-			: counter_branches(counter, view, weight);
+	return sample->is_from_spe && !is_point ? counter_single_branch(counter, view, weight)
+						: NULL;
 }
 
 static struct error *touch(struct sample_counter *counter, const struct perf_sample *sample,
@@ -354,10 +282,8 @@ static struct error *list_touched_targets(struct sample_counter *counter,
 	const struct mapping *recent = NULL;
 	counter->touched.count = 0;
 	TRY(touch(counter, sample, sample->ip, &recent));
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		TRY(touch(counter, sample, branch_of(sample, i).from, &recent));
-		TRY(touch(counter, sample, branch_of(sample, i).to, &recent));
-	}
+	if (sample->is_from_spe && sample->branch_count > 0)
+		TRY(touch(counter, sample, sample->spe.next, &recent));
 	for (size_t i = 0; i < sample->chain_length && counter->options->callers_of_points; i++)
 		TRY(touch(counter, sample, frame_at(sample, i) - 1, &recent));
 	return NULL;
@@ -366,13 +292,27 @@ static struct error *list_touched_targets(struct sample_counter *counter,
 struct error *counter_sample(struct sample_counter *counter, const struct perf_sample *sample,
 			     uint64_t weight)
 {
-	TRY_ALLOC(vec_reserve(&counter->branches, sample->branch_count));
-	const struct recording_target *lone = lone_target(counter->options);
+	const struct recording_options *options = counter->options;
+	const struct recording_target *lone = lone_target(options);
+	bool is_point = options->use == USE_POINTS ||
+			(options->use == USE_EITHER && sample->branch_count == 0);
+	if (lone && !lone->path)
+		return (is_point ? counter_point_without_binary
+				 : counter_without_binary)(counter, view_of(sample, lone), weight);
+	bool has_stack = !is_point && !sample->is_from_spe;
 	if (lone)
-		return counts_for(counter, lone, sample, weight);
+		return has_stack ? counter_branches(counter, sample, lone->kind != IMAGE_PROGRAM,
+						    weight)
+				 : counts_for(counter, lone, sample, is_point, weight);
 
-	TRY(list_touched_targets(counter, sample));
-	vec_each(target, &counter->touched)
-		TRY(counts_for(counter, *target, sample, weight));
-	return NULL;
+	if (!has_stack || options->store) {
+		TRY(list_touched_targets(counter, sample));
+		vec_each(target, &counter->touched)
+			TRY(counts_for(counter, *target, sample, is_point, weight));
+	}
+	if (!has_stack)
+		return NULL;
+	TRY(counter_branches(counter, sample, false, weight));
+	return counter->stack.left_out_kernel ? counter_branches(counter, sample, true, weight)
+					      : NULL;
 }

@@ -1,14 +1,17 @@
 /* From a sample's run-time addresses to its targets' file offsets, and into counts. */
 #pragma once
 
-#include "recording/events.h"
+#include "recording/branch_stack.h"
 #include "recording/spaces.h"
+
+/* As the outermost caller of a stand-in's point: the sample had branches too. */
+#define WITH_BRANCHES_MARK NO_BRANCH
 
 struct target_counts {
 	struct counts *counts; /* NULL in a counter that has an `owner` */
 	struct counting counting;
 	uint64_t samples;
-	/* A stand-in's samples that need the binary. `samples` then counts only the others. */
+	/* A stand-in's branches with call chains. Its `samples` leave out those, and its points. */
 	struct item_table kept;
 	uint64_t own_samples;
 	enum measure stored_period_unit; /* only from a counts file */
@@ -29,7 +32,7 @@ struct sample_counter {
 	target_counts_vec targets;	 /* of those that were */
 	/* Scratch. */
 	target_vec touched;
-	VEC(struct branch) branches;
+	struct branch_stack stack;
 	VEC(uint32_t) chain;
 	struct writer key;
 };

@@ -28,6 +28,26 @@ const struct space_node *address_space_node(struct address_space space, uint64_t
 /* The same, only if it shows a target. */
 const struct mapping *address_space_find(struct address_space space, uint64_t address);
 
+/* That mapping, or else one without a target for the gap around `address`. */
+static inline struct mapping address_space_region(struct address_space space, uint64_t address)
+{
+	struct mapping gap = {.end = UINT64_MAX};
+	for (const struct space_node *at = space.root; at;) {
+		if (address < at->mapping.start) {
+			gap.end = at->mapping.start;
+			at = at->lower;
+		} else if (address >= at->mapping.end) {
+			gap.start = at->mapping.end;
+			at = at->higher;
+		} else {
+			gap = at->mapping;
+			gap.target = at->since <= space.time ? gap.target : NULL;
+			break;
+		}
+	}
+	return gap;
+}
+
 /* A tree in the making. Nodes of its edition are its own, and change in place. */
 struct space_editor {
 	struct space_node *root;

@@ -6,17 +6,44 @@
 
 #include <sys/stat.h>
 
-static struct error *keep_traces(struct target_counts *counter)
+static struct error *keep_shard(struct item_table *table, const struct counts_shard *shard,
+				const context_key_vec *contexts)
 {
 	SCOPED(writer_deinit) struct writer key = {0};
-	for (size_t i = 0; counter->counts && i < COUNTS_SHARDS; i++)
-		vec_each(trace, &counter->counts->shards[i].traces) {
-			item_encode_trace(&key, trace->key);
-			TRY(item_table_add_encoded(
-				&counter->kept, &key,
-				(struct item_figures){trace->count, trace->in_first_half,
-						      .mispredicted = trace->mispredicted}));
-		}
+	vec_each(trace, &shard->traces) {
+		item_encode_trace(&key, trace->key);
+		TRY(item_table_add_encoded(
+			table, &key,
+			(struct item_figures){trace->count, trace->in_first_half,
+					      .mispredicted = trace->mispredicted}));
+	}
+	SCOPED(vec_deinit) VEC(uint32_t) chain = {0};
+	vec_each(point, &shard->points) {
+		chain.count = 0;
+		TRY_ALLOC(vec_push(&chain, point->key.place));
+		for (uint32_t at = point->key.context; at; at = contexts->items[at].parent)
+			TRY_ALLOC(vec_push(&chain, contexts->items[at].call));
+		bool has_branches = vec_last(&chain) == WITH_BRANCHES_MARK;
+		item_encode_sample(&key, has_branches ? ITEM_POINT_WITH_BRANCHES : ITEM_POINT,
+				   &(struct sample){.chain = chain.items,
+						    .chain_length = chain.count - has_branches});
+		TRY(item_table_add_encoded(table, &key,
+					   (struct item_figures){point->count, point->in_first_half,
+								 .periods = point->periods}));
+	}
+	return NULL;
+}
+
+static struct error *keep_counts(struct target_counts *counter)
+{
+	SCOPED(vec_deinit) context_key_vec contexts = {0};
+	TRY(counts_list_contexts(counter->counts, &contexts));
+	for (size_t i = 0; counter->counts && i < COUNTS_SHARDS; i++) {
+		struct counts_shard *shard = &counter->counts->shards[i];
+		TRY(keep_shard(&counter->kept, shard, &contexts));
+		map_deinit(&shard->traces);
+		map_deinit(&shard->points);
+	}
 	counts_destroy(&counter->counts);
 	return NULL;
 }
@@ -59,7 +86,7 @@ static struct error *store_file(struct reading *reading, const struct mapped_fil
 {
 	struct target_counts *counter = counts_of_target(&reading->counter, file->target);
 	TRY_ALLOC(counter);
-	TRY(keep_traces(counter));
+	TRY(keep_counts(counter));
 	if (counter->kept.items.count == 0)
 		return NULL;
 	TRY(warn_of_doubtful_matches(reading, file->target));
