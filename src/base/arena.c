@@ -1,9 +1,13 @@
 #include "base/arena.h"
 
+/* Chunks double from the first size to the last, since a table may have an arena for a few bytes.
+ */
+#define FIRST_CHUNK_SIZE ((size_t)256)
 #define CHUNK_SIZE (64 * KIB)
 
 struct arena_chunk {
 	struct arena_chunk *next;
+	size_t size;
 	char bytes[];
 };
 
@@ -13,6 +17,7 @@ static void *add_chunk(struct arena *arena, size_t size)
 	if (!chunk)
 		return NULL;
 	chunk->next = arena->chunks;
+	chunk->size = size;
 	arena->chunks = chunk;
 	return chunk->bytes;
 }
@@ -24,11 +29,14 @@ void *arena_alloc(struct arena *arena, size_t size)
 
 	size = (size + 7) & ~(size_t)7;
 	if (size > arena->left || !arena->free) {
-		char *bytes = add_chunk(arena, CHUNK_SIZE);
+		size_t usual =
+			arena->chunks ? MIN(2 * arena->chunks->size, CHUNK_SIZE) : FIRST_CHUNK_SIZE;
+		size_t room = MAX(usual, size);
+		char *bytes = add_chunk(arena, room);
 		if (!bytes)
 			return NULL;
 		arena->free = bytes;
-		arena->left = CHUNK_SIZE;
+		arena->left = room;
 	}
 	arena->free += size;
 	arena->left -= size;

@@ -2,6 +2,8 @@
 
 /* Slots are small beside entries, and a sparse table saves mispredicted probes. */
 enum { SLOTS_PER_ENTRY = 4, FIRST_SLOT_COUNT = 16 };
+/* For each entry. */
+enum { SLOTS_WORTH_CLEARING = 1024 };
 
 void map_deinit(void *map)
 {
@@ -14,6 +16,9 @@ void map_deinit(void *map)
 void map_clear(void *map)
 {
 	struct map *raw = map;
+	/* Otherwise each small use would pay for the largest that came before it. */
+	if (raw->entries.count && raw->mask / SLOTS_WORTH_CLEARING > raw->entries.count)
+		map_deinit(raw);
 	if (raw->entries.count)
 		memset(raw->slots, 0, (raw->mask + 1) * sizeof(*raw->slots));
 	raw->entries.count = 0;

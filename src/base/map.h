@@ -34,7 +34,7 @@ struct map {
 
 /* Frees any MAP and leaves it empty. Suits SCOPED. */
 void map_deinit(void *map);
-/* Empties any MAP, keeping its memory. */
+/* Empties any MAP, keeping its memory unless that is far more than it now uses. */
 void map_clear(void *map);
 
 MUST_CHECK void *map_add(struct map *map, const void *key, size_t key_size, size_t entry_size);
