@@ -3,6 +3,9 @@
 
 #include "base/writer.h"
 
+/* A list that ends with NULL, such as a command's words. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* Writes `text` as valid UTF-8 without control characters: other bytes become \xNN. */
 void put_printable(struct writer *out, const char *text);
 /* Writes `word` so that a shell reads it as one word and runs nothing in it. It is printable. */

@@ -1,6 +1,7 @@
 /* A step has a folder and a log. Once finished, it is kept for as long as its key is the same. */
 #pragma once
 
+#include "base/text.h"
 #include "optimize/project.h"
 
 /* The file that shows a step to be finished. */
@@ -36,5 +37,3 @@ MUST_CHECK struct error *step_run_pgokit(struct project *project, const struct s
 /* Gives `error` a remedy, if `fix` is not NULL, and the end of the log. */
 RETURNS_ERROR struct error *step_blame(const struct step *step, struct error *error,
 				       const char *fix);
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/string_pool.h"
+#include "base/text.h"
 #include "cli/options.h"
 
 /* In place of a native word: what was asked for is not implemented. */
@@ -68,8 +69,6 @@ struct tool {
 	/* Optional, for options that depend on each other. */
 	struct error *(*settle)(struct translation *translation);
 };
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 extern const struct tool perf2bolt_tool, merge_fdata_tool, llvm_profgen_tool, llvm_profdata_tool,
 	profile_merger_tool, create_llvm_prof_tool, create_gcov_tool,
