@@ -9,6 +9,15 @@
 #define vec_fold(v, compare, add, self) \
 	vec_fold_raw(&(v)->raw, vec_item_size(v), compare, add, self)
 
+/*
+ * Makes room for `extra` items in a list that is folded only when it is full, and once more at the
+ * end. It is then left half empty, so neither repeats nor many small additions cost more than
+ * their share. False without memory.
+ */
+#define vec_fold_for_room(v, extra, compare, add, self) \
+	((extra) <= (v)->raw.capacity - (v)->count ||   \
+	 (vec_fold(v, compare, add, self), vec_reserve(v, MAX(extra, (v)->count))))
+
 static ALWAYS_INLINE bool vec_sort_if_needed_raw(struct vec *vec, size_t size,
 						 int (*compare)(const void *, const void *))
 {

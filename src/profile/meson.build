@@ -8,6 +8,7 @@ library_sources += files(
   'merging.c',
   'profile.c',
   'reading.c',
+  'repetition.c',
   'sites.c',
   'summary.c',
   'yaml_parser.c',

@@ -11,11 +11,31 @@ struct error *impossible_count(uint64_t offset, const char *what, uint64_t count
 		"counters, or links objects of two compiler releases");
 }
 
+struct error *hold_content(struct stream *in, uint64_t size, byte_vec *bytes)
+{
+	enum { MAX_GROWTH = 1000 };
+	const size_t always_held = 16 * MIB;
+	while (size > 0) {
+		size_t step = MIN(size, MIB), end = bytes->count + step;
+		TRY(stream_append(in, step, bytes));
+		if (bytes->count < end)
+			break;
+		if (in->compression && end > always_held && end / MAX_GROWTH > in->stored_offset)
+			return error_fix(error_new(FINDING_LIMIT,
+						   "it unpacks to more than the limit of %d times "
+						   "its size",
+						   MAX_GROWTH),
+					 "if it is not damaged, decompress it first");
+		size -= step;
+	}
+	return NULL;
+}
+
 struct error *read_whole(struct stream *in, size_t limit, const char *remedy, byte_vec *bytes)
 {
 	bytes->count = 0;
 	if (in->stored_size <= limit)
-		TRY(stream_append(in, limit + 1, bytes));
+		TRY(hold_content(in, limit + 1, bytes));
 	return MAX(bytes->count, in->stored_size) > limit ? content_too_large(limit, remedy)
 							  : check_is_whole(in);
 }

@@ -23,6 +23,14 @@ bool yaml_starts_with_key(const char *text, const char *key)
 static int read_input(void *self, unsigned char *out, size_t size, size_t *got)
 {
 	struct parser *parser = self;
+	/* libyaml holds a value whole. */
+	if (parser->bytes_without_event > MAX_LINE_LENGTH) {
+		parser->read_error = error_damaged(parser->in->offset,
+						   "a value is longer than the limit of %zu MiB",
+						   MAX_LINE_LENGTH / MIB);
+		return false;
+	}
+	parser->bytes_without_event += size;
 	parser->read_error = stream_read(parser->in, out, size, got);
 	return !parser->read_error;
 }
@@ -31,6 +39,7 @@ static struct error *next(struct parser *parser)
 {
 	yaml_parser_t *yaml = &parser->yaml;
 	yaml_event_delete(&parser->event);
+	parser->bytes_without_event = 0;
 	if (LIKELY(yaml_parser_parse(yaml, &parser->event)))
 		return NULL;
 	if (parser->read_error)
@@ -56,6 +65,16 @@ struct error *parser_expected(const struct parser *parser, const char *what)
 	return error_new(FINDING_DAMAGED, "line %zu: %s: expected %s%s%.*s%s", parser_line(parser),
 			 parser->key, what, found ? ", found '" : "", MAX_SHOWN, found ? found : "",
 			 found ? "'" : "");
+}
+
+struct error *parser_check_room(const struct parser *parser, size_t count, size_t limit,
+				const char *what)
+{
+	if (count < limit)
+		return NULL;
+	return error_fix(error_new(FINDING_LIMIT, "line %zu: %s: more than the limit of %zu %s",
+				   parser_line(parser), parser->key, limit, what),
+			 "make the profile again with LLVM's tools");
 }
 
 struct error *parser_start_document(struct parser *parser)

@@ -15,6 +15,7 @@ struct parser {
 	yaml_parser_t yaml;
 	yaml_event_t event;
 	struct error *read_error;
+	size_t bytes_without_event;
 	const char *key; /* whose value is being read, for messages */
 };
 
@@ -58,6 +59,10 @@ MUST_CHECK value_reader parse_ignored;
 const char *parser_scalar(const struct parser *parser);
 /* "line 7: key: expected `what`, found ...". */
 RETURNS_ERROR struct error *parser_expected(const struct parser *parser, const char *what);
+
+/* Refuses to go on with a list that is held as it is, once it has `count` of at most `limit`. */
+MUST_CHECK struct error *parser_check_room(const struct parser *parser, size_t count, size_t limit,
+					   const char *what);
 
 static inline size_t parser_line(const struct parser *parser)
 {

@@ -308,9 +308,10 @@ static struct error *add_functions(struct yaml_maker *maker, struct bolt_yaml *p
 		if (!function->id)
 			continue;
 		bolt_yaml_name_callees(profile, function);
-		bolt_function_tidy(function, &merging);
 		TRY(bolt_yaml_add(profile, function, &merging));
 	}
+	vec_each(function, &profile->functions)
+		bolt_function_tidy(function, &merging);
 	return NULL;
 }
 

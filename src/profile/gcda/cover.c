@@ -285,7 +285,8 @@ struct error *gcda_cover_object(const struct gcda_object *object, const struct g
 			continue;
 		TRY(add_function(&covering, function, counted ? counted->counters : NULL));
 		if (counted)
-			gcda_check_flow(races, object, counted, function->name, &covering.flow);
+			TRY(gcda_check_flow(races, object, counted, function->name,
+					    &covering.flow));
 	}
 	vec_each(line, &covering.lines) {
 		uint64_t count = line->ends_blocks ? line->flow_count : line->block_sum;

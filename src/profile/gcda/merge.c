@@ -4,6 +4,7 @@
  * add up to a sound one: a fractional weight multiplies the counts by its numerator, and its
  * denominator is carried along and cancelled at the end as far as it divides every count.
  */
+#include "profile/fold.h"
 #include "profile/gcda/model.h"
 #include "profile/gcda/notes.h"
 
@@ -117,32 +118,59 @@ static struct error *add_function(struct gcda_function *into, struct gcda_functi
 			into->counters[i] =
 				combine(rule, into->counters[i], from->counters[i], merging);
 	}
-	if (from->values.count > 0) {
-		TRY_ALLOC(vec_append(&into->values, from->values.items, from->values.count));
-		gcda_fold_values(into, merging);
+	return gcda_add_values(into, from, merging);
+}
+
+static struct error *fold_functions(struct gcda_object *object, struct merging *merging)
+{
+	if (object->unsorted == 0)
+		return NULL;
+	object->unsorted = 0;
+	if (!vec_sort_if_needed(&object->functions, gcda_compare_functions))
+		return NULL;
+	struct gcda_function *last = object->functions.items;
+	for (struct gcda_function *next = last + 1; next <= &vec_last(&object->functions); next++) {
+		if (gcda_compare_functions(last, next) == 0) {
+			TRY(add_function(last, next, merging));
+			gcda_function_deinit(next);
+		} else if (++last != next) {
+			*last = *next;
+			*next = (struct gcda_function){0};
+		}
 	}
+	object->functions.count = (size_t)(last - object->functions.items) + 1;
 	return NULL;
+}
+
+/* Gives `sorted` if it is not among so many. Runs of one build have the same functions in turn. */
+static size_t find_version(const struct gcda_object *object, size_t sorted, size_t likely,
+			   const struct gcda_function *function)
+{
+	const struct gcda_function *all = object->functions.items;
+	if (likely < sorted && gcda_compare_functions(&all[likely], function) == 0)
+		return likely;
+	const struct gcda_function *found =
+		sorted ? bsearch(function, all, sorted, sizeof(*all), gcda_compare_functions)
+		       : NULL;
+	return found ? (size_t)(found - all) : sorted;
 }
 
 static struct error *add_functions(struct gcda_object *into, struct gcda_object *from,
 				   struct merging *merging)
 {
-	size_t known = into->functions.count, at = 0;
+	size_t sorted = into->functions.count - into->unsorted, likely = 0;
 	vec_each(function, &from->functions) {
-		int order = -1;
-		while (at < known &&
-		       (order = gcda_compare_functions(&into->functions.items[at], function)) < 0)
-			at++;
-		if (order == 0) {
-			TRY(add_function(&into->functions.items[at], function, merging));
+		size_t same = find_version(into, sorted, likely, function);
+		if (same < sorted) {
+			TRY(add_function(&into->functions.items[same], function, merging));
+			likely = same + 1;
 		} else {
 			TRY_ALLOC(vec_push(&into->functions, *function));
 			*function = (struct gcda_function){0};
+			into->unsorted++;
 		}
 	}
-	if (known > 0 && into->functions.count > known)
-		vec_sort(&into->functions, gcda_compare_functions);
-	return NULL;
+	return into->unsorted > sorted ? fold_functions(into, merging) : NULL;
 }
 
 static uint64_t build_of(const struct gcda_object *object)
@@ -311,6 +339,7 @@ struct error *gcda_finish(void *model, struct merging *merging)
 	struct gcov_release release = gcov_release(profile->version);
 	uint64_t divisor = profile->denominator;
 	vec_each(object, &profile->objects) {
+		TRY(fold_functions(object, merging));
 		TRY(settle_conflicts(object, merging));
 		vec_each(function, &object->functions) {
 			trim_lists(function, gcda_list_size(&release), merging);
@@ -318,7 +347,9 @@ struct error *gcda_finish(void *model, struct merging *merging)
 				change_counts(function, narrow_divisor, &divisor);
 		}
 	}
-	scale_counts(profile, merging, (struct weight){1, divisor});
-	profile->denominator /= divisor;
+	if (divisor > 1) {
+		scale_counts(profile, merging, (struct weight){1, divisor});
+		profile->denominator /= divisor;
+	}
 	return NULL;
 }

@@ -78,3 +78,12 @@ void gcda_fold_values(struct gcda_function *function, struct merging *merging)
 {
 	vec_fold(&function->values, compare_values, add_value, merging);
 }
+
+struct error *gcda_add_values(struct gcda_function *into, const struct gcda_function *from,
+			      struct merging *merging)
+{
+	TRY_ALLOC(vec_fold_for_room(&into->values, from->values.count, compare_values, add_value,
+				    merging) &&
+		  vec_append(&into->values, from->values.items, from->values.count));
+	return NULL;
+}

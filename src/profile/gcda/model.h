@@ -61,7 +61,7 @@ struct gcda_function {
 		uint32_t sizes[GCDA_COUNTER_KINDS];
 	} shape;
 	uint64_t *counters;	       /* kind after kind; NULL if all are 0 */
-	VEC(struct gcda_value) values; /* in order of counter */
+	VEC(struct gcda_value) values; /* in order of counter, except during a merge */
 };
 
 struct gcda_object {
@@ -75,6 +75,7 @@ struct gcda_object {
 	/* With the empty records of functions that the linker took from another object. */
 	uint32_t positions;
 	VEC(struct gcda_function) functions; /* in the order of gcda_compare_functions */
+	size_t unsorted; /* during a merge: so many at the end are not, and may repeat */
 };
 
 struct gcda_profile {
@@ -108,6 +109,9 @@ int gcda_compare_functions(const void *a, const void *b);
 const struct gcda_function *gcda_find_function(const struct gcda_object *object, uint32_t ident);
 /* Sorts by counter and value, and adds up what comes twice. */
 void gcda_fold_values(struct gcda_function *function, struct merging *merging);
+/* The values of `into` must be folded before they are used. */
+MUST_CHECK struct error *gcda_add_values(struct gcda_function *into,
+					 const struct gcda_function *from, struct merging *merging);
 
 /* read.c */
 MUST_CHECK struct error *gcda_parse(struct gcda_object *object, const void *bytes, size_t size);

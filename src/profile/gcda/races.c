@@ -11,39 +11,39 @@ static bool has_negative_arc(const struct flow *flow)
 	return false;
 }
 
-static bool is_count_of_block(const struct flow *flow, uint64_t count)
-{
-	vec_each(block, &flow->blocks)
-		if (block->count == count)
-			return true;
-	return false;
-}
-
 /*
  * As GCC's check_counter: a divisor or size is seen exactly as often as its block runs. Neither
  * file says which block that is. The sum of `width` counters is how often one was seen.
  */
-static bool has_total_of_no_block(const struct gcda_function *function, const struct flow *flow,
-				  enum gcda_counter_kind kind, size_t width)
+static bool has_total_of_no_block(const struct gcda_function *function,
+				  const number_vec *block_counts, enum gcda_counter_kind kind,
+				  size_t width)
 {
 	size_t at = gcda_first_counter(function, kind), end = at + function->shape.sizes[kind];
 	while (at + width <= end) {
 		uint64_t total = 0;
 		for (size_t i = 0; i < width; i++)
 			total += gcda_counter(function, at++) & GCDA_MAX_COUNT;
-		if (total > 0 && !is_count_of_block(flow, total))
+		if (total > 0 && !numbers_include(block_counts, total))
 			return true;
 	}
 	return false;
 }
 
-static bool contradicts_flow(const struct gcda_function *function, const struct flow *flow)
+static struct error *contradicts_flow(const struct gcda_function *function, const struct flow *flow,
+				      bool *answer)
 {
 	/* Quotients of 0 and of 1, larger ones, and negative ones. */
 	enum { INTERVALS = 4 };
-	return has_negative_arc(flow) ||
-	       has_total_of_no_block(function, flow, GCDA_INTERVAL, INTERVALS) ||
-	       has_total_of_no_block(function, flow, GCDA_TOP_VALUES, 1);
+	SCOPED(vec_deinit) number_vec counts = {0};
+	if (function->shape.sizes[GCDA_INTERVAL] || function->shape.sizes[GCDA_TOP_VALUES])
+		vec_each(block, &flow->blocks)
+			TRY_ALLOC(vec_push(&counts, block->count));
+	TRY_ALLOC(numbers_sort_unique(&counts));
+	*answer = has_negative_arc(flow) ||
+		  has_total_of_no_block(function, &counts, GCDA_INTERVAL, INTERVALS) ||
+		  has_total_of_no_block(function, &counts, GCDA_TOP_VALUES, 1);
+	return NULL;
 }
 
 /* A list that can grow has every value until it is full, so its counts add up to its total. */
@@ -62,13 +62,14 @@ static bool has_list_unlike_total(const struct gcda_function *function)
 }
 
 /* `name` and `flow` are NULL without notes. */
-static void check(struct gcda_races *races, const struct gcda_object *object,
-		  const struct gcda_function *function, const char *name, const struct flow *flow,
-		  bool has_growing_lists)
+static struct error *check(struct gcda_races *races, const struct gcda_object *object,
+			   const struct gcda_function *function, const char *name,
+			   const struct flow *flow, bool has_growing_lists)
 {
-	bool stops_gcc = flow && contradicts_flow(function, flow);
+	bool stops_gcc = false;
+	TRY(flow ? contradicts_flow(function, flow, &stops_gcc) : NULL);
 	if (!stops_gcc && !(has_growing_lists && has_list_unlike_total(function)))
-		return;
+		return NULL;
 	if (races->functions++ == 0 || (stops_gcc && !races->stops_gcc)) {
 		races->example.buffer.count = 0;
 		if (name)
@@ -77,15 +78,17 @@ static void check(struct gcda_races *races, const struct gcda_object *object,
 			put_format(&races->example, "%s:%u", object->key, function->identity.ident);
 	}
 	races->stops_gcc |= stops_gcc;
+	return NULL;
 }
 
-void gcda_check_flow(struct gcda_races *races, const struct gcda_object *object,
-		     const struct gcda_function *function, const char *name,
-		     const struct flow *flow)
+struct error *gcda_check_flow(struct gcda_races *races, const struct gcda_object *object,
+			      const struct gcda_function *function, const char *name,
+			      const struct flow *flow)
 {
 	/* Clang has no fake arcs, so a call that does not return leaves such counts too. */
-	if (!(object->header.version & GCOV_BY_CLANG))
-		check(races, object, function, name, flow, false);
+	return object->header.version & GCOV_BY_CLANG
+		       ? NULL
+		       : check(races, object, function, name, flow, false);
 }
 
 static struct error *check_object(struct gcda_races *races, const struct gcda_object *object)
@@ -98,8 +101,8 @@ static struct error *check_object(struct gcda_races *races, const struct gcda_ob
 	vec_each(function, &object->functions) {
 		bool is_solved;
 		TRY(gcda_try_to_solve(&flow, function, &notes, &is_solved));
-		check(races, object, function, gcno_symbol(&notes, &function->identity),
-		      is_solved ? &flow : NULL, has_growing_lists);
+		TRY(check(races, object, function, gcno_symbol(&notes, &function->identity),
+			  is_solved ? &flow : NULL, has_growing_lists));
 	}
 	return NULL;
 }

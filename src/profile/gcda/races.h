@@ -14,9 +14,9 @@ struct gcda_races {
 };
 
 /* `flow` is solved for `function`. */
-void gcda_check_flow(struct gcda_races *races, const struct gcda_object *object,
-		     const struct gcda_function *function, const char *name,
-		     const struct flow *flow);
+MUST_CHECK struct error *gcda_check_flow(struct gcda_races *races, const struct gcda_object *object,
+					 const struct gcda_function *function, const char *name,
+					 const struct flow *flow);
 MUST_CHECK struct error *gcda_find_races(struct gcda_races *races,
 					 const struct gcda_profile *profile);
 /* NULL if there are none. */

@@ -1,5 +1,6 @@
 /* The records of one .gcda file. */
 #include "profile/gcda/model.h"
+#include "profile/repetition.h"
 
 /* A record of zeros has only a length, so the size of the file is no limit. */
 enum { MAX_COUNTERS = 1 << 23 };
@@ -11,6 +12,7 @@ struct reader {
 	/* Its counters so far, less any zeros at the end. */
 	number_vec counters;
 	size_t next_counter, counters_in_file;
+	struct repetition repetition;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -32,6 +34,17 @@ static struct error *end_function(struct reader *reader)
 	return NULL;
 }
 
+static struct error *sort_functions(struct gcda_object *object, uint64_t end)
+{
+	vec_sort(&object->functions, gcda_compare_functions);
+	const struct gcda_function *functions = object->functions.items;
+	for (size_t i = 1; i < object->functions.count; i++)
+		if (functions[i].identity.ident == functions[i - 1].identity.ident)
+			return error_damaged(end, "two functions before here have the ident %u",
+					     functions[i].identity.ident);
+	return NULL;
+}
+
 static struct error *read_function(struct reader *reader, struct cursor *record)
 {
 	TRY(end_function(reader));
@@ -39,6 +52,9 @@ static struct error *read_function(struct reader *reader, struct cursor *record)
 	if (cursor_left(record) == 0)
 		return NULL;
 	struct gcda_function function = {gcov_read_identity(record), .position = position};
+	/* Sorting refuses a repeated function, which then need not wait for the end of the file. */
+	if (is_mostly_repeats(&reader->repetition, function.identity.ident, sizeof(function)))
+		TRY(sort_functions(reader->object, cursor_offset(record)));
 	TRY_ALLOC(vec_push(&reader->object->functions, function));
 	reader->function = &vec_last(&reader->object->functions);
 	return cursor_error(record, "a function's record");
@@ -191,17 +207,6 @@ static struct error *read_record(struct reader *reader, struct cursor *in, uint3
 	return cursor_left(&record) > 0
 		       ? error_damaged(offset, "a record with tag 0x%08x is too long", tag)
 		       : NULL;
-}
-
-static struct error *sort_functions(struct gcda_object *object, uint64_t end)
-{
-	vec_sort(&object->functions, gcda_compare_functions);
-	const struct gcda_function *functions = object->functions.items;
-	for (size_t i = 1; i < object->functions.count; i++)
-		if (functions[i].identity.ident == functions[i - 1].identity.ident)
-			return error_damaged(end, "two functions before here have the ident %u",
-					     functions[i].identity.ident);
-	return NULL;
 }
 
 /* GCC starts with its summary. Clang ends with it, and then with an end mark of two words. */

@@ -1,12 +1,10 @@
 /*
  * A sum is built afresh from its inputs. Rows get their rank by name as their id, entries are
  * rewritten to those ids and sorted, and those of one context are added up. Nothing of the inputs'
- * ids or order survives.
+ * ids or order survives. That costs as much as the sum is large, so inputs wait until they are too.
  */
 #include "profile/iprof/add_up.h"
 #include "profile/iprof/iprof.h"
-
-enum { MAX_INPUTS = 2 };
 
 typedef VEC(uint32_t) id_vec;
 
@@ -16,17 +14,15 @@ struct input {
 	struct iprof *sum;
 };
 
-struct inputs {
-	struct input items[MAX_INPUTS];
-	size_t count;
-};
+typedef VEC(struct input) input_vec;
 
-static void inputs_deinit(struct inputs *inputs)
+static void inputs_deinit(input_vec *inputs)
 {
 	vec_each(input, inputs) {
 		vec_deinit(&input->type_ids);
 		vec_deinit(&input->method_ids);
 	}
+	vec_deinit(inputs);
 }
 
 static uint32_t new_type_id(const struct input *input, uint32_t id)
@@ -86,7 +82,7 @@ static struct error *fill_table(struct iprof_table *table, candidate_vec *candid
 	return iprof_index(table);
 }
 
-static struct error *unite_tables(struct iprof *sum, struct inputs *inputs)
+static struct error *unite_tables(struct iprof *sum, input_vec *inputs)
 {
 	SCOPED(vec_deinit) candidate_vec candidates = {0};
 	SCOPED(arena_deinit) struct arena arena = {0};
@@ -119,14 +115,13 @@ static bool is_newer(const struct iprof_version *a, const struct iprof_version *
 	return a->minor != b->minor ? a->minor > b->minor : a->patch > b->patch;
 }
 
-/* `from` may be NULL. */
-static struct error *rebuild(struct iprof *into, const struct iprof *from, enum on_conflict policy,
-			     struct merging *merging)
+static struct error *rebuild(struct iprof *into, enum on_conflict policy, struct merging *merging)
 {
 	SCOPED(iprof_deinit) struct iprof sum = {.layout = IPROF_LEGACY};
-	SCOPED(inputs_deinit)
-	struct inputs inputs = {{{.profile = into, .sum = &sum}, {.profile = from, .sum = &sum}},
-				from ? 2 : 1};
+	SCOPED(inputs_deinit) input_vec inputs = {0};
+	TRY_ALLOC(vec_push(&inputs, (struct input){into, .sum = &sum}));
+	vec_each(addend, &into->addends)
+		TRY_ALLOC(vec_push(&inputs, (struct input){addend, .sum = &sum}));
 	TRY(unite_tables(&sum, &inputs));
 	vec_each(input, &inputs) {
 		const struct iprof *profile = input->profile;
@@ -148,17 +143,34 @@ static struct error *rebuild(struct iprof *into, const struct iprof *from, enum 
 	return NULL;
 }
 
+static size_t packed_size(const struct iprof *profile)
+{
+	size_t size = profile->types.bytes.buffer.count + profile->methods.bytes.buffer.count;
+	for (enum iprof_section section = 0; section < IPROF_SECTIONS; section++)
+		size += profile->sections[section].bytes.buffer.count;
+	return size;
+}
+
 struct error *iprof_merge(void *into, void *from, struct merging *merging)
 {
-	if (((struct iprof *)into)->unnamed || ((struct iprof *)from)->unnamed)
+	struct iprof *sum = into, *addend = from;
+	if (sum->unnamed || addend->unnamed)
 		return iprof_blank_tables("cannot be merged by name");
-	return rebuild(into, from, KEEP_EVERY_VERSION, merging);
+	if (addend->addends.count > 0)
+		TRY(rebuild(addend, KEEP_EVERY_VERSION, merging));
+	TRY_ALLOC(vec_push(&sum->addends, *addend));
+	sum->size_of_addends += packed_size(addend);
+	*addend = (struct iprof){0};
+	/* Half, so that runs of one program, which are about as large as their sum, never wait. */
+	return sum->size_of_addends >= packed_size(sum) / 2
+		       ? rebuild(sum, KEEP_EVERY_VERSION, merging)
+		       : NULL;
 }
 
 struct error *iprof_finish(void *model, struct merging *merging)
 {
 	struct iprof *profile = model;
-	return profile->unnamed ? NULL : rebuild(profile, NULL, KEEP_HEAVIEST, merging);
+	return profile->unnamed ? NULL : rebuild(profile, KEEP_HEAVIEST, merging);
 }
 
 struct scaling {

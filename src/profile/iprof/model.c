@@ -4,6 +4,7 @@
  * are LEB128, and signed ones zigzag. Only this file packs them, so unpacking checks nothing.
  */
 #include "profile/iprof/model.h"
+#include "profile/fold.h"
 
 const struct iprof_section_format iprof_sections[IPROF_SECTIONS] = {
 	[IPROF_CALLS] = {{"callCountProfiles", "hotnessPoints"}, IPROF_BARE_COUNT, "call count"},
@@ -66,6 +67,9 @@ void iprof_deinit(void *model)
 	table_deinit(&profile->methods);
 	for (size_t section = 0; section < IPROF_SECTIONS; section++)
 		writer_deinit(&profile->sections[section].bytes);
+	vec_each(addend, &profile->addends)
+		iprof_deinit(addend);
+	vec_deinit(&profile->addends);
 	*profile = (struct iprof){0};
 }
 
@@ -101,7 +105,7 @@ struct error *iprof_index(struct iprof_table *table)
 	size_t count = table->rows.count;
 	if (count == 0)
 		return NULL;
-	vec_sort(&table->rows, compare_ids);
+	vec_sort_if_needed(&table->rows, compare_ids);
 	for (size_t i = 1; i < count; i++)
 		if (rows[i].id == rows[i - 1].id)
 			return error_new(FINDING_DAMAGED, "id %d is used twice",

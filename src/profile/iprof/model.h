@@ -95,6 +95,10 @@ struct iprof {
 	bool unnamed;
 	struct iprof_table types, methods;
 	struct iprof_entries sections[IPROF_SECTIONS];
+
+	/* Until a merge is finished: what is still to be added, and its packed size. */
+	VEC(struct iprof) addends;
+	size_t size_of_addends;
 };
 
 /* As this profile spells it. */

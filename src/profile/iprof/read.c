@@ -1,7 +1,10 @@
 /* Keys may come in any order, so an item is gathered whole, and ids are checked at the end. */
 #include "base/text.h"
+#include "profile/iprof/add_up.h"
 #include "profile/iprof/iprof.h"
 #include "profile/iprof/json_tokens.h"
+#include "profile/reading.h"
+#include "profile/repetition.h"
 
 /* The JVM's own limits are 65,535 bytes and 255 parameters. */
 enum { MAX_NAME_SIZE = 65535, MAX_SIGNATURE = 1024, MAX_RECORDS = 1 << 20, MAX_QUOTED = 40 };
@@ -33,6 +36,11 @@ struct reader {
 	VEC(uint32_t) signature;
 	struct iprof_entry entry;
 	unsigned numbers_in_record;
+
+	/* Entries are kept as they come, unless most of a section's only repeat a context. */
+	struct repetition repetition;
+	bool has_added_up;
+	struct merging repeats;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -40,6 +48,7 @@ static void reader_deinit(struct reader *reader)
 	writer_deinit(&reader->name);
 	vec_deinit(&reader->signature);
 	iprof_entry_deinit(&reader->entry);
+	merging_deinit(&reader->repeats);
 }
 
 static const char *part_key(unsigned part, enum iprof_layout layout)
@@ -338,9 +347,43 @@ static struct error *start_item(struct reader *reader, const struct json_token *
 	return expect(token, JSON_OBJECT);
 }
 
+static struct error *add_up_section(struct reader *reader)
+{
+	const struct iprof_entries *entries = &reader->profile->sections[reader->part];
+	TRY(iprof_add_up(reader->profile, reader->part, KEEP_EVERY_VERSION, &reader->repeats));
+	repetition_restart(&reader->repetition, entries->count, entries->bytes.buffer.count);
+	reader->has_added_up = true;
+	return NULL;
+}
+
+static struct error *add_entry(struct reader *reader)
+{
+	struct iprof_entries *entries = &reader->profile->sections[reader->part];
+	const struct iprof_entry *entry = &reader->entry;
+	size_t size = entries->bytes.buffer.count;
+	TRY(iprof_add_entry(entries, reader->part, entry));
+	uint64_t context =
+		hash_bytes(entry->frames.items, entry->frames.count * sizeof(struct iprof_frame));
+	return is_mostly_repeats(&reader->repetition, context, entries->bytes.buffer.count - size)
+		       ? add_up_section(reader)
+		       : NULL;
+}
+
+static struct error *add_row(struct reader *reader)
+{
+	struct iprof_table *table =
+		reader->part == PART_TYPES ? &reader->profile->types : &reader->profile->methods;
+	size_t size = table->bytes.buffer.count;
+	TRY(iprof_add_row(table, reader->id, (const char *)reader->name.buffer.items,
+			  reader->signature.items, reader->signature.count));
+	/* Indexing refuses a repeated id, which then need not wait for the end of the file. */
+	return is_mostly_repeats(&reader->repetition, reader->id, table->bytes.buffer.count - size)
+		       ? iprof_index(table)
+		       : NULL;
+}
+
 static struct error *end_item(struct reader *reader)
 {
-	struct iprof *profile = reader->profile;
 	reader->field_key = NULL;
 	for (enum field field = 0; field < FIELD_UNKNOWN; field++) {
 		const char *key = field_key(reader->part, field, layout_so_far(reader));
@@ -349,17 +392,14 @@ static struct error *end_item(struct reader *reader)
 	}
 	reader->in_item = false;
 	reader->item_number++;
-	if (reader->part < IPROF_SECTIONS)
-		return iprof_add_entry(&profile->sections[reader->part], reader->part,
-				       &reader->entry);
-	return iprof_add_row(reader->part == PART_TYPES ? &profile->types : &profile->methods,
-			     reader->id, (const char *)reader->name.buffer.items,
-			     reader->signature.items, reader->signature.count);
+	return reader->part < IPROF_SECTIONS ? add_entry(reader) : add_row(reader);
 }
 
 static struct error *start_part(struct reader *reader, const struct json_token *token)
 {
 	reader->item_number = 0;
+	reader->repetition = (struct repetition){0};
+	reader->has_added_up = false;
 	bool spells_instance_of = token_is(token, IPROF_INSTANCE_OF_KEY);
 	reader->profile->spells_instance_of |= spells_instance_of;
 	for (reader->part = 0; reader->part < PART_UNKNOWN; reader->part++) {
@@ -392,8 +432,10 @@ static struct error *read_token(void *self, const struct json_token *token)
 		return NULL;
 	if (reader->part == PART_VERSION)
 		return read_version(token, &reader->profile->version);
+	if (token->depth < reader->item_depth && token->kind == JSON_END)
+		return reader->has_added_up ? add_up_section(reader) : NULL;
 	if (token->depth < reader->item_depth)
-		return token->kind == JSON_END ? NULL : expect(token, JSON_ARRAY);
+		return expect(token, JSON_ARRAY);
 	if (token->depth == reader->item_depth)
 		return token->kind == JSON_END ? end_item(reader) : start_item(reader, token);
 	if (token->depth == reader->item_depth + 1 && token->kind == JSON_KEY)
@@ -442,6 +484,7 @@ struct error *iprof_read(struct stream *in, struct iprof *profile, struct warnin
 	}
 	TRY(settle_layout(&reader));
 	TRY(iprof_check_ids(profile));
+	TRY(warn_if_saturated(&reader.repeats, FINDING_SATURATED_INPUT, in, warnings));
 	if (!profile->unnamed)
 		return NULL;
 	struct error *warning =

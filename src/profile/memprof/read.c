@@ -37,11 +37,10 @@ struct error *memprof_read(struct stream *in, struct memprof *profile)
 				       "also leaves when it merges an indexed one");
 
 	profile->file_version = magic == INDEXED_MAGIC ? (uint32_t)version : 0;
-
-	/* Both binary forms are tables that point at each other. */
+	if (magic == MEMPROF_RAW_MAGIC)
+		return memprof_read_raw(in, profile);
+	/* Its tables point at each other. */
 	SCOPED(vec_deinit) byte_vec bytes = {0};
 	TRY(read_whole(in, MEMPROF_MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY, &bytes));
-	struct cursor file = cursor_over(bytes.items, bytes.count, 0);
-	return magic == MEMPROF_RAW_MAGIC ? memprof_read_raw(file, profile)
-					  : memprof_read_indexed(file, profile);
+	return memprof_read_indexed(cursor_over(bytes.items, bytes.count, 0), profile);
 }

@@ -15,8 +15,8 @@ enum { STORED_FRAME_SIZE = sizeof(struct frame_place) + 1 };
 MUST_CHECK struct error *memprof_read(struct stream *in, struct memprof *profile);
 bool memprof_is_yaml(const char *head);
 
+MUST_CHECK struct error *memprof_read_raw(struct stream *in, struct memprof *profile);
 /* `file` is the whole of it. */
-MUST_CHECK struct error *memprof_read_raw(struct cursor file, struct memprof *profile);
 MUST_CHECK struct error *memprof_read_indexed(struct cursor file, struct memprof *profile);
 MUST_CHECK struct error *memprof_read_yaml(struct stream *in, struct memprof *profile);
 

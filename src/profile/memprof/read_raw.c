@@ -3,9 +3,10 @@
  * the use of the heap for each stack, and the stacks' addresses.
  */
 #include "profile/memprof/read.h"
+#include "profile/reading.h"
 
 enum { OLDEST_VERSION = 3, HAS_HISTOGRAMS = 4, HAS_SHORT_HISTOGRAMS = 5, NEWEST_VERSION = 5 };
-enum { BUILD_ID_ROOM = 32 };
+enum { HEADER_SIZE = 6 * sizeof(uint64_t), BUILD_ID_ROOM = 32 };
 
 struct segment {
 	uint64_t start, end, bias, binary;
@@ -115,10 +116,12 @@ static struct error *read_stacks(struct dump *dump, struct cursor in)
 							 dump->uses.count - found);
 }
 
-static struct error *read_dump(struct cursor *file, struct memprof *profile)
+/* `bytes` has its header, which came from `start`. */
+static struct error *read_dump(struct stream *in, uint64_t start, byte_vec *bytes,
+			       struct memprof *profile)
 {
-	struct cursor header = *file;
-	uint64_t start = cursor_offset(file), magic = cursor_u64(&header);
+	struct cursor header = cursor_over(bytes->items, bytes->count, start);
+	uint64_t magic = cursor_u64(&header);
 	SCOPED(dump_deinit) struct dump dump = {.profile = profile, .version = cursor_u64(&header)};
 	uint64_t size = cursor_u64(&header), segments = cursor_u64(&header),
 		 uses = cursor_u64(&header);
@@ -137,8 +140,13 @@ static struct error *read_dump(struct cursor *file, struct memprof *profile)
 	profile->version = (uint32_t)dump.version;
 	profile->dumps++;
 
-	struct cursor whole = cursor_take(file, size);
-	TRY(cursor_error(file, "the profile"));
+	TRY(hold_content(in, MIN(size, MEMPROF_MAX_FILE_SIZE + 1) - bytes->count, bytes));
+	if (bytes->count > MEMPROF_MAX_FILE_SIZE)
+		return content_too_large(MEMPROF_MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY);
+	TRY(bytes->count < size ? check_is_whole(in) : NULL);
+	struct cursor file = cursor_over(bytes->items, bytes->count, start);
+	struct cursor whole = cursor_take(&file, size);
+	TRY(cursor_error(&file, "the profile"));
 	TRY(read_segments(&dump, cursor_from(whole, segments)));
 	TRY(read_uses(&dump, cursor_from(whole, uses)));
 	/* A profile is known to hold addresses by its having binaries. */
@@ -147,10 +155,16 @@ static struct error *read_dump(struct cursor *file, struct memprof *profile)
 	return read_stacks(&dump, cursor_from(whole, stacks));
 }
 
-struct error *memprof_read_raw(struct cursor file, struct memprof *profile)
+struct error *memprof_read_raw(struct stream *in, struct memprof *profile)
 {
 	profile->storage = MEMPROF_RAW;
-	while (cursor_left(&file) > 0)
-		TRY(read_dump(&file, profile));
-	return NULL;
+	SCOPED(vec_deinit) byte_vec bytes = {0};
+	for (uint64_t start = 0;; start += bytes.count) {
+		bytes.count = 0;
+		TRY(stream_append(in, HEADER_SIZE, &bytes));
+		TRY(bytes.count < HEADER_SIZE ? check_is_whole(in) : NULL);
+		if (bytes.count == 0)
+			return NULL;
+		TRY(read_dump(in, start, &bytes, profile));
+	}
 }

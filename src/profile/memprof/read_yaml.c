@@ -6,6 +6,8 @@
 #include "profile/memprof/read.h"
 #include "profile/yaml_parser.h"
 
+enum { MAX_HELD = 1 << 22 };
+
 struct entry {
 	size_t first_frame, frame_count, first_callee, callee_count;
 	bool is_allocation;
@@ -123,53 +125,6 @@ static struct error *parse_use(struct parser *parser, void *use)
 	return NULL;
 }
 
-static struct error *parse_allocation(struct parser *parser, UNUSED void *unused)
-{
-	static const struct field fields[] = {
-		{"Callstack", parse_frames, .is_required = true},
-		REQUIRED("MemInfoBlock", parse_use, entry, use),
-		{0},
-	};
-	struct entry entry = {.is_allocation = true};
-	TRY(parse_mapping(parser, fields, &entry));
-	TRY_ALLOC(vec_push(&reader_of(parser)->entries, entry));
-	return NULL;
-}
-
-static struct error *parse_callee(struct parser *parser, void *entry)
-{
-	struct function callee = {0};
-	TRY(parse_function(parser, &callee));
-	TRY_ALLOC(vec_push(&reader_of(parser)->callees, callee.guid));
-	((struct entry *)entry)->callee_count++;
-	return NULL;
-}
-
-/* A raw profile's call site is printed as one list for each frame. */
-static bool continues_last_entry(const struct reader *reader)
-{
-	const struct entry *last = reader->entries.count ? &vec_last(&reader->entries) : NULL;
-	if (!reader->is_raw || !last || last->is_allocation)
-		return false;
-	return reader->profile->frames.items[vec_last(&reader->frames)].key.kind == FRAME_INLINED;
-}
-
-/* Before LLVM 21, a call site is just its list of frames. */
-static struct error *parse_call_site(struct parser *parser, UNUSED void *unused)
-{
-	static const struct field fields[] = {{"Frames", parse_frames, .is_required = true},
-					      {"CalleeGuids", parse_callee, .is_list = true},
-					      {0}};
-	struct reader *reader = reader_of(parser);
-	if (continues_last_entry(reader))
-		return parse_sequence(parser, parse_frame, &vec_last(&reader->entries));
-	struct entry entry = {.first_callee = reader->callees.count};
-	TRY(parser->event.type == YAML_MAPPING_START_EVENT ? parse_mapping(parser, fields, &entry)
-							   : parse_frames(parser, &entry));
-	TRY_ALLOC(vec_push(&reader_of(parser)->entries, entry));
-	return NULL;
-}
-
 static struct error *add_entry(struct reader *reader, const struct entry *entry, uint64_t owner)
 {
 	struct memprof *profile = reader->profile;
@@ -190,6 +145,73 @@ static struct error *add_entry(struct reader *reader, const struct entry *entry,
 	return NULL;
 }
 
+static struct error *add_entries(struct reader *reader, uint64_t owner)
+{
+	vec_each(entry, &reader->entries)
+		TRY(add_entry(reader, entry, owner));
+	reader->entries.count = reader->frames.count = reader->callees.count = 0;
+	return NULL;
+}
+
+/* Earlier entries are held only while their function is not known. */
+static struct error *start_entry(struct reader *reader, const struct function *owner)
+{
+	return owner->guid ? add_entries(reader, owner->guid)
+			   : parser_check_room(&reader->parser,
+					       reader->frames.count + reader->callees.count,
+					       MAX_HELD, "frames before their function's GUID");
+}
+
+static struct error *parse_allocation(struct parser *parser, void *owner)
+{
+	static const struct field fields[] = {
+		{"Callstack", parse_frames, .is_required = true},
+		REQUIRED("MemInfoBlock", parse_use, entry, use),
+		{0},
+	};
+	TRY(start_entry(reader_of(parser), owner));
+	struct entry entry = {.is_allocation = true};
+	TRY(parse_mapping(parser, fields, &entry));
+	TRY_ALLOC(vec_push(&reader_of(parser)->entries, entry));
+	return NULL;
+}
+
+static struct error *parse_callee(struct parser *parser, void *entry)
+{
+	struct function callee = {0};
+	TRY(parser_check_room(parser, ((struct entry *)entry)->callee_count, MAX_HELD, "callees"));
+	TRY(parse_function(parser, &callee));
+	TRY_ALLOC(vec_push(&reader_of(parser)->callees, callee.guid));
+	((struct entry *)entry)->callee_count++;
+	return NULL;
+}
+
+/* A raw profile's call site is printed as one list for each frame. */
+static bool continues_last_entry(const struct reader *reader)
+{
+	const struct entry *last = reader->entries.count ? &vec_last(&reader->entries) : NULL;
+	if (!reader->is_raw || !last || last->is_allocation)
+		return false;
+	return reader->profile->frames.items[vec_last(&reader->frames)].key.kind == FRAME_INLINED;
+}
+
+/* Before LLVM 21, a call site is just its list of frames. */
+static struct error *parse_call_site(struct parser *parser, void *owner)
+{
+	static const struct field fields[] = {{"Frames", parse_frames, .is_required = true},
+					      {"CalleeGuids", parse_callee, .is_list = true},
+					      {0}};
+	struct reader *reader = reader_of(parser);
+	if (continues_last_entry(reader))
+		return parse_sequence(parser, parse_frame, &vec_last(&reader->entries));
+	TRY(start_entry(reader, owner));
+	struct entry entry = {.first_callee = reader->callees.count};
+	TRY(parser->event.type == YAML_MAPPING_START_EVENT ? parse_mapping(parser, fields, &entry)
+							   : parse_frames(parser, &entry));
+	TRY_ALLOC(vec_push(&reader_of(parser)->entries, entry));
+	return NULL;
+}
+
 static struct error *parse_record(struct parser *parser, UNUSED void *unused)
 {
 	static const struct field fields[] = {
@@ -199,15 +221,11 @@ static struct error *parse_record(struct parser *parser, UNUSED void *unused)
 		{"CallSites", parse_call_site, .is_list = true},
 		{0},
 	};
-	struct reader *reader = reader_of(parser);
 	struct function owner = {0};
-	reader->entries.count = reader->frames.count = reader->callees.count = 0;
 	TRY(parse_mapping(parser, fields, &owner));
 	if (!owner.guid)
 		return parser_expected(parser, "the function's GUID");
-	vec_each(entry, &reader->entries)
-		TRY(add_entry(reader, entry, owner.guid));
-	return NULL;
+	return add_entries(reader_of(parser), owner.guid);
 }
 
 static struct error *parse_raw_profile(struct parser *parser, void *unused)
@@ -231,12 +249,12 @@ static struct error *parse_variable(struct parser *parser, void *value)
 
 struct written_datum {
 	struct datum datum;
-	VEC(struct datum_place_key) places;
+	MAP(struct datum_place) places; /* without their datum, which may be named last */
 };
 
 static void written_datum_deinit(struct written_datum *written)
 {
-	vec_deinit(&written->places);
+	map_deinit(&written->places);
 }
 
 static struct error *parse_datum_place(struct parser *parser, void *written)
@@ -246,9 +264,10 @@ static struct error *parse_datum_place(struct parser *parser, void *written)
 		OPTIONAL("Line", parse_u32, datum_place_key, line),
 		{0},
 	};
-	struct datum_place_key *place = vec_add(&((struct written_datum *)written)->places);
-	TRY_ALLOC(place);
-	return parse_mapping(parser, fields, place);
+	struct datum_place_key place = {0};
+	TRY(parse_mapping(parser, fields, &place));
+	TRY_ALLOC(map_insert(&((struct written_datum *)written)->places, &place));
+	return NULL;
 }
 
 static struct error *parse_sampled_datum(struct parser *parser, void *all)
@@ -265,8 +284,8 @@ static struct error *parse_sampled_datum(struct parser *parser, void *all)
 	if (!written.datum.key.name == !written.datum.key.hash)
 		return parser_expected(parser, "either a Symbol or a Hash");
 	vec_each(place, &written.places) {
-		place->datum = written.datum.key;
-		TRY(data_accesses_add_place(all, *place));
+		place->key.datum = written.datum.key;
+		TRY(data_accesses_add_place(all, place->key));
 	}
 	return data_accesses_add(all, written.datum);
 }

@@ -1,6 +1,7 @@
 /* Both versions, as LLVM's BasicBlockSectionsProfileReader takes them. */
 #include "base/lines.h"
 #include "profile/propeller/clusters.h"
+#include "profile/repetition.h"
 #include "profile/word_lists.h"
 
 enum { NEWEST_VERSION = 1 };
@@ -9,6 +10,8 @@ struct cluster_reader {
 	struct cluster_profile *profile;
 	struct lines lines;
 	const char *module; /* of the next function */
+	uint64_t function_key;
+	struct repetition repetition;
 };
 
 static void cluster_reader_deinit(struct cluster_reader *reader)
@@ -50,6 +53,26 @@ static bool scan_block(const char **at, uint64_t *id)
 	return true;
 }
 
+/* A layout has nothing to add up, so its repeats would all have to be held. */
+static struct error *note_item(struct cluster_reader *reader, uint64_t key, size_t size)
+{
+	if (!is_mostly_repeats(&reader->repetition, site_key(reader->function_key, key), size))
+		return NULL;
+	return error_fix(
+		error_new(FINDING_LIMIT,
+			  "line %zu: the file mostly repeats the same functions or "
+			  "blocks, and clang takes each only once",
+			  reader->lines.number),
+		"cluster files cannot be joined end to end: give all the recordings to one "
+		"`pgokit convert`");
+}
+
+static struct error *add_count(struct cluster_reader *reader, struct block_count count)
+{
+	TRY_ALLOC(vec_push(&vec_last(&reader->profile->functions).counts, count));
+	return note_item(reader, site_key(site_key('g', count.id), count.successor), sizeof(count));
+}
+
 static struct error *read_names(struct cluster_reader *reader, const char *at,
 				const char *separators)
 {
@@ -62,10 +85,16 @@ static struct error *read_names(struct cluster_reader *reader, const char *at,
 		module ? intern(&profile->texts, module + strlen(" M=")) : reader->module;
 	TRY_ALLOC(!module || function->module);
 	reader->module = NULL;
+	reader->function_key =
+		function->module ? hash_bytes(function->module, strlen(function->module)) : 0;
 	for (at += strspn(at, separators); at < end; at += strspn(at, separators)) {
 		size_t length = strcspn(at, separators);
 		const char *name = intern_bytes(&profile->texts, at, length);
 		TRY_ALLOC(name && vec_push(&function->names, name));
+		uint64_t key = hash_bytes(at, length);
+		TRY(note_item(reader, key, sizeof(*function)));
+		if (function->names.count == 1)
+			reader->function_key = site_key(reader->function_key, key);
 		at += length;
 	}
 	return function->names.count ? NULL : lines_error(&reader->lines, "a function's name", at);
@@ -81,18 +110,20 @@ static struct error *read_value(struct cluster_reader *reader, char letter, cons
 		return lines_error(&reader->lines, "a block's id", *at);
 	if (letter == 'c') {
 		TRY_ALLOC(vec_push(&function->blocks, (struct clustered_block){id, is_first}));
-		return NULL;
+		return note_item(reader, site_key('c', id), sizeof(struct clustered_block));
 	}
 	if (!scan_text(at, ":") || !(letter == 'h' ? scan_hex : scan_decimal)(at, &number))
 		return lines_error(&reader->lines, "a colon and a number", *at);
-	TRY_ALLOC(letter == 'h' ? vec_push(&function->hashes, (struct block_hash){id, number})
-				: vec_push(&function->counts,
-					   (struct block_count){id, NO_SUCCESSOR, number}));
-	for (uint64_t successor; letter == 'g' && scan_text(at, ",");) {
+	if (letter == 'h') {
+		TRY_ALLOC(vec_push(&function->hashes, (struct block_hash){id, number}));
+		return note_item(reader, site_key('h', id), sizeof(struct block_hash));
+	}
+	TRY(add_count(reader, (struct block_count){id, NO_SUCCESSOR, number}));
+	for (uint64_t successor; scan_text(at, ",");) {
 		if (!scan_block(at, &successor) || !scan_text(at, ":") ||
 		    !scan_decimal(at, &number))
 			return lines_error(&reader->lines, "a successor and its count", *at);
-		TRY_ALLOC(vec_push(&function->counts, (struct block_count){id, successor, number}));
+		TRY(add_count(reader, (struct block_count){id, successor, number}));
 	}
 	return NULL;
 }

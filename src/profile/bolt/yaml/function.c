@@ -84,6 +84,27 @@ void bolt_function_tidy(struct bolt_function *function, struct merging *merging)
 	vec_fold(&function->calls, compare_calls, add_call, merging);
 }
 
+struct error *bolt_function_make_room(struct bolt_function *function, size_t blocks,
+				      size_t successors, size_t calls, struct merging *merging)
+{
+	TRY_ALLOC(vec_fold_for_room(&function->blocks, blocks, compare_blocks, add_block, merging));
+	TRY_ALLOC(vec_fold_for_room(&function->successors, successors, compare_successors,
+				    add_successor, merging));
+	TRY_ALLOC(vec_fold_for_room(&function->calls, calls, compare_calls, add_call, merging));
+	return NULL;
+}
+
+struct error *bolt_function_append(struct bolt_function *sum, const struct bolt_function *more,
+				   struct merging *merging)
+{
+	TRY(bolt_function_make_room(sum, more->blocks.count, more->successors.count,
+				    more->calls.count, merging));
+	TRY_ALLOC(vec_append(&sum->blocks, more->blocks.items, more->blocks.count) &&
+		  vec_append(&sum->calls, more->calls.items, more->calls.count) &&
+		  vec_append(&sum->successors, more->successors.items, more->successors.count));
+	return NULL;
+}
+
 static int compare_inline_trees(const struct bolt_function *a, const struct bolt_function *b)
 {
 	size_t count = a->inline_tree.count;
@@ -115,12 +136,7 @@ static struct error *add_function(struct bolt_function *sum, struct bolt_functio
 	}
 	add(merging, &sum->entries, function->entries);
 	add(merging, &sum->external_entries, function->external_entries);
-	TRY_ALLOC(vec_append(&sum->blocks, function->blocks.items, function->blocks.count) &&
-		  vec_append(&sum->calls, function->calls.items, function->calls.count) &&
-		  vec_append(&sum->successors, function->successors.items,
-			     function->successors.count));
-	bolt_function_tidy(sum, merging);
-	return NULL;
+	return bolt_function_append(sum, function, merging);
 }
 
 struct error *bolt_yaml_add(struct bolt_yaml *profile, struct bolt_function *function,

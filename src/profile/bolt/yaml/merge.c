@@ -139,8 +139,10 @@ static int compare_versions(const void *left, const void *right)
 static struct error *settle_versions(struct bolt_yaml *profile, version_vec *versions,
 				     struct merging *merging)
 {
-	vec_each(function, &profile->functions)
+	vec_each(function, &profile->functions) {
+		bolt_function_tidy(function, merging);
 		TRY_ALLOC(vec_push(versions, (struct version){function, weight_of(function)}));
+	}
 	vec_sort(versions, compare_versions);
 	const struct version *kept = NULL;
 	vec_each(version, versions) {

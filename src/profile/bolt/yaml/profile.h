@@ -98,7 +98,15 @@ struct bolt_yaml {
 void bolt_function_deinit(struct bolt_function *function);
 /* Sorts the blocks, successors and calls, and adds up those that repeat. */
 void bolt_function_tidy(struct bolt_function *function, struct merging *merging);
-/* Takes what it needs from `function`, whose texts must be the profile's. */
+/* For so many more of each. Those that repeat are added up whenever a list is full. */
+MUST_CHECK struct error *bolt_function_make_room(struct bolt_function *function, size_t blocks,
+						 size_t successors, size_t calls,
+						 struct merging *merging);
+/* Adds the blocks, successors and calls of `more`. They are then not tidy. */
+MUST_CHECK struct error *bolt_function_append(struct bolt_function *sum,
+					      const struct bolt_function *more,
+					      struct merging *merging);
+/* Takes what it needs from `function`, whose texts must be the profile's. A sum is not tidy. */
 MUST_CHECK struct error *bolt_yaml_add(struct bolt_yaml *profile, struct bolt_function *function,
 				       struct merging *merging);
 /* Gives each call the name that its id has, if any. */

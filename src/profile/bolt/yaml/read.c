@@ -3,12 +3,16 @@
 #include "profile/reading.h"
 #include "profile/yaml_parser.h"
 
+/* These go by their places, so repeats cannot be added up. */
+enum { MAX_INLINE_NODES = 1 << 20, MAX_PROBE_TEXT = 1 << 24, MAX_PROBED_FUNCTIONS = 1 << 24 };
+
 /* Functions refer to each other and to the probe tables, which come last, by number. */
 struct reader {
 	struct parser parser;
 	struct bolt_yaml *profile;
 	struct merging merging;
-	VEC(struct bolt_function) functions;
+	struct bolt_function function; /* that is being read */
+	struct bolt_function block;    /* has the successors and calls of the one being read */
 	number_vec guids, hash_indexes, hashes;
 	struct writer probes;
 };
@@ -17,9 +21,8 @@ static void reader_deinit(struct reader *reader)
 {
 	parser_deinit(&reader->parser);
 	merging_deinit(&reader->merging);
-	vec_each(function, &reader->functions)
-		bolt_function_deinit(function);
-	vec_deinit(&reader->functions);
+	bolt_function_deinit(&reader->function);
+	bolt_function_deinit(&reader->block);
 	vec_deinit(&reader->guids);
 	vec_deinit(&reader->hash_indexes);
 	vec_deinit(&reader->hashes);
@@ -97,9 +100,16 @@ static void put_separator(struct writer *text)
 	put_text(text, is_first ? " " : ", ");
 }
 
+static struct error *check_probe_room(const struct parser *parser, const struct writer *text)
+{
+	return parser_check_room(parser, text->buffer.count, MAX_PROBE_TEXT,
+				 "bytes of probes in a block");
+}
+
 static struct error *copy_number(struct parser *parser, void *text)
 {
 	uint64_t number;
+	TRY(check_probe_room(parser, text));
 	TRY(parse_u64(parser, &number));
 	put_separator(text);
 	put_decimal(text, number);
@@ -136,6 +146,7 @@ static struct error *copy_probe(struct parser *parser, void *text)
 		{"id", .read = copy_number_field},
 		{0},
 	};
+	TRY(check_probe_room(parser, text));
 	put_separator(text);
 	put_char(text, '{');
 	TRY(parse_mapping(parser, fields, text));
@@ -167,7 +178,9 @@ static struct error *read_call(struct parser *parser, UNUSED void *block)
 		OPTIONAL("ind", parse_bool, bolt_call, is_indirect),
 		{0},
 	};
-	struct bolt_call *call = vec_add(&vec_last(&reader_of(parser)->functions).calls);
+	struct reader *reader = reader_of(parser);
+	TRY(bolt_function_make_room(&reader->block, 0, 0, 1, &reader->merging));
+	struct bolt_call *call = vec_add(&reader->block.calls);
 	return call ? parse_mapping(parser, fields, call) : error_no_memory();
 }
 
@@ -179,12 +192,13 @@ static struct error *read_successor(struct parser *parser, UNUSED void *block)
 		OPTIONAL("mis", parse_u64, bolt_successor, mispredicted),
 		{0},
 	};
-	struct bolt_successor *successor =
-		vec_add(&vec_last(&reader_of(parser)->functions).successors);
+	struct reader *reader = reader_of(parser);
+	TRY(bolt_function_make_room(&reader->block, 0, 1, 0, &reader->merging));
+	struct bolt_successor *successor = vec_add(&reader->block.successors);
 	return successor ? parse_mapping(parser, fields, successor) : error_no_memory();
 }
 
-static struct error *read_block(struct parser *parser, void *object)
+static struct error *read_block(struct parser *parser, void *function)
 {
 	static const struct field fields[] = {
 		REQUIRED("bid", parse_u32, bolt_block, id),
@@ -197,16 +211,16 @@ static struct error *read_block(struct parser *parser, void *object)
 		OPTIONAL("probes", read_probes, bolt_block, probes),
 		{0},
 	};
-	struct bolt_function *function = object;
-	size_t call = function->calls.count, successor = function->successors.count;
-	struct bolt_block *block = vec_add(&function->blocks);
-	TRY_ALLOC(block);
-	TRY(parse_mapping(parser, fields, block));
-	while (call < function->calls.count)
-		function->calls.items[call++].block = block->id;
-	while (successor < function->successors.count)
-		function->successors.items[successor++].block = block->id;
-	return NULL;
+	struct reader *reader = reader_of(parser);
+	struct bolt_function *own = &reader->block;
+	own->calls.count = own->successors.count = 0;
+	TRY_ALLOC(vec_reset(&own->blocks, 1));
+	TRY(parse_mapping(parser, fields, own->blocks.items));
+	vec_each(call, &own->calls)
+		call->block = own->blocks.items->id;
+	vec_each(successor, &own->successors)
+		successor->block = own->blocks.items->id;
+	return bolt_function_append(function, own, &reader->merging);
 }
 
 /* The node's `guid` is an index until the tables are read. Without one, it repeats the last. */
@@ -220,6 +234,7 @@ static struct error *read_inline_node(struct parser *parser, void *object)
 	};
 	struct bolt_function *function = object;
 	struct bolt_inline_node node = {.function.guid = UINT32_MAX};
+	TRY(parser_check_room(parser, function->inline_tree.count, MAX_INLINE_NODES, "nodes"));
 	TRY(parse_mapping(parser, fields, &node));
 	if (node.function.guid == UINT32_MAX)
 		node.function.guid = function->inline_tree.count
@@ -244,8 +259,9 @@ static struct error *read_function(struct parser *parser, void *object)
 	};
 	struct bolt_yaml *profile = object;
 	size_t line = parser_line(parser);
-	struct bolt_function *function = vec_add(&reader_of(parser)->functions);
-	TRY_ALLOC(function);
+	struct bolt_function *function = &reader_of(parser)->function;
+	bolt_function_deinit(function);
+	*function = (struct bolt_function){0};
 	TRY(parse_mapping(parser, fields, function));
 
 	uint64_t key = function->id;
@@ -255,11 +271,13 @@ static struct error *read_function(struct parser *parser, void *object)
 		return error_new(FINDING_DAMAGED, "line %zu: fid %" PRIu32 " is already that of %s",
 				 line, function->id, id->name);
 	id->name = function->key.name;
-	return NULL;
+	return bolt_yaml_add(profile, function, &reader_of(parser)->merging);
 }
 
 static struct error *read_number(struct parser *parser, void *numbers)
 {
+	TRY(parser_check_room(parser, ((number_vec *)numbers)->count, MAX_PROBED_FUNCTIONS,
+			      "functions"));
 	uint64_t *number = vec_add((number_vec *)numbers);
 	return number ? parse_u64(parser, number) : error_no_memory();
 }
@@ -302,7 +320,7 @@ static struct error *resolve(struct reader *reader, struct bolt_function *functi
 	}
 	bolt_yaml_name_callees(reader->profile, function);
 	bolt_function_tidy(function, &reader->merging);
-	return bolt_yaml_add(reader->profile, function, &reader->merging);
+	return NULL;
 }
 
 struct error *bolt_yaml_read(struct stream *in, void *model, struct warnings *warnings)
@@ -320,7 +338,7 @@ struct error *bolt_yaml_read(struct stream *in, void *model, struct warnings *wa
 	TRY(parser_start_document(&reader.parser));
 	TRY(parse_mapping(&reader.parser, fields, profile));
 	TRY(parser_end_document(&reader.parser, &has_end));
-	vec_each(function, &reader.functions)
+	vec_each(function, &profile->functions)
 		TRY(resolve(&reader, function));
 
 	TRY(warn_if_saturated(&reader.merging, FINDING_SATURATED, in, warnings));
