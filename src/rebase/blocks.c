@@ -158,14 +158,21 @@ struct error *block_map_add_edge(struct block_map *map, struct moved_edge edge, 
 	return NULL;
 }
 
-/* Breadth first, through blocks that are new. Sets `came_by`, from 1, for the blocks in `queue`. */
+/*
+ * Breadth first, through blocks that are new. Sets `came_by`, from 1, for the blocks in `queue`.
+ * A switch has an edge for each case, so a search from the same block goes on where it stopped.
+ */
 static struct error *search(struct block_map *map, uint32_t from, uint32_t to)
 {
-	vec_each(block, &map->queue)
-		map->came_by.items[*block] = 0;
-	map->queue.count = 0;
-	for (size_t next = 0; next <= MIN(map->queue.count, MAX_STEPS) && !map->came_by.items[to];
-	     next++) {
+	if (from != map->searched_from) {
+		vec_each(block, &map->queue)
+			map->came_by.items[*block] = 0;
+		map->queue.count = map->searched_blocks = 0;
+		map->searched_from = from;
+	}
+	while (map->searched_blocks <= MIN(map->queue.count, MAX_STEPS) &&
+	       !map->came_by.items[to]) {
+		size_t next = map->searched_blocks++;
 		uint32_t at = next ? map->queue.items[next - 1] : from;
 		const struct flow_block *block = &map->new.blocks.items[at];
 		for (uint32_t i = block->first_edge;
@@ -254,6 +261,7 @@ struct error *move_edges(struct block_map *map, moved_edge_vec *moved, uint64_t 
 {
 	TRY_ALLOC(vec_sort_by(&map->edges, from));
 	map->queue.count = 0;
+	map->searched_from = NOWHERE;
 	vec_each(edge, &map->edges) {
 		struct routing routing = {map, moved,
 					  .from = map->old_blocks.items[edge->from].new_position};

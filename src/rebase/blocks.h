@@ -23,6 +23,8 @@ struct block_map {
 		uint64_t mispredicted;
 	}) edges;
 	VEC(uint32_t) came_by, queue; /* for a search: the edge into each new block; and blocks */
+	uint32_t searched_from;	      /* the block at which the latest search began, or NOWHERE */
+	size_t searched_blocks;	      /* whose edges it has followed */
 };
 
 /* `body` is an old one that has a partner. */

@@ -82,10 +82,10 @@ static struct error *list_candidates(struct renamer *renamer, struct candidates 
 static struct routine *routine_of(const struct revision *revision, const struct identity *record)
 {
 	struct routine *first = routine_named(revision, instr_symbol(record->name));
-	for (struct routine *each = first; each; each = each->namesake)
-		if (!first->namesake || each->identity.file == record->file)
-			return each;
-	return NULL;
+	if (!first || !first->namesake)
+		return first;
+	return routine_at(revision,
+			  (struct routine_place){first->identity.name, record->file, ANY_LINE});
 }
 
 /* The code tells apart what names and hashes cannot, such as instances of a generic function. */

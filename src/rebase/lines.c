@@ -109,14 +109,30 @@ struct error *move_site(struct routine *old, uint64_t location, number_vec *plac
 	return NULL;
 }
 
+/* The index of its first call at `location` with `key`, or else of the one that would follow. */
+static size_t find_call(const struct routine *routine, uint64_t location, uint64_t key)
+{
+	size_t first = vec_lower_bound(&routine->calls, location, location),
+	       end = vec_upper_bound(&routine->calls, location, location);
+	if (first >= end)
+		return first;
+	__typeof__(routine->calls) there = {.items = routine->calls.items + first, end - first};
+	return first + vec_lower_bound(&there, key, key);
+}
+
 /* Gives NO_LOCATION unless the calls of `key` in that range are all at one location. */
 static struct moved_call only_call(const struct routine *routine, uint64_t start, uint64_t end,
 				   uint64_t key)
 {
 	struct moved_call found = {NO_LOCATION, NULL};
-	vec_each_within(call, &routine->calls, location, start, end) {
-		if (call->key != key)
+	for (size_t at = find_call(routine, start, key);
+	     at < routine->calls.count && routine->calls.items[at].location < end;) {
+		const struct routine_call *call = &routine->calls.items[at++];
+		if (call->key != key) {
+			/* A macro can put thousands of calls at one location. */
+			at = find_call(routine, call->location + (call->key > key), key);
 			continue;
+		}
 		if (found.location != NO_LOCATION && found.location != call->location)
 			return (struct moved_call){NO_LOCATION, NULL};
 		bool is_first = found.location == NO_LOCATION;

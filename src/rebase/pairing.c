@@ -9,13 +9,12 @@ enum { LEAST_EVIDENCE = 3, MAX_SHARERS = 32 };
 
 static size_t count_shared(const number_vec *a, const number_vec *b)
 {
+	/* A huge function is compared with many small ones, and must not be read through for each.
+	 */
+	const number_vec *smaller = a->count < b->count ? a : b, *larger = smaller == a ? b : a;
 	size_t shared = 0;
-	for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
-		uint64_t left = a->items[i], right = b->items[j];
-		shared += left == right;
-		i += left <= right;
-		j += right <= left;
-	}
+	vec_each(number, smaller)
+		shared += numbers_include(larger, *number);
 	return shared;
 }
 

@@ -31,6 +31,22 @@ static struct error *name_stubs(struct revision *revision)
 	return NULL;
 }
 
+/* Of several names for one function, one that does not depend on the order of the table. */
+static struct error *choose_chiefs(struct revision *revision)
+{
+	const struct named_symbol *all = revision->symbols.items;
+	const uint64_t *keys = revision->keys.items;
+	TRY_ALLOC(vec_reset(&revision->chiefs, revision->symbols.count));
+	for (uint32_t i = 0, first = 0; i < revision->symbols.count; i++) {
+		first = all[i].symbol.address == all[first].symbol.address ? first : i;
+		uint32_t *chief = &revision->chiefs.items[first];
+		int order = COMPARE(all[*chief].symbol.is_function, all[i].symbol.is_function);
+		if (i == first || (order ?: COMPARE(keys[i], keys[*chief])) < 0)
+			*chief = i;
+	}
+	return NULL;
+}
+
 struct error *revision_read_symbols(struct revision *revision)
 {
 	TRY(image_load_symbols(&revision->image));
@@ -41,20 +57,15 @@ struct error *revision_read_symbols(struct revision *revision)
 			     &(bool){0}));
 	TRY_ALLOC(vec_append(&revision->symbol_keys, revision->keys.items, revision->keys.count) &&
 		  numbers_sort_unique(&revision->symbol_keys));
+	TRY(choose_chiefs(revision));
 	return name_stubs(revision);
 }
 
-/* Of several names for one function, one that does not depend on the order of the table. */
 static const struct named_symbol *chief_symbol(const struct revision *revision, uint64_t address)
 {
-	const struct named_symbol *chief = NULL, *all = revision->symbols.items;
-	for (const struct named_symbol *symbol = NULL;
-	     (symbol = next_symbol_at(&revision->symbols, address, symbol));)
-		if (!chief || symbol->symbol.is_function > chief->symbol.is_function ||
-		    (symbol->symbol.is_function == chief->symbol.is_function &&
-		     revision->keys.items[symbol - all] < revision->keys.items[chief - all]))
-			chief = symbol;
-	return chief;
+	const struct named_symbol *all = revision->symbols.items,
+				  *first = next_symbol_at(&revision->symbols, address, NULL);
+	return first ? &all[revision->chiefs.items[first - all]] : NULL;
 }
 
 uint64_t callee_key(const struct revision *revision, uint64_t address)
@@ -74,26 +85,45 @@ struct routine *routine_named(const struct revision *revision, const char *name)
 	return entry ? entry->first : NULL;
 }
 
+struct routine *routine_at(const struct revision *revision, struct routine_place place)
+{
+	const struct placed_routine *entry = map_find(&revision->routines_by_place, &place);
+	return entry ? entry->first : NULL;
+}
+
+static struct error *index_routine(struct revision *revision, struct routine *routine)
+{
+	const struct identity *identity = &routine->identity;
+	struct named_routine *named = map_insert(&revision->routines_by_name, &identity->name);
+	TRY_ALLOC(named);
+	*(named->last ? &named->last->namesake : &named->first) = routine;
+	named->last = routine;
+	const uint64_t lines[] = {routine->line, ANY_LINE};
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		struct routine_place place = {identity->name, identity->file, lines[i]};
+		struct placed_routine *placed = map_insert(&revision->routines_by_place, &place);
+		TRY_ALLOC(placed);
+		placed->first = placed->first ?: routine;
+	}
+	return NULL;
+}
+
 struct error *revision_routine(struct revision *revision, const char *name, const char *path,
 			       uint32_t line, struct routine **found)
 {
 	const char *file = path ? stable_file(revision->names, path, strlen(path)) : NULL;
-	struct named_routine *entry = map_insert(&revision->routines_by_name, &name);
-	TRY_ALLOC(entry && (file || !path));
+	TRY_ALLOC(file || !path);
 	/* Probes know a function by its name alone. */
-	struct routine **place = &entry->first;
-	while (*place && revision->dialect != LLVM_PROBES &&
-	       ((*place)->line != line || (*place)->identity.file != file))
-		place = &(*place)->namesake;
-	if (!*place) {
-		struct routine *routine = arena_new(&revision->arena, struct routine);
-		TRY_ALLOC(routine && vec_push(&revision->routines, routine));
-		*routine = (struct routine){{name, .file = file}, path, .line = line};
-		TRY(name_key(name, &routine->identity.key, &routine->identity.is_numbered));
-		*place = routine;
-	}
-	*found = *place;
-	return NULL;
+	*found = revision->dialect == LLVM_PROBES
+			 ? routine_named(revision, name)
+			 : routine_at(revision, (struct routine_place){name, file, line});
+	if (*found)
+		return NULL;
+	struct routine *routine = *found = arena_new(&revision->arena, struct routine);
+	TRY_ALLOC(routine && vec_push(&revision->routines, routine));
+	*routine = (struct routine){{name, .file = file}, path, .line = line};
+	TRY(name_key(name, &routine->identity.key, &routine->identity.is_numbered));
+	return index_routine(revision, routine);
 }
 
 struct body *body_at(const struct revision *revision, uint64_t address)
@@ -268,11 +298,13 @@ void revision_deinit(struct revision *revision)
 		vec_deinit(&source->lines);
 	map_deinit(&revision->sources);
 	map_deinit(&revision->routines_by_name);
+	map_deinit(&revision->routines_by_place);
 	map_deinit(&revision->stubs);
 	vec_deinit(&revision->routines);
 	vec_deinit(&revision->bodies);
 	vec_deinit(&revision->symbols);
 	vec_deinit(&revision->keys);
+	vec_deinit(&revision->chiefs);
 	vec_deinit(&revision->constants);
 	vec_deinit(&revision->symbol_keys);
 	arena_deinit(&revision->arena);

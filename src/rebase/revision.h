@@ -65,7 +65,7 @@ struct routine {
 	bool has_source;
 	bool has_changed; /* the body of some copy has */
 
-	/* Each is in order of location. */
+	/* Each is in order of location, and the calls at one in order of key. */
 	VEC(struct routine_site) sites; /* without a source, only of bodies that have changed */
 	VEC(struct site_move) moves;	/* old side: of the bodies that have not */
 	VEC(struct routine_call) calls; /* inlined or not */
@@ -73,6 +73,14 @@ struct routine {
 	/* Positions are lines from the first. Both are aligned once there is a partner. */
 	element_vec text_lines, code_lines;
 	bool is_aligned;
+};
+
+#define ANY_LINE UINT64_MAX
+
+/* What tells namesakes apart. The texts are interned, and `file` is a stable one or NULL. */
+struct routine_place {
+	const char *name, *file;
+	uint64_t line;
 };
 
 /* Set the first four fields and the image's own, and zero the rest. */
@@ -85,6 +93,7 @@ struct revision {
 	named_symbol_vec symbols;
 	number_vec keys;	/* for each symbol */
 	number_vec symbol_keys; /* the set of them */
+	VEC(uint32_t) chiefs;	/* for the first symbol at each address: the index of its chief */
 	MAP(struct stub_key {
 		uint64_t key;
 		uint64_t callee;
@@ -99,7 +108,12 @@ struct revision {
 	MAP(struct named_routine {
 		const char *key;
 		struct routine *first;
+		struct routine *last;
 	}) routines_by_name;
+	MAP(struct placed_routine {
+		struct routine_place key;
+		struct routine *first;
+	}) routines_by_place;
 	MAP(struct known_source {
 		const char *key; /* its path in the binary */
 		text_line_vec lines;
@@ -121,6 +135,8 @@ MUST_CHECK struct error *revision_routine(struct revision *revision, const char 
 					  const char *path, uint32_t line, struct routine **found);
 /* The first of its namesakes, or NULL. */
 struct routine *routine_named(const struct revision *revision, const char *name);
+/* The first that is there, or NULL. */
+struct routine *routine_at(const struct revision *revision, struct routine_place place);
 /* NULL if the address is in none that was read. */
 struct body *body_at(const struct revision *revision, uint64_t address);
 /* That of the function or stub which starts at `address`, or 0. */

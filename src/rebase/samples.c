@@ -7,12 +7,27 @@
 #include "rebase/lines.h"
 #include "rebase/probes.h"
 
+/* A call between two functions that the new binary has too. The names are interned. */
+struct paired_call {
+	struct paired_call_key {
+		const void *caller; /* its routine; or its name, for any of its namesakes */
+		const char *callee;
+		uint64_t location;
+	} key;
+	struct routine *caller, *callee;
+};
+
 struct mover {
 	struct rebasing *rebasing;
 	struct sample_profile *profile;
 	struct probe_moves probes;
 	function_samples_vec old_functions;
 	number_vec places, scratch;
+	MAP(struct paired_name {
+		const char *key;
+		struct routine *first; /* of the old ones that have a partner */
+	}) paired_names;
+	MAP(struct paired_call) paired_calls;
 };
 
 /* A function of the profile, and what it is in the two binaries. */
@@ -33,6 +48,39 @@ static void mover_deinit(struct mover *mover)
 	vec_deinit(&mover->old_functions);
 	vec_deinit(&mover->places);
 	vec_deinit(&mover->scratch);
+	map_deinit(&mover->paired_names);
+	map_deinit(&mover->paired_calls);
+}
+
+static struct error *index_call(struct mover *mover, const void *known_as, struct routine *caller,
+				const struct routine_call *call)
+{
+	struct paired_call_key key = {known_as, call->callee->identity.name, call->location};
+	struct paired_call *entry = map_insert(&mover->paired_calls, &key);
+	TRY_ALLOC(entry);
+	*entry = (struct paired_call){key, caller, call->callee};
+	return NULL;
+}
+
+static struct error *index_pairs(struct mover *mover)
+{
+	vec_each(each, &mover->rebasing->match.old.routines) {
+		struct routine *routine = *each;
+		if (!routine->identity.partner)
+			continue;
+		struct paired_name *name =
+			map_insert(&mover->paired_names, &routine->identity.name);
+		TRY_ALLOC(name);
+		name->first = name->first ?: routine;
+		vec_each(call, &routine->calls) {
+			if (!routine_partner(call->callee))
+				continue;
+			TRY(index_call(mover, routine, routine, call));
+			TRY(name->first->namesake ? index_call(mover, name->key, routine, call)
+						  : NULL);
+		}
+	}
+	return NULL;
 }
 
 static struct routine *old_routine(const struct mover *mover, const char *name)
@@ -52,8 +100,9 @@ static struct placement place_function(const struct mover *mover, const char *na
 				  NOT_IN_OLD_BINARY};
 	if (!place.old)
 		return place;
-	for (; place.old->namesake && !place.old->identity.partner; place.old = place.old->namesake)
-		;
+	const struct paired_name *paired =
+		map_find(&mover->paired_names, &place.old->identity.name);
+	place.old = paired ? paired->first : place.old;
 	place.new = routine_partner(place.old);
 	place.fate = place.new ? KEPT : DROPPED;
 	place.cause = FUNCTION_GONE;
@@ -119,16 +168,16 @@ static struct error *place_call(struct mover *mover, struct placement caller, ui
 		return NULL;
 	}
 	struct routine *from = caller.old;
-	for (struct routine *old = from; old && callee->old && callee->has_namesakes;
-	     old = caller.has_namesakes ? old->namesake : NULL)
-		vec_each_with(call, &old->calls, location, location)
-			if (old->identity.partner && call->callee &&
-			    call->callee->identity.partner &&
-			    call->callee->identity.name == callee->old->identity.name) {
-				from = old;
-				*callee = (struct placement){call->callee, false,
-							     .new = routine_partner(call->callee)};
-			}
+	struct paired_call_key wanted = {from, callee->old ? callee->old->identity.name : NULL,
+					 location};
+	if (caller.has_namesakes && from->namesake)
+		wanted.caller = from->identity.name;
+	const struct paired_call *paired = map_find(&mover->paired_calls, &wanted);
+	if (paired) {
+		from = paired->caller;
+		*callee = (struct placement){paired->callee, false,
+					     .new = routine_partner(paired->callee)};
+	}
 	uint64_t key = callee->new ? callee->new->identity.key : 0;
 	if (!callee->new)
 		TRY(name_key(sample_symbol(mover->profile, name), &key, &(bool){0}));
@@ -350,7 +399,8 @@ static struct error *read_match(struct mover *mover)
 	TRY(match_read(&rebasing->match, dialect_of(&rebasing->profile)));
 	TRY(profile->is_probe_based ? probe_moves_read(&mover->probes, &rebasing->match)
 				    : require_lines(rebasing));
-	return match_pair(&rebasing->match);
+	TRY(match_pair(&rebasing->match));
+	return index_pairs(mover);
 }
 
 struct error *rebase_samples(struct rebasing *rebasing)

@@ -51,11 +51,12 @@ static struct routine *old_routine(const struct stack_mover *mover,
 	const char *symbol = symbol_of(function),
 		   *stem = string_pool_find(old->names, symbol, llvm_canonical_length(symbol));
 	struct routine *first = stem ? routine_named(old, stem) : NULL;
-	for (struct routine *each = first; each; each = each->namesake)
-		if (each->line == function->start_line && each->identity.file &&
-		    strcmp(each->identity.file, file_name(function->file)) == 0)
-			return each;
-	return first && !first->namesake ? first : NULL;
+	if (!first || !first->namesake)
+		return first;
+	const char *name = file_name(function->file),
+		   *file = string_pool_find(old->names, name, strlen(name));
+	struct routine_place place = {stem, file, (uint64_t)function->start_line};
+	return file && place.line != ANY_LINE ? routine_at(old, place) : NULL;
 }
 
 static struct error *intern_function(struct pprof *profile, struct pprof_function function,

@@ -8,7 +8,7 @@
 
 enum { TAB_WIDTH = 4 };
 
-/* A covered function, under the address of an interned name or file that it is looked up by. */
+/* A covered function, under the address of an interned name that it is looked up by. */
 struct indexed_function {
 	uint64_t key;
 	const struct covered_function *function;
@@ -20,8 +20,9 @@ struct maker {
 	struct warnings *warnings;
 	struct coverage coverage;
 	struct source_folder sources;
-	VEC(struct indexed_function) by_name, by_plain_name, by_file;
-	size_t size; /* of the text that was taken */
+	VEC(struct indexed_function) by_name, by_plain_name;
+	number_vec starts; /* a set: see start_key */
+	size_t size;	   /* of the text that was taken */
 	struct writer scratch;
 };
 
@@ -31,7 +32,7 @@ static void maker_deinit(struct maker *maker)
 	coverage_deinit(&maker->coverage);
 	vec_deinit(&maker->by_name);
 	vec_deinit(&maker->by_plain_name);
-	vec_deinit(&maker->by_file);
+	vec_deinit(&maker->starts);
 	writer_deinit(&maker->scratch);
 }
 
@@ -98,6 +99,12 @@ static const char *plain_name(struct maker *maker, const char *name)
 	return plain ? intern(&maker->coverage.names, plain) : NULL;
 }
 
+/* In order of these, the functions of a file come together, from its top down. */
+static uint64_t start_key(const struct maker *maker, const struct source_text *file, uint32_t line)
+{
+	return (uint64_t)(file - maker->sources.files.items) << 32 | line;
+}
+
 static struct error *index_functions(struct maker *maker)
 {
 	vec_each(function, &maker->coverage.functions) {
@@ -112,12 +119,10 @@ static struct error *index_functions(struct maker *maker)
 			  vec_push(&maker->by_name,
 				   (struct indexed_function){(uintptr_t)function->key.name,
 							     function}) &&
-			  vec_push(&maker->by_file,
-				   (struct indexed_function){(uintptr_t)function->key.file,
-							     function}));
+			  vec_push(&maker->starts, start_key(maker, file, function->line)));
 	}
 	TRY_ALLOC(vec_sort_by(&maker->by_name, key) && vec_sort_by(&maker->by_plain_name, key) &&
-		  vec_sort_by(&maker->by_file, key));
+		  numbers_sort_unique(&maker->starts));
 	return NULL;
 }
 
@@ -137,9 +142,10 @@ static uint64_t last_line_of(const struct maker *maker, const struct covered_fun
 	uint64_t last = file->lines.count;
 	if (extent && extent->last_line >= start.line)
 		return MIN(extent->last_line, last);
-	vec_each_with(other, &maker->by_file, key, (uintptr_t)file->key)
-		if (other->function->line > start.line)
-			last = MIN(last, other->function->line - 1);
+	size_t next = numbers_below(&maker->starts, start_key(maker, file, function->line)) + 1;
+	if (next < maker->starts.count &&
+	    maker->starts.items[next] <= start_key(maker, file, UINT32_MAX))
+		last = MIN(last, (uint32_t)maker->starts.items[next] - 1);
 	while (last >= start.line && !line_at(maker, file->key, last))
 		last--;
 	return last;
@@ -233,10 +239,10 @@ static struct error *add_function(struct maker *maker, size_t label,
 		TRY_ALLOC(excerpt = map_insert(&excerpts->list, &key));
 		TRY(fill(maker, excerpt, file, last));
 	}
+	if (excerpt->last_label == label + 1)
+		return NULL;
+	excerpt->last_label = label + 1;
 	struct excerpt_use use = {label, (uint64_t)(excerpt - excerpts->list.items)};
-	vec_each_with(earlier, &excerpts->uses, label, label)
-		if (earlier->excerpt == use.excerpt)
-			return NULL;
 	TRY_ALLOC(vec_push(&excerpts->uses, use));
 	return NULL;
 }

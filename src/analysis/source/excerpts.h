@@ -23,6 +23,7 @@ struct excerpt {
 	struct covered_line_key key; /* the path within the folder, and the first line */
 	VEC(struct excerpt_line) lines;
 	uint64_t lines_left_out; /* at its end */
+	size_t last_label;	 /* that uses it, plus one */
 };
 
 /* A zeroed one is empty. */

@@ -2,6 +2,7 @@
 
 #include "base/symbol_names.h"
 #include "binary/dwarf/debug_info.h"
+#include "profile/fold.h"
 
 /* A percentage of the counts. */
 static const double dropped_worth_a_warning = 1;
@@ -43,6 +44,10 @@ static bool is_in_text(const struct elf *elf, uint64_t address)
 	return false;
 }
 
+static void keep_first(UNUSED void *self, UNUSED void *first, UNUSED const void *other)
+{
+}
+
 static struct error *find_names(struct function_names *names, struct image *image,
 				const struct address_map *map)
 {
@@ -58,11 +63,13 @@ static struct error *find_names(struct function_names *names, struct image *imag
 			     named->symbol.address));
 	for (size_t i = 0; i < entries.count; i++) {
 		struct function_name *function = &names->functions.items[i];
+		if (!is_in_text(&image->elf, entries.items[i]))
+			continue;
 		vec_each_with(alias, &symbols, symbol.address, entries.items[i])
 			if (!strpbrk(alias->name, " \t\r\n@") &&
-			    !has_suffix(alias->name, SUFFIX_SECTION) &&
-			    is_in_text(&image->elf, entries.items[i]))
-				TRY_ALLOC(texts_insert(&function->names, alias->name));
+			    !has_suffix(alias->name, SUFFIX_SECTION))
+				TRY_ALLOC(vec_push(&function->names, alias->name));
+		vec_fold(&function->names, compare_text_pointers, keep_first, NULL);
 		function->has_namesake = is_shared(&uses, function);
 	}
 	return NULL;

@@ -28,23 +28,43 @@ static struct error *add_body(struct sampled *sampled, uint64_t hash,
 	return NULL;
 }
 
+/* What a function's body has on one line, with any discriminator. */
+struct whole_line {
+	uint64_t number, maximum;
+	number_vec targets; /* a set of their interned names */
+};
+
+static void whole_line_deinit(struct whole_line *whole)
+{
+	vec_deinit(&whole->targets);
+}
+
+static struct error *gather_line(struct whole_line *whole, const struct function_samples *samples,
+				 uint32_t number)
+{
+	whole->number = number;
+	whole->maximum = whole->targets.count = 0;
+	vec_each_within(line, &samples->body, location, sample_location(number, 0),
+			sample_location(number, UINT32_MAX)) {
+		whole->maximum = MAX(whole->maximum, line->count);
+		vec_each(target, &line->targets)
+			TRY_ALLOC(vec_push(&whole->targets, (uintptr_t)target->name));
+	}
+	TRY_ALLOC(numbers_sort_unique(&whole->targets));
+	return NULL;
+}
+
 /*
  * How often a call ran beyond the count of its line. A line that is only an inlined call has none.
  * If it has calls of that callee, those may be only the few that were not inlined.
  */
-static uint64_t calls_beyond_body(const struct function_samples *caller,
-				  const struct callee *callee)
+static uint64_t calls_beyond_body(const struct whole_line *line,
+				  const struct function_samples *callee)
 {
-	uint32_t number = location_line(callee->location);
-	uint64_t maximum = 0, entries = samples_entry_count(callee->samples);
-	bool calls_it = false;
-	vec_each_within(line, &caller->body, location, sample_location(number, 0),
-			sample_location(number, UINT32_MAX)) {
-		maximum = MAX(maximum, line->count);
-		vec_each(target, &line->targets)
-			calls_it |= target->name == callee->samples->name;
-	}
-	return maximum == 0 || calls_it ? entries - MIN(entries, maximum) : 0;
+	uint64_t entries = samples_entry_count(callee);
+	return line->maximum == 0 || numbers_include(&line->targets, (uintptr_t)callee->name)
+		       ? entries - MIN(entries, line->maximum)
+		       : 0;
 }
 
 struct error *sampled_add(struct sampled *sampled, const struct sample_profile *profile,
@@ -60,10 +80,13 @@ struct error *sampled_add(struct sampled *sampled, const struct sample_profile *
 	if (samples->checksum)
 		function->checksum = samples->checksum;
 	TRY(add_body(sampled, hash, samples));
+	SCOPED(whole_line_deinit) struct whole_line line = {.number = UINT64_MAX};
 	vec_each(callee, &samples->callees) {
+		if (line.number != location_line(callee->location))
+			TRY(gather_line(&line, samples, location_line(callee->location)));
 		struct sampled_site *site = add_site(sampled, hash, callee->location);
 		TRY_ALLOC(site);
-		add_to(&site->callee_entries, calls_beyond_body(samples, callee));
+		add_to(&site->callee_entries, calls_beyond_body(&line, callee->samples));
 		if (!(callee->samples->attributes & CONTEXT_DUPLICATED_INTO_BASE))
 			TRY(sampled_add(sampled, profile, callee->samples));
 	}
