@@ -13,6 +13,7 @@ from compare import bench_compare  # noqa: E402
 from conversions import bench_contexts, bench_counts, bench_jvm  # noqa: E402
 from doctor import bench_doctor  # noqa: E402
 from drop_in import bench_drop_in  # noqa: E402
+from growth import bench_growth  # noqa: E402
 from heap import bench_memprof  # noqa: E402
 from inputs import Inputs  # noqa: E402
 from kernel import bench_kernel  # noqa: E402
@@ -32,7 +33,7 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
          "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise,
-         "drop-in": bench_drop_in, "always-on": bench_always_on}
+         "drop-in": bench_drop_in, "always-on": bench_always_on, "growth": bench_growth}
 
 
 def main() -> int:
