@@ -30,7 +30,7 @@ struct format {
 	const char *name, *extension;
 	const char *options; /* those of `convert` that only some formats take, between spaces */
 	unsigned parts;	     /* enum image_part. With probes, DWARF is not needed */
-	/* It has one of these. The second is for a list that is no kind of profile. */
+	/* It has one of these. The second writes the file itself, without a kind's model. */
 	struct error *(*make_profile)(struct conversion *conversion, struct converted *result);
 	struct error *(*list_counts)(struct conversion *conversion, struct writer *out);
 	const char

@@ -32,7 +32,8 @@ struct flow_function {
 	/* At most one of these is set. */
 	const struct symbol *symbol;
 	struct debug_function *debug;
-	size_t index; /* among the functions of a walk */
+	size_t index;  /* among the functions of a walk */
+	size_t worker; /* of a walk: below workers_available, for what each thread keeps */
 	uint64_t entry;
 	range_vec parts; /* in order of address */
 	struct code code;

@@ -18,6 +18,7 @@ static struct error *visit(void *shared, size_t worker, size_t index)
 	const struct visitor *visitor = &walk->visitor;
 	struct flow_function *function = &walk->functions.items[worker];
 	function->index = index;
+	function->worker = worker;
 	TRY(walk->symbols ? flow_load(function, &walk->symbols[index], NULL)
 			  : flow_load(function, NULL, &walk->described[index]));
 	function->usage.undecodable_functions += function->code.has_invalid;
