@@ -44,6 +44,16 @@ void put_bytes_slowly(struct writer *out, const void *bytes, size_t size)
 		out->failure = ENOMEM;
 }
 
+bool writer_make_room(struct writer *out, size_t size)
+{
+	if (out->name)
+		flush(out);
+	if (vec_reserve(&out->buffer, size))
+		return true;
+	out->failure = ENOMEM;
+	return false;
+}
+
 static int create_file(const char *name)
 {
 	return open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -178,13 +188,6 @@ void writer_deinit(struct writer *out)
 	free(out->path);
 	vec_deinit(&out->buffer);
 	*out = (struct writer){0};
-}
-
-void put_uleb(struct writer *out, uint64_t number)
-{
-	for (; number > 0x7f; number >>= 7)
-		put_char(out, (char)(number | 0x80));
-	put_char(out, (char)number);
 }
 
 static ALWAYS_INLINE void put_digits(struct writer *out, uint64_t number, unsigned base)

@@ -45,6 +45,7 @@ static inline uint64_t writer_offset(const struct writer *out)
 }
 
 void put_bytes_slowly(struct writer *out, const void *bytes, size_t size);
+MUST_CHECK bool writer_make_room(struct writer *out, size_t size);
 
 static inline void put_bytes(struct writer *out, const void *bytes, size_t size)
 {
@@ -76,7 +77,41 @@ static inline void put_u64(struct writer *out, uint64_t number)
 	put_bytes(out, &number, sizeof(number));
 }
 
-void put_uleb(struct writer *out, uint64_t number);
+/*
+ * For a run of small items, with one check: gives room for up to `size` bytes, or NULL after a
+ * failure. Tell writer_advance where they end.
+ */
+MUST_CHECK static inline uint8_t *writer_reserve(struct writer *out, size_t size)
+{
+	bool has_room = out->buffer.items && size <= out->buffer.raw.capacity - out->buffer.count;
+	return LIKELY(has_room) || writer_make_room(out, size)
+		       ? out->buffer.items + out->buffer.count
+		       : NULL;
+}
+
+static inline void writer_advance(struct writer *out, const uint8_t *end)
+{
+	out->buffer.count = (size_t)(end - out->buffer.items);
+}
+
+enum { MAX_ULEB_SIZE = 10 };
+
+/* Gives the end of what it stored. */
+static inline uint8_t *store_uleb(uint8_t *at, uint64_t number)
+{
+	for (; number > 0x7f; number >>= 7)
+		*at++ = (uint8_t)(number | 0x80);
+	*at = (uint8_t)number;
+	return at + 1;
+}
+
+static inline void put_uleb(struct writer *out, uint64_t number)
+{
+	uint8_t *at = writer_reserve(out, MAX_ULEB_SIZE);
+	if (at)
+		writer_advance(out, store_uleb(at, number));
+}
+
 void put_decimal(struct writer *out, uint64_t number);
 void put_hex(struct writer *out, uint64_t number);
 PRINTF_LIKE(2) void put_format(struct writer *out, const char *format, ...);
