@@ -5,6 +5,7 @@ library_sources += files(
   'density.c',
   'kinds.c',
   'llvm_names.c',
+  'lookahead.c',
   'merging.c',
   'profile.c',
   'reading.c',

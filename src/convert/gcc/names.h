@@ -5,8 +5,19 @@
 #include "binary/symbols.h"
 
 struct gcc_name {
+	const char *key; /* interned, and "file;symbol" for a release that reads files */
+};
+
+struct symbol_name {
 	const struct source_function *key;
-	const char *name;
+	uint32_t number;
+};
+
+struct source_name {
+	struct source_name_key {
+		const char *name, *path;
+	} key;
+	uint32_t number;
 };
 
 /* Set the first three fields, and zero the rest. */
@@ -15,8 +26,11 @@ struct gcc_names {
 	struct string_pool *pool;
 	unsigned reader; /* a release of GCC */
 
+	MAP(struct symbol_name) from_symbols;
+	VEC(MAP(struct source_name)) known; /* to each worker, which so seldom needs the lock */
+
 	pthread_mutex_t lock; /* over the rest */
-	MAP(struct gcc_name) known;
+	MAP(struct gcc_name) all;
 	/* A name with a semicolon, which would pass for the end of a file's. */
 	const char *unwritable;
 };
@@ -25,9 +39,19 @@ struct gcc_names {
 MUST_CHECK struct error *gcc_names_add_symbol(struct gcc_names *names,
 					      const struct debug_function *function,
 					      const char *symbol);
-/*
- * Interned, and "file;symbol" for a release that reads files. NULL without memory. Several threads
- * may call it at once.
- */
+/* For one thread. NULL without memory. */
 MUST_CHECK const char *gcc_name(struct gcc_names *names, const struct source_function *function);
+
+/* Prepares for what follows. */
+MUST_CHECK struct error *gcc_names_share(struct gcc_names *names);
+/* Gives a number from 1, which depends on the threads. Each worker may call it at the same time. */
+MUST_CHECK struct error *gcc_name_number(struct gcc_names *names, size_t worker,
+					 const struct source_function *function, uint32_t *number);
+
+/* Not while names are added. */
+static inline const char *gcc_name_text(const struct gcc_names *names, uint32_t number)
+{
+	return names->all.items[number - 1].key;
+}
+
 void gcc_names_deinit(struct gcc_names *names);

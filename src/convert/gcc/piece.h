@@ -2,55 +2,52 @@
 #pragma once
 
 #include "convert/gcc/names.h"
+#include "convert/gcc/tree.h"
 #include "flow/function.h"
 
-/* A line under a chain of inlined calls. The line counts from that of its function. */
-struct piece_place {
-	uint32_t instance;
-	uint16_t line, discriminator;
-	uint32_t copy; /* of code that was duplicated, as by unrolling */
+#include <stdatomic.h>
+
+struct piece {
+	uint32_t name;
+	bool is_tail; /* foo.part.0: what is left of foo after its first few tests */
+	bool has_discriminators, has_copies;
+	bool has_lines;
+	uint64_t entries;
+	_Atomic uint64_t entries_from_own_head; /* of a tail */
+	/* Empty if it did not run. Copies of code, as from unrolling, have not been added up yet.
+	 */
+	struct count_tree tree;
 };
 
-/* The function itself, which is instance 0, or an inlined call. A caller comes first. */
-struct piece_instance {
-	struct instance_key {
-		const char *name;
-		struct piece_place call;
-		uint32_t is_inlined;
-	} key;
-};
-
-struct piece_line {
-	struct piece_place key;
-	uint64_t count;
-};
+typedef VEC(struct piece) piece_vec;
 
 /* Any branch to a function's entry from elsewhere, so that tail calls count. */
 struct entering_branch {
 	uint64_t from, count;
-	struct piece *callee;
+	uint32_t callee; /* a piece */
 	bool is_direct;
 };
 
 typedef VEC(struct entering_branch) entering_branch_vec;
 
-struct piece_call {
-	struct piece_place place;
-	const struct entering_branch *branch;
+/* A line or a call, under a chain of inlined calls. */
+struct piece_entry {
+	uint64_t place;	  /* a node, above a location */
+	uint64_t variant; /* a call's target, above the number of a line's copy */
+	uint64_t count;
 };
 
-struct piece {
-	const char *name;
-	bool is_tail; /* foo.part.0: what is left of foo after its first few tests */
-	bool has_discriminators, has_copies;
-	uint64_t entries;
-	uint64_t entries_from_own_head; /* of a tail */
-	MAP(struct piece_instance) instances;
-	MAP(struct piece_line) lines; /* none if it did not run */
-	VEC(struct piece_call) calls;
+/* One thread's. Set the first three fields, and zero the rest. */
+struct piece_counter {
+	struct piece *pieces;
+	const entering_branch_vec *branches; /* in order of `from` */
+	struct gcc_names *names;
+	VEC(uint32_t) nodes; /* for each scope */
+	VEC(struct piece_entry) entries;
+	struct count_tree tree;
 };
 
-/* `branches` are in order of `from`. */
-MUST_CHECK struct error *piece_count(struct piece *piece, const struct flow_function *function,
-				     const entering_branch_vec *branches, struct gcc_names *names);
-void piece_deinit(struct piece *piece);
+/* Fills the piece with the function's index. */
+MUST_CHECK struct error *piece_count(struct piece_counter *counter,
+				     const struct flow_function *function);
+void piece_counter_deinit(struct piece_counter *counter);

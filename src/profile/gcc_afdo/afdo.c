@@ -105,30 +105,27 @@ static const char *with_file(UNUSED struct sample_profile *profile, const char *
 	return entry ? entry->name : name;
 }
 
-static const char *without_ambiguous_file(struct sample_profile *profile, const char *name,
-					  void *namesakes)
+struct error *afdo_infer_files(struct afdo_profile *profile, struct merging *merging)
 {
-	const char *symbol = without_file(profile, name, NULL);
-	return symbol ? with_file(profile, symbol, namesakes) : NULL;
-}
-
-static struct error *rename_by_namesakes(struct afdo_profile *profile, struct merging *merging,
-					 name_changer *change)
-{
+	if (!profile->samples.names_have_files)
+		return NULL;
 	SCOPED(map_deinit) namesake_map namesakes = {0};
 	vec_each(function, &profile->samples.functions)
 		TRY(find_namesakes(&profile->samples, &namesakes, function->samples));
-	return rename_all(profile, merging, change, &namesakes);
+	return rename_all(profile, merging, with_file, &namesakes);
 }
 
-struct error *afdo_infer_files(struct afdo_profile *profile, struct merging *merging)
+struct error *afdo_join_names(struct afdo_profile *profile, text_vec *names)
 {
-	return rename_by_namesakes(profile, merging, with_file);
-}
-
-struct error *afdo_join_namesakes(struct afdo_profile *profile, struct merging *merging)
-{
-	return rename_by_namesakes(profile, merging, without_ambiguous_file);
+	SCOPED(map_deinit) namesake_map namesakes = {0};
+	vec_each(name, names)
+		TRY(note_namesake(&profile->samples, &namesakes, *name));
+	vec_each(name, names) {
+		const char *symbol = without_file(&profile->samples, *name, NULL);
+		TRY_ALLOC(symbol);
+		*name = with_file(&profile->samples, symbol, &namesakes);
+	}
+	return NULL;
 }
 
 void afdo_profile_deinit(void *model)

@@ -62,6 +62,6 @@ MUST_CHECK struct error *afdo_absorb(struct afdo_profile *into, struct afdo_prof
 MUST_CHECK struct error *afdo_drop_files(struct afdo_profile *profile, struct merging *merging);
 /* Gives each name without a file that of its namesake, if it has just one. */
 MUST_CHECK struct error *afdo_infer_files(struct afdo_profile *profile, struct merging *merging);
-/* Does that too, and adds up the functions of one name in several files under no file. */
-MUST_CHECK struct error *afdo_join_namesakes(struct afdo_profile *profile, struct merging *merging);
+/* Does that to a list of interned names, and also takes the file from a symbol that has several. */
+MUST_CHECK struct error *afdo_join_names(struct afdo_profile *profile, text_vec *names);
 void afdo_profile_deinit(void *model); /* a struct afdo_profile */
