@@ -17,11 +17,11 @@ struct moved_frame {
 struct stack_mover {
 	struct rebasing *rebasing;
 	struct pprof *profile;
-	/* The profile's tables from before, whose objects its pool still has. */
-	pprof_table stacks;
-	number_vec values, places, own_mappings;
-	VEC(const struct pprof_location *) locations; /* of the stack in hand */
-	VEC(struct pprof_line) lines;		      /* of the location in hand */
+	/* The profile's locations and samples from before, whose objects its pool still has. */
+	struct pprof old;
+	number_vec places, own_mappings;
+	VEC(uint32_t) locations;      /* of the stack in hand */
+	VEC(struct pprof_line) lines; /* of the location in hand */
 	MAP(struct known_frame {
 		struct pprof_line key;
 		struct moved_frame moved;
@@ -30,9 +30,8 @@ struct stack_mover {
 
 static void stack_mover_deinit(struct stack_mover *mover)
 {
-	map_deinit(&mover->stacks);
+	pprof_deinit(&mover->old);
 	map_deinit(&mover->frames);
-	vec_deinit(&mover->values);
 	vec_deinit(&mover->places);
 	vec_deinit(&mover->own_mappings);
 	vec_deinit(&mover->locations);
@@ -194,25 +193,27 @@ static struct error *move_stack(struct stack_mover *mover, const struct pprof_st
 	struct pprof *profile = mover->profile;
 	struct verdict verdict = {.fits = true};
 	mover->locations.count = 0;
-	for (size_t i = 0; i < old->depth && !verdict.is_cut; i++)
-		if (is_own(mover, old->locations[i])) {
-			TRY(move_location(mover, old->locations[i], &verdict));
+	for (struct pprof_call_key frame = pprof_leaf(old); frame.location && !verdict.is_cut;
+	     frame = pprof_caller(&mover->old, frame)) {
+		const struct pprof_location *location = pprof_location(&mover->old, frame.location);
+		if (is_own(mover, location)) {
+			TRY(move_location(mover, location, &verdict));
 		} else {
-			TRY(keep_location(mover, old->locations[i]));
-			verdict.frames += MAX(old->locations[i]->line_count, 1);
+			TRY(keep_location(mover, location));
+			verdict.frames += MAX(location->line_count, 1);
 		}
+	}
 	uint64_t weight = values[pprof_columns(profile).used];
 	add_to(&mover->rebasing->misfit, verdict.fits ? 0 : weight);
 	if (verdict.fate == DROPPED)
 		return count_loss(mover->rebasing, verdict.blamed, verdict.cause, weight);
 	count_fate(mover->rebasing, verdict.fate, weight);
-	struct pprof_stack stack = {(uint32_t)mover->locations.count, old->label_count};
-	put_bytes(&profile->draft, &stack, sizeof(stack));
-	put_bytes(&profile->draft, mover->locations.items, mover->locations.count * sizeof(void *));
-	put_bytes(&profile->draft, pprof_labels(old),
-		  old->label_count * sizeof(struct pprof_label));
+	struct pprof_stack_key stack = {mover->locations.count ? mover->locations.items[0] : 0,
+					.labels = old->key.labels};
+	for (size_t i = mover->locations.count; i-- > 1;)
+		TRY(pprof_enter(profile, &stack.callers, mover->locations.items[i]));
 	SCOPED(merging_deinit) struct merging merging = {0};
-	return pprof_add_sample(profile, values, &merging);
+	return pprof_add_sample(profile, stack, values, &merging);
 }
 
 /* Those in which the old binary's functions were seen. If there are none, all is its, and lost. */
@@ -241,15 +242,16 @@ struct error *rebase_stacks(struct rebasing *rebasing)
 
 	SCOPED(stack_mover_deinit) struct stack_mover mover = {rebasing, .profile = profile};
 	TRY(find_own_mappings(&mover));
-	mover.stacks = profile->stacks;
-	mover.values = profile->values;
-	profile->stacks = (pprof_table){0};
+	mover.old = (struct pprof){.locations = profile->locations,
+				   .calls.map = profile->calls.map,
+				   .stacks.map = profile->stacks.map,
+				   .values = profile->values};
+	profile->locations.map = profile->calls.map = profile->stacks.map = (struct map){0};
 	profile->values = (number_vec){0};
 	map_deinit(&profile->mappings);
 	map_deinit(&profile->functions);
-	map_deinit(&profile->locations);
-	for (size_t i = 0; i < mover.stacks.count; i++)
-		TRY(move_stack(&mover, mover.stacks.items[i].key,
-			       mover.values.items + i * profile->types.count));
+	for (size_t i = 0; i < mover.old.stacks.count; i++)
+		TRY(move_stack(&mover, &mover.old.stacks.items[i],
+			       mover.old.values.items + i * profile->types.count));
 	return NULL;
 }

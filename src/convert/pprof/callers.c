@@ -2,15 +2,18 @@
 
 static uint64_t function_at(const struct callers *callers, uint64_t address)
 {
-	return place_at(callers->places, address)->function;
+	return place_at(callers->places, address).function;
 }
 
 /* A function's cold part has a symbol of its own, but runs in the frame of the rest. */
-static bool lacks_frame(const struct callers *callers, uint64_t address)
+static bool lacks_frame_in(const struct function_calls *calls, struct known_place at)
 {
-	const struct function_calls *calls = call_map_at(callers->call_map, address);
-	return calls && calls->key == function_at(callers, address) &&
-	       range_at(&calls->frameless, address);
+	return calls && calls->key == at.function && range_at(&calls->frameless, at.place->address);
+}
+
+static bool lacks_frame(const struct callers *callers, struct known_place at)
+{
+	return lacks_frame_in(call_map_at(callers->call_map, at.place->address), at);
 }
 
 static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t callee,
@@ -27,10 +30,16 @@ static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t c
 
 static struct error *read_branches(struct callers *callers, const struct conversion *conversion)
 {
-	vec_each(trace, &conversion->counts.traces)
-		if (function_at(callers, trace->to) == trace->to &&
-		    trace_enters(trace, function_at(callers, trace->from) == trace->to))
-			TRY(add_edge(callers, trace->from, trace->to, trace->count));
+	uint64_t target = 0, function = 0;
+	vec_each(trace, &conversion->counts.traces) {
+		if (!trace_enters(trace, false))
+			continue;
+		if (trace->to != target)
+			function = function_at(callers, target = trace->to);
+		if (function == target &&
+		    trace_enters(trace, function_at(callers, trace->from) == target))
+			TRY(add_edge(callers, trace->from, target, trace->count));
+	}
 	return NULL;
 }
 
@@ -43,9 +52,10 @@ static struct error *read_chains(struct callers *callers, const struct conversio
 		if (point->context == NO_CALLERS)
 			continue;
 		totals.items[point->context] += point->count;
-		if (!lacks_frame(callers, point->address))
-			TRY(add_edge(callers, contexts[point->context].call,
-				     function_at(callers, point->address), point->count));
+		struct known_place leaf = place_at(callers->places, point->address);
+		if (!lacks_frame(callers, leaf))
+			TRY(add_edge(callers, contexts[point->context].call, leaf.function,
+				     point->count));
 	}
 	for (size_t i = totals.count; i-- > 1;) {
 		uint32_t parent = contexts[i].parent;
@@ -96,7 +106,8 @@ static struct error *find_in_function(const struct callers *callers, uint64_t fu
 	if (!calls)
 		return NULL;
 	vec_each(site, &calls->sites)
-		if (site->target == target && place_at(callers->places, site->last_byte))
+		if (site->target == target &&
+		    numbers_include(&callers->places->addresses, site->last_byte))
 			TRY_ALLOC(vec_push(found, (struct likely_caller){site->last_byte, weight}));
 	return NULL;
 }
@@ -114,10 +125,10 @@ static struct error *find_in_code(const struct callers *callers, uint64_t target
 	return NULL;
 }
 
-struct error *callers_find(const struct callers *callers, uint64_t address, uint64_t call,
+struct error *callers_find(const struct callers *callers, struct known_place callee, uint64_t call,
 			   likely_caller_vec *found)
 {
-	uint64_t function = function_at(callers, address);
+	uint64_t function = callee.function, address = callee.place->address;
 	found->count = 0;
 	if (!function)
 		return NULL;
@@ -125,15 +136,15 @@ struct error *callers_find(const struct callers *callers, uint64_t address, uint
 		if (call && is_known_to_call(callers, call, function))
 			return NULL;
 		TRY(find_among_branches(callers, function, call, found));
-		if (call && found->count == 0 && lacks_frame(callers, address))
+		if (call && found->count == 0 && lacks_frame(callers, callee))
 			return find_among_branches(callers, function, 0, found);
 		return NULL;
 	}
 	/* After a precise sample, the function may have returned by the time of its chain. */
-	if (call && !lacks_frame(callers, address) &&
+	if (call && !lacks_frame(callers, callee) &&
 	    call_map_misses(callers->call_map, call, address))
 		return find_in_code(callers, function, call, found);
-	if (!call || !lacks_frame(callers, address))
+	if (!call || !lacks_frame(callers, callee))
 		return NULL;
 	TRY(find_in_code(callers, function, call, found));
 	/* A chain that was not made from frame pointers may be whole. */
@@ -142,8 +153,18 @@ struct error *callers_find(const struct callers *callers, uint64_t address, uint
 	return find_in_code(callers, 0, call, found);
 }
 
-bool callers_is_later_call(const struct callers *callers, uint64_t address, uint64_t call)
+struct caller_question callers_question(const struct callers *callers, struct known_place callee,
+					uint64_t call)
 {
+	const struct function_calls *calls =
+		call ? call_map_at(callers->call_map, callee.place->address) : NULL;
+	return (struct caller_question){callee.function, call, calls,
+					lacks_frame_in(calls, callee)};
+}
+
+bool callers_is_later_call(const struct callers *callers, struct known_place leaf, uint64_t call)
+{
+	uint64_t address = leaf.place->address;
 	const struct call_map *call_map = callers->call_map;
 	if (callers->has_branches || !call_map_misses(call_map, call, address) ||
 	    call_map_at(call_map, call) != call_map_at(call_map, address))
@@ -151,9 +172,11 @@ bool callers_is_later_call(const struct callers *callers, uint64_t address, uint
 	/* Unless the chain skips a frame, that of a callee which calls back. */
 	const struct function_calls *callee =
 		call_map_at(call_map, call_map_target(call_map, call));
+	if (!lacks_frame(callers, leaf))
+		return true;
+	uint64_t entry = call_map_at(call_map, address)->key;
 	vec_each(site, &callee->sites)
-		if (lacks_frame(callers, address) &&
-		    (!site->target || site->target == call_map_at(call_map, address)->key))
+		if (!site->target || site->target == entry)
 			return false;
 	return true;
 }

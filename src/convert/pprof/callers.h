@@ -33,11 +33,21 @@ struct callers {
 /* The places of all the conversion's addresses must be known. */
 MUST_CHECK struct error *callers_read(struct callers *callers, const struct conversion *conversion);
 /*
- * Lists the calls that may have led to `address`, if the one at `call` did not. `call` is 0 for a
+ * Lists the calls that may have led to `callee`, if the one at `call` did not. `call` is 0 for a
  * stack without callers.
  */
-MUST_CHECK struct error *callers_find(const struct callers *callers, uint64_t address,
+MUST_CHECK struct error *callers_find(const struct callers *callers, struct known_place callee,
 				      uint64_t call, likely_caller_vec *found);
-/* Whether the function at `address` made `call` between a precise sample and its chain. */
-bool callers_is_later_call(const struct callers *callers, uint64_t address, uint64_t call);
+
+/* All that the answer of callers_find depends on. */
+struct caller_question {
+	uint64_t function, call;
+	const struct function_calls *symbol;
+	uint64_t lacks_frame;
+};
+
+struct caller_question callers_question(const struct callers *callers, struct known_place callee,
+					uint64_t call);
+/* Whether the function at `leaf` made `call` between a precise sample and its chain. */
+bool callers_is_later_call(const struct callers *callers, struct known_place leaf, uint64_t call);
 void callers_deinit(struct callers *callers);

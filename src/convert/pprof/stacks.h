@@ -1,22 +1,17 @@
-/* Turning counts at addresses, in calling contexts, into a pprof profile's samples. */
+/*
+ * Writes counts at places, in calling contexts, as a pprof file's samples. Each has its whole stack
+ * there, so they are made a chunk at a time, and not kept.
+ */
 #pragma once
 
+#include "base/gzip.h"
 #include "convert/pprof/callers.h"
 
-struct amount {
-	uint64_t samples, periods;
+struct stack_options {
+	uint64_t mean_period; /* 0 if periods are not to be used */
+	bool has_times;	      /* a second sample type, which gets the periods */
 };
 
-/* Set the first four fields, and zero the rest. */
-struct stacks {
-	const struct conversion *conversion;
-	const struct callers *callers;
-	struct pprof *profile;
-	uint64_t mean_period;			   /* 0 if periods are not to be used */
-	VEC(const struct pprof_location *) frames; /* of the stack in hand, the leaf first */
-};
-
-/* The address is known to `callers->places`. A second sample type gets the periods. */
-MUST_CHECK struct error *stacks_add(struct stacks *stacks, uint64_t address, uint32_t context,
-				    struct amount amount);
-void stacks_deinit(struct stacks *stacks);
+/* Marks the places that it uses. */
+MUST_CHECK struct error *put_stacks(struct gzip_writer *gzip, const struct callers *callers,
+				    struct stack_options options);

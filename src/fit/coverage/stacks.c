@@ -79,10 +79,10 @@ static struct fit measure_fit(struct completer *completer, const struct pprof *p
 	struct fit fit = {0};
 	size_t column = pprof_columns(profile).used;
 	vec_each(entry, &profile->stacks) {
-		const struct pprof_stack *stack = entry->key;
-		if (stack->depth == 0 || stack->locations[0]->line_count == 0)
+		const struct pprof_location *leaf = pprof_location(profile, entry->key.leaf);
+		if (!leaf || leaf->line_count == 0)
 			continue;
-		const struct pprof_line *line = &stack->locations[0]->lines[0];
+		const struct pprof_line *line = &leaf->lines[0];
 		const char *file = line->function->file;
 		if (!*file || line->number <= 0)
 			continue;

@@ -7,37 +7,85 @@ struct sample_sum {
 		const char *file, *name;
 		int64_t line;
 	} key;
-	const struct pprof_stack *last_stack; /* so that recursion counts once */
+	size_t holders; /* frames of the stack in hand, so that recursion counts once */
 	uint64_t count;
 	int64_t last_line; /* of a function: the highest that was sampled */
 };
 
 typedef MAP(struct sample_sum) sum_map;
 
-static struct error *add(sum_map *sums, struct sum_key key, const struct pprof_stack *stack,
-			 uint64_t count)
+/* The root, a call or a stack's leaf, with the samples in and below it. */
+struct node {
+	uint32_t location, parent, first_child, next_sibling;
+	uint64_t count;
+};
+
+typedef VEC(struct node) node_vec;
+
+static struct error *make_tree(const struct pprof *profile, node_vec *nodes)
 {
-	struct sample_sum *sum = map_insert(sums, &key);
-	TRY_ALLOC(sum);
-	if (sum->last_stack != stack)
-		add_to(&sum->count, count);
-	sum->last_stack = stack;
+	size_t column = pprof_columns(profile).used;
+	TRY_ALLOC(profile->calls.count + profile->stacks.count < UINT32_MAX && vec_add(nodes));
+	vec_each(call, &profile->calls)
+		TRY_ALLOC(vec_push(nodes,
+				   (struct node){call->key.location, .parent = call->key.caller}));
+	vec_each(stack, &profile->stacks)
+		if (stack->key.leaf)
+			TRY_ALLOC(vec_push(nodes, (struct node){stack->key.leaf, stack->key.callers,
+								.count = pprof_values(
+									profile, stack)[column]}));
+	for (size_t i = nodes->count; i-- > 1;) {
+		struct node *node = &nodes->items[i], *parent = &nodes->items[node->parent];
+		if (node->count == 0)
+			continue;
+		add_to(&parent->count, node->count);
+		node->next_sibling = parent->first_child;
+		parent->first_child = (uint32_t)i;
+	}
 	return NULL;
 }
 
-static struct error *add_stack(sum_map *sums, const struct pprof_stack *stack, uint64_t count)
+/* A `count` of 0 is for leaving the frame again. */
+static struct error *hold(sum_map *sums, struct sum_key key, int64_t line, uint64_t count)
 {
-	for (size_t depth = 0; depth < stack->depth; depth++) {
-		const struct pprof_location *location = stack->locations[depth];
-		for (size_t i = 0; i < location->line_count; i++) {
-			const struct pprof_function *function = location->lines[i].function;
-			struct sum_key whole = {function->file, function->name,
-						function->start_line};
-			struct sum_key line = {function->file, NULL, location->lines[i].number};
-			TRY(add(sums, whole, stack, count));
-			int64_t *last = &map_find(sums, &whole)->last_line;
-			*last = MAX(*last, line.line);
-			TRY(add(sums, line, stack, count));
+	struct sample_sum *sum = map_insert(sums, &key);
+	TRY_ALLOC(sum);
+	if (count == 0)
+		sum->holders--;
+	else if (sum->holders++ == 0)
+		add_to(&sum->count, count);
+	sum->last_line = MAX(sum->last_line, line);
+	return NULL;
+}
+
+static struct error *hold_lines(sum_map *sums, const struct pprof_location *location,
+				uint64_t count)
+{
+	for (size_t i = 0; i < location->line_count; i++) {
+		const struct pprof_function *function = location->lines[i].function;
+		int64_t line = location->lines[i].number;
+		TRY(hold(sums,
+			 (struct sum_key){function->file, function->name, function->start_line},
+			 line, count));
+		TRY(hold(sums, (struct sum_key){function->file, NULL, line}, 0, count));
+	}
+	return NULL;
+}
+
+/* Walks the tree of calls once, where the stacks one by one would repeat their callers. */
+static struct error *add_stacks(sum_map *sums, const struct pprof *profile)
+{
+	SCOPED(vec_deinit) node_vec nodes = {0};
+	TRY(make_tree(profile, &nodes));
+	for (struct node *at = nodes.items; at != nodes.items || at->first_child;) {
+		if (at->first_child) {
+			struct node *child = &nodes.items[at->first_child];
+			at->first_child = child->next_sibling;
+			at = child;
+			TRY(hold_lines(sums, pprof_location(profile, at->location), at->count));
+		} else {
+			TRY(hold_lines(sums, pprof_location(profile, at->location), 0));
+			at = &nodes.items[at->parent];
 		}
 	}
 	return NULL;
@@ -75,13 +123,8 @@ static struct sum_key find_start(const pprof_starts *starts, const struct sample
 struct error *pprof_cover_stacks(const struct pprof *profile, pprof_starts *starts,
 				 struct coverage *coverage)
 {
-	size_t column = pprof_columns(profile).used;
 	SCOPED(map_deinit) sum_map sums = {0};
-	vec_each(entry, &profile->stacks) {
-		uint64_t count = pprof_values(profile, entry)[column];
-		if (count > 0)
-			TRY(add_stack(&sums, entry->key, count));
-	}
+	TRY(add_stacks(&sums, profile));
 	bool has_binary = starts->count > 0;
 	vec_each(sum, &sums)
 		if (!has_binary && sum->key.name && sum->last_line >= sum->key.line)

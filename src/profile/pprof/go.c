@@ -23,12 +23,16 @@ static struct error *not_a_cpu_profile(const struct pprof *profile)
 }
 
 /* The compiler looks at the two innermost locations alone. */
-static bool has_start_line(const struct pprof_stack *stack)
+static bool has_start_line(const struct pprof *profile, const struct pprof_stack *stack)
 {
-	for (size_t depth = 0; depth < MIN(stack->depth, 2); depth++)
-		for (size_t i = 0; i < stack->locations[depth]->line_count; i++)
-			if (stack->locations[depth]->lines[i].function->start_line)
+	struct pprof_call_key frame = pprof_leaf(stack);
+	for (size_t depth = 0; depth < 2 && frame.location; depth++) {
+		const struct pprof_location *location = pprof_location(profile, frame.location);
+		for (size_t i = 0; i < location->line_count; i++)
+			if (location->lines[i].function->start_line)
 				return true;
+		frame = pprof_caller(profile, frame);
+	}
 	return false;
 }
 
@@ -43,7 +47,7 @@ struct error *check_for_go(const void *model, struct warnings *findings, size_t 
 	vec_each(stack, &profile->stacks) {
 		uint64_t value = pprof_values(profile, stack)[column];
 		add_to(&total, value);
-		add_to(&lineless, has_start_line(stack->key) ? 0 : value);
+		add_to(&lineless, has_start_line(profile, stack) ? 0 : value);
 	}
 	if (percent(lineless, total) < lineless_worth_a_warning)
 		return NULL;

@@ -79,9 +79,8 @@ static struct error *merge_function(struct pprof *into, struct pprof_entry *entr
 }
 
 static struct error *merge_location(struct pprof *into, const struct pprof *from,
-				    struct pprof_entry *entry)
+				    const struct pprof_location *original, uint32_t *number)
 {
-	const struct pprof_location *original = entry->key;
 	struct pprof_location location = *original;
 	location.mapping = copy_of(&from->mappings, location.mapping);
 	put_bytes(&into->draft, &location, sizeof(location));
@@ -90,25 +89,20 @@ static struct error *merge_location(struct pprof *into, const struct pprof *from
 		line.function = copy_of(&from->functions, line.function);
 		put_bytes(&into->draft, &line, sizeof(line));
 	}
-	return pprof_intern_draft(into, &into->locations, &entry->copy);
+	return pprof_intern_draft(into, &into->locations, number);
 }
 
-static struct error *merge_sample(struct pprof *into, const struct pprof *from,
-				  const struct pprof_entry *entry, struct merging *merging)
+static struct error *merge_labels(struct pprof *into, const struct pprof_labels *labels,
+				  uint32_t *number)
 {
-	const struct pprof_stack *stack = entry->key;
-	put_bytes(&into->draft, stack, sizeof(*stack));
-	for (size_t i = 0; i < stack->depth; i++) {
-		const void *location = copy_of(&from->locations, stack->locations[i]);
-		put_bytes(&into->draft, &location, sizeof(location));
-	}
-	for (size_t i = 0; i < stack->label_count; i++) {
-		struct pprof_label label = pprof_labels(stack)[i];
+	put_bytes(&into->draft, labels, sizeof(*labels));
+	for (size_t i = 0; i < labels->count; i++) {
+		struct pprof_label label = labels->list[i];
 		TRY_ALLOC(adopt(into, &label.key) && adopt(into, &label.text) &&
 			  adopt(into, &label.unit));
 		put_bytes(&into->draft, &label, sizeof(label));
 	}
-	return pprof_add_sample(into, pprof_values(from, entry), merging);
+	return pprof_intern_draft(into, &into->label_sets, number);
 }
 
 struct error *pprof_merge(void *into_model, void *from_model, struct merging *merging)
@@ -120,11 +114,16 @@ struct error *pprof_merge(void *into_model, void *from_model, struct merging *me
 		TRY(merge_mapping(into, from, entry));
 	vec_each(entry, &from->functions)
 		TRY(merge_function(into, entry));
-	vec_each(entry, &from->locations)
-		TRY(merge_location(into, from, entry));
-	vec_each(entry, &from->stacks)
-		TRY(merge_sample(into, from, entry, merging));
-	return NULL;
+	SCOPED(pprof_renumbering_deinit) struct pprof_renumbering numbers = {0};
+	TRY_ALLOC(vec_reset(&numbers.locations, from->locations.count) &&
+		  vec_reset(&numbers.label_sets, from->label_sets.count));
+	for (size_t i = 0; i < from->locations.count; i++)
+		TRY(merge_location(into, from, from->locations.items[i].key,
+				   &numbers.locations.items[i]));
+	for (size_t i = 0; i < from->label_sets.count; i++)
+		TRY(merge_labels(into, from->label_sets.items[i].key,
+				 &numbers.label_sets.items[i]));
+	return pprof_take_samples(into, from, &numbers, merging);
 }
 
 /* Whether whole periods give the times to within a part in 100,000 of their sum. */

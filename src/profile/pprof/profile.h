@@ -1,6 +1,7 @@
 /*
- * A pprof profile: sampled call stacks. Texts, mappings, functions, locations and stacks are
- * interned, so that within a profile equal ones have equal addresses. No text is NULL.
+ * A pprof profile: sampled call stacks. Texts, mappings, functions, locations and sets of labels
+ * are interned, so that within a profile equal ones have equal addresses. No text is NULL. Stacks
+ * share their callers, in a trie. A thing's number is its index in its table plus 1, and 0 is none.
  */
 #pragma once
 
@@ -48,16 +49,25 @@ struct pprof_label {
 	uint64_t number;
 };
 
-/* What makes two samples the same. The labels follow the locations: see pprof_labels. */
-struct pprof_stack {
-	uint32_t depth, label_count;
-	const struct pprof_location *locations[]; /* the leaf first */
+struct pprof_labels {
+	size_t count;
+	struct pprof_label list[];
 };
 
-static inline const struct pprof_label *pprof_labels(const struct pprof_stack *stack)
-{
-	return (const struct pprof_label *)(stack->locations + stack->depth);
-}
+/* A node of the trie. Its caller has a lower number. */
+struct pprof_call {
+	struct pprof_call_key {
+		uint32_t location, caller;
+	} key;
+};
+
+struct pprof_stack {
+	/* What makes two samples the same: the numbers of a location, a call and a set of labels.
+	 */
+	struct pprof_stack_key {
+		uint32_t leaf, callers, labels;
+	} key;
+};
 
 /* The profile's list of one sort of interned thing. */
 struct pprof_entry {
@@ -94,29 +104,64 @@ struct pprof {
 	MAP(struct pprof_comment) comments;
 
 	MAP(struct pprof_placement) placements;
-	pprof_table mappings, functions, locations, stacks;
+	pprof_table mappings, functions, locations, label_sets;
+	MAP(struct pprof_call) calls;
+	MAP(struct pprof_stack) stacks;
 	number_vec values; /* for each stack, one of each type */
 	/* After a fractional weight or mixed rates, only the times are exact. */
 	bool needs_recount;
-	struct writer draft; /* of a location or a stack */
+	struct writer draft; /* of a location or a set of labels */
 };
 
 /* Sets `*interned`, a pointer to a pointer, to the profile's copy, and lists it in `table`. */
 MUST_CHECK struct error *pprof_intern(struct pprof *profile, pprof_table *table, const void *object,
 				      size_t size, void *interned);
-/* The same for what `draft` holds, which it empties. */
+/* The same for what `draft` holds, which it empties, but gives its number. */
 MUST_CHECK struct error *pprof_intern_draft(struct pprof *profile, pprof_table *table,
-					    void *interned);
-/* Adds one value of each type to the stack that `draft` holds. */
-MUST_CHECK struct error *pprof_add_sample(struct pprof *profile, const uint64_t *values,
-					  struct merging *merging);
+					    uint32_t *number);
+/* Moves `*call` inwards, to the call at `location` that it led to. */
+MUST_CHECK struct error *pprof_enter(struct pprof *profile, uint32_t *call, uint32_t location);
+/* Adds one value of each type. */
+MUST_CHECK struct error *pprof_add_sample(struct pprof *profile, struct pprof_stack_key key,
+					  const uint64_t *values, struct merging *merging);
+
+/* For each index in one profile's tables, the number in another's. */
+struct pprof_renumbering {
+	VEC(uint32_t) locations, label_sets;
+};
+
+void pprof_renumbering_deinit(struct pprof_renumbering *numbers);
+/* Both have as many types. Leaves `from` fit only to be freed. */
+MUST_CHECK struct error *pprof_take_samples(struct pprof *into, struct pprof *from,
+					    const struct pprof_renumbering *numbers,
+					    struct merging *merging);
 MUST_CHECK struct error *pprof_add_comment(struct pprof *profile, const char *text,
 					   uint64_t position);
 
-static inline uint64_t *pprof_values(const struct pprof *profile, const struct pprof_entry *stack)
+static inline uint64_t *pprof_values(const struct pprof *profile, const struct pprof_stack *stack)
 {
 	return profile->values.items +
 	       (size_t)(stack - profile->stacks.items) * profile->types.count;
+}
+
+/* NULL for 0. */
+static inline const struct pprof_location *pprof_location(const struct pprof *profile,
+							  uint32_t number)
+{
+	return number ? profile->locations.items[number - 1].key : NULL;
+}
+
+/* The innermost frame. Follow pprof_caller from there, until the location is 0. */
+static inline struct pprof_call_key pprof_leaf(const struct pprof_stack *stack)
+{
+	return (struct pprof_call_key){stack->key.leaf, stack->key.callers};
+}
+
+static inline struct pprof_call_key pprof_caller(const struct pprof *profile,
+						 struct pprof_call_key frame)
+{
+	return frame.caller ? profile->calls.items[frame.caller - 1].key
+			    : (struct pprof_call_key){0};
 }
 
 /* Indexes of sample types; `types.count` for one that is absent. */
@@ -132,6 +177,7 @@ uint64_t pprof_to_nanoseconds(struct pprof_type *type, const char *nanoseconds);
 /* "samples/count cpu/nanoseconds" */
 void pprof_put_types(struct writer *out, const struct pprof *profile);
 
+void pprof_deinit(void *model); /* a struct pprof */
 bool pprof_recognise(const uint8_t *head, size_t size);
 MUST_CHECK struct error *pprof_read(struct stream *in, void *model, struct warnings *warnings);
 MUST_CHECK struct error *pprof_write(void *model, const struct write_options *options,

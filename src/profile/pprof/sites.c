@@ -89,14 +89,18 @@ static bool is_same_frame(const struct frame *a, const struct frame *b)
  * The running function, and then its callers. As in Go, a frame does not call itself, and a
  * location that repeats gives its calls once.
  */
-static struct error *list_frames(const struct pprof_stack *stack, frame_vec *frames)
+static struct error *list_frames(const struct pprof *profile, const struct pprof_stack *stack,
+				 frame_vec *frames)
 {
+	const struct pprof_location *innermost[] = {
+		pprof_location(profile, stack->key.leaf),
+		pprof_location(profile, pprof_caller(profile, pprof_leaf(stack)).location)};
 	frames->count = 0;
-	TRY_ALLOC(vec_push(frames, stack->depth ? frame_at(stack->locations[0], 0)
+	TRY_ALLOC(vec_push(frames, innermost[0] ? frame_at(innermost[0], 0)
 						: (struct frame){.name = unknown}));
-	for (size_t depth = 0; depth < MIN(stack->depth, 2); depth++) {
-		const struct pprof_location *location = stack->locations[depth];
-		bool repeats = depth == 1 && location == stack->locations[0];
+	for (size_t depth = 0; depth < ARRAY_SIZE(innermost) && innermost[depth]; depth++) {
+		const struct pprof_location *location = innermost[depth];
+		bool repeats = depth == 1 && location == innermost[0];
 		size_t count = repeats ? 1 : MAX(location->line_count, 1);
 		for (size_t i = 0; i < count; i++) {
 			struct frame caller = frame_at(location, i);
@@ -115,7 +119,7 @@ static struct error *add_rows(const struct pprof *profile, frame_vec *frames, ro
 		uint64_t value = pprof_values(profile, entry)[columns.used];
 		if (value == 0)
 			continue;
-		TRY(list_frames(entry->key, frames));
+		TRY(list_frames(profile, entry, frames));
 		struct call_row wanted = {.key.function = frames->items[0].name};
 		for (size_t i = 1; i < frames->count; i++)
 			wanted.key.site =
@@ -124,7 +128,7 @@ static struct error *add_rows(const struct pprof *profile, frame_vec *frames, ro
 		struct call_row *row = map_insert(rows, &wanted.key);
 		TRY_ALLOC(row);
 		add_to(&row->weight, saturating_multiply(value, worth));
-		row->example = entry->key;
+		row->example = entry;
 	}
 	return NULL;
 }
@@ -136,10 +140,10 @@ static int compare_rows(const void *left, const void *right)
 	return order ?: COMPARE(a->key.site, b->key.site);
 }
 
-static struct error *visit_callers(const struct call_row *row, frame_vec *frames,
-				   const struct site_visitor *visitor)
+static struct error *visit_callers(const struct pprof *profile, const struct call_row *row,
+				   frame_vec *frames, const struct site_visitor *visitor)
 {
-	TRY(list_frames(row->example, frames));
+	TRY(list_frames(profile, row->example, frames));
 	for (size_t i = 1; i < frames->count; i++) {
 		char place[48];
 		(void)snprintf(place, sizeof(place), "caller's line %+" PRId64,
@@ -172,22 +176,22 @@ struct error *pprof_visit(const void *model, const struct site_visitor *visitor)
 								.count = row->weight,
 								.place = "itself"}));
 		if (wants_details)
-			TRY(visit_callers(row, &frames, visitor));
+			TRY(visit_callers(model, row, &frames, visitor));
 	}
 	return NULL;
 }
 
-static struct error *enter_stack(struct call_tree *tree, const struct pprof_stack *stack,
-				 uint32_t *node)
+/* `nodes` has the tree's node for each call before `frame`. */
+static struct error *enter_frame(struct call_tree *tree, const struct pprof *profile,
+				 const uint32_t *nodes, struct pprof_call_key frame, uint32_t *node)
 {
-	if (stack->depth == 0)
+	*node = frame.caller ? nodes[frame.caller - 1] : CALL_TREE_ROOT;
+	const struct pprof_location *location = pprof_location(profile, frame.location);
+	if (!location)
 		return call_tree_enter(tree, node, unknown, false);
-	for (size_t depth = stack->depth; depth-- > 0;) {
-		const struct pprof_location *location = stack->locations[depth];
-		size_t count = MAX(location->line_count, 1);
-		for (size_t i = count; i-- > 0;)
-			TRY(call_tree_enter(tree, node, frame_at(location, i).name, i + 1 < count));
-	}
+	size_t count = MAX(location->line_count, 1);
+	for (size_t i = count; i-- > 0;)
+		TRY(call_tree_enter(tree, node, frame_at(location, i).name, i + 1 < count));
 	return NULL;
 }
 
@@ -195,12 +199,18 @@ struct error *pprof_list_contexts(const void *model, struct call_tree *tree)
 {
 	const struct pprof *profile = model;
 	struct pprof_columns columns = pprof_columns(profile);
-	vec_each(entry, &profile->stacks) {
-		uint32_t node = CALL_TREE_ROOT;
-		TRY(enter_stack(tree, entry->key, &node));
-		call_tree_add(tree, node,
-			      saturating_multiply(pprof_values(profile, entry)[columns.used],
-						  unit_worth(profile, columns).amount));
+	uint64_t worth = unit_worth(profile, columns).amount;
+	SCOPED(vec_deinit) VEC(uint32_t) nodes = {0};
+	TRY_ALLOC(vec_reset(&nodes, profile->calls.count));
+	for (size_t i = 0; i < nodes.count; i++)
+		TRY(enter_frame(tree, profile, nodes.items, profile->calls.items[i].key,
+				&nodes.items[i]));
+	vec_each(stack, &profile->stacks) {
+		uint32_t node;
+		TRY(enter_frame(tree, profile, nodes.items, pprof_leaf(stack), &node));
+		call_tree_add(
+			tree, node,
+			saturating_multiply(pprof_values(profile, stack)[columns.used], worth));
 	}
 	return NULL;
 }

@@ -69,6 +69,8 @@ static struct error *use_nanoseconds(struct pprof *profile, struct merging *merg
 				   pprof_to_nanoseconds(&profile->period_type, unit));
 	for (size_t column = 0; column < profile->types.count; column++) {
 		uint64_t factor = pprof_to_nanoseconds(&profile->types.items[column], unit);
+		if (factor == 1)
+			continue;
 		for (size_t i = column; i < profile->values.count; i += profile->types.count)
 			profile->values.items[i] =
 				multiply(merging, profile->values.items[i], factor);
@@ -140,9 +142,21 @@ static struct error *note_left_out(struct pprof *sum, const struct pprof *profil
 	return NULL;
 }
 
+static bool changes_nothing(const struct pprof *profile, const source_vec *sources)
+{
+	bool is_same = sources->count == profile->types.count;
+	for (size_t i = 0; is_same && i < sources->count; i++)
+		is_same = sources->items[i].column == i && sources->items[i].factor == 1 &&
+			  is_same_type(&sources->items[i].type, &profile->types.items[i]);
+	return is_same;
+}
+
 static struct error *take_from(struct pprof *profile, const source_vec *sources,
 			       struct merging *merging)
 {
+	/* So that a large sum is not copied for each small input. */
+	if (changes_nothing(profile, sources))
+		return NULL;
 	SCOPED(vec_deinit) number_vec values = {0};
 	TRY_ALLOC(vec_reserve(&values, profile->stacks.count * sources->count) &&
 		  vec_reserve(&profile->types, sources->count));

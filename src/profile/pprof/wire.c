@@ -1,25 +1,13 @@
 #include "profile/pprof/wire.h"
 
-enum { TYPE_BITS = 3, MAX_VARINT_SIZE = 10 };
-
-uint64_t wire_varint(struct cursor *in)
-{
-	const uint8_t *start = in->at;
-	uint64_t value = cursor_uleb(in);
-	ptrdiff_t size = in->at - start;
-	if (size > MAX_VARINT_SIZE || (size == MAX_VARINT_SIZE && in->at[-1] > 1))
-		cursor_fail(in);
-	return value;
-}
-
 bool wire_next(struct cursor *message, struct wire_field *field)
 {
 	if (cursor_left(message) == 0)
 		return false;
 	field->offset = cursor_offset(message);
 	uint64_t tag = wire_varint(message);
-	field->number = tag >> TYPE_BITS;
-	field->type = (enum wire_type)(tag & ((1 << TYPE_BITS) - 1));
+	field->number = tag >> WIRE_TYPE_BITS;
+	field->type = (enum wire_type)(tag & ((1 << WIRE_TYPE_BITS) - 1));
 	field->value = 0;
 	switch (field->type) {
 	case WIRE_VARINT: {
@@ -44,25 +32,29 @@ bool wire_next(struct cursor *message, struct wire_field *field)
 	return !message->failed;
 }
 
-void wire_put_number(struct writer *out, unsigned number, uint64_t value)
-{
-	if (value == 0)
-		return;
-	put_uleb(out, number << TYPE_BITS | WIRE_VARINT);
-	put_uleb(out, value);
-}
-
 void wire_put_bytes(struct writer *out, unsigned number, const void *bytes, size_t size)
 {
-	put_uleb(out, number << TYPE_BITS | WIRE_BYTES);
+	put_uleb(out, number << WIRE_TYPE_BITS | WIRE_BYTES);
 	put_uleb(out, size);
 	put_bytes(out, bytes, size);
 }
 
-void wire_put_message(struct writer *out, unsigned number, struct writer *inner)
+/* Leaves one byte for the size, which is enough for most. */
+size_t wire_begin(struct writer *out, unsigned number)
 {
-	wire_put_bytes(out, number, inner->buffer.items, inner->buffer.count);
-	inner->buffer.count = 0;
-	if (inner->failure)
-		out->failure = inner->failure;
+	uint8_t *at = writer_reserve(out, 2);
+	if (at)
+		writer_advance(out, wire_store_head(at, number, WIRE_BYTES, 0));
+	return out->buffer.count;
+}
+
+void wire_end(struct writer *out, size_t start)
+{
+	size_t size = out->buffer.count - start, extra = wire_varint_size(size) - 1;
+	if (out->failure || !writer_reserve(out, extra))
+		return;
+	uint8_t *content = out->buffer.items + start;
+	if (extra)
+		memmove(content + extra, content, size);
+	writer_advance(out, store_uleb(content - 1, size) + size);
 }

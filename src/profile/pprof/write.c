@@ -1,43 +1,49 @@
-#include "profile/pprof/profile.h"
-#include "profile/pprof/schema.h"
-#include "profile/pprof/wire.h"
+#include "base/trie_order.h"
+#include "profile/pprof/encode.h"
 
-#include <errno.h>
-#include <zlib.h>
+/* Rough numbers of bytes, for cutting chunks. */
+enum { LOCATION_SIZE = 40, SAMPLE_SIZE = 16, FRAME_SIZE = 2 };
+#define LOCATIONS_PER_CHUNK (GZIP_CHUNK_SIZE / LOCATION_SIZE)
 
 typedef VEC(struct pprof_entry) entry_vec;
 
+/* Samples go by their callers, from the outermost, so that they compress well. */
+struct sorted_stack {
+	uint64_t frames; /* the rank of its callers, above the id of its leaf */
+	uint64_t rest;	 /* the id of its labels, above its index */
+};
+
 struct encoder {
 	struct pprof *profile;
-	pprof_table strings; /* in order of first use */
-	struct writer file, message, inner;
+	struct gzip_writer gzip;
+	pprof_strings strings;
+	struct writer tables; /* the description, mappings and functions */
+	entry_vec locations;  /* by id */
+	struct writer labels;
+	number_vec label_ends; /* by id, in `labels` */
+	VEC(struct sorted_stack) stacks;
+	number_vec chunk_starts; /* in `stacks` */
 };
 
 static void encoder_deinit(struct encoder *encoder)
 {
 	map_deinit(&encoder->strings);
-	writer_deinit(&encoder->file);
-	writer_deinit(&encoder->message);
-	writer_deinit(&encoder->inner);
+	writer_deinit(&encoder->tables);
+	vec_deinit(&encoder->locations);
+	writer_deinit(&encoder->labels);
+	vec_deinit(&encoder->label_ends);
+	vec_deinit(&encoder->stacks);
+	vec_deinit(&encoder->chunk_starts);
+}
+
+static uint64_t id_at(const pprof_table *table, uint32_t number)
+{
+	return number ? table->items[number - 1].id : 0;
 }
 
 static uint64_t id_of(const pprof_table *table, const void *object)
 {
 	return object ? map_find(table, &object)->id : 0;
-}
-
-static uint64_t string_index(struct encoder *encoder, const void *text)
-{
-	const struct pprof_entry *entry = map_insert(&encoder->strings, &text);
-	if (!entry)
-		encoder->file.failure = ENOMEM;
-	return entry ? (uint64_t)(entry - encoder->strings.items) : 0;
-}
-
-static void put_string(struct encoder *encoder, struct writer *out, unsigned field,
-		       const char *text)
-{
-	wire_put_number(out, field, string_index(encoder, text));
 }
 
 /* Each table is sorted by content, through the ids of the tables that were written before it. */
@@ -101,16 +107,12 @@ static int compare_locations(const void *left, const void *right, void *model)
 	return COMPARE(a->is_folded, b->is_folded);
 }
 
-static int compare_stacks(const void *left, const void *right, void *model)
+static int compare_labels(const void *left, const void *right, UNUSED void *model)
 {
-	const struct pprof *profile = model;
-	const struct pprof_stack *a = object_of(left), *b = object_of(right);
-	for (size_t i = 0; i < MIN(a->depth, b->depth); i++)
-		ORDER_BY(compare_ids(&profile->locations, a->locations[i], b->locations[i]));
-	ORDER_BY(COMPARE(a->depth, b->depth));
-	ORDER_BY(COMPARE(a->label_count, b->label_count));
-	for (size_t i = 0; i < a->label_count; i++) {
-		const struct pprof_label *x = &pprof_labels(a)[i], *y = &pprof_labels(b)[i];
+	const struct pprof_labels *a = object_of(left), *b = object_of(right);
+	ORDER_BY(COMPARE(a->count, b->count));
+	for (size_t i = 0; i < a->count; i++) {
+		const struct pprof_label *x = &a->list[i], *y = &b->list[i];
 		ORDER_BY(strcmp(x->key, y->key));
 		ORDER_BY(strcmp(x->text, y->text));
 		ORDER_BY(strcmp(x->unit, y->unit));
@@ -119,153 +121,190 @@ static int compare_stacks(const void *left, const void *right, void *model)
 	return 0;
 }
 
-static void put_mapping(struct encoder *encoder, const struct pprof_entry *entry)
+/* Gives the entries their ids, and lists them in that order. */
+static struct error *sort_table(struct pprof *profile, pprof_table *table,
+				int (*compare)(const void *, const void *, void *),
+				entry_vec *sorted)
 {
-	const struct pprof_mapping *mapping = entry->key;
-	struct writer *out = &encoder->message;
-	uint64_t start = map_find(&encoder->profile->placements, &mapping)->start;
-	wire_put_number(out, MAPPING_ID, entry->id);
-	wire_put_number(out, MAPPING_START, start);
-	wire_put_number(out, MAPPING_LIMIT, start + mapping->size);
-	wire_put_number(out, MAPPING_OFFSET, mapping->offset);
-	put_string(encoder, out, MAPPING_FILE, mapping->file);
-	put_string(encoder, out, MAPPING_BUILD_ID, mapping->build_id);
-	for (unsigned i = MAPPING_FIRST_FLAG; i < MAPPING_END; i++)
-		wire_put_number(out, i, mapping->flags >> i & 1);
-	wire_put_message(&encoder->file, PROFILE_MAPPING, out);
-}
-
-static void put_function(struct encoder *encoder, const struct pprof_entry *entry)
-{
-	const struct pprof_function *function = entry->key;
-	struct writer *out = &encoder->message;
-	wire_put_number(out, FUNCTION_ID, entry->id);
-	put_string(encoder, out, FUNCTION_NAME, function->name);
-	put_string(encoder, out, FUNCTION_SYSTEM_NAME, function->system_name);
-	put_string(encoder, out, FUNCTION_FILE, function->file);
-	wire_put_number(out, FUNCTION_START_LINE, (uint64_t)function->start_line);
-	wire_put_message(&encoder->file, PROFILE_FUNCTION, out);
-}
-
-static void put_location(struct encoder *encoder, const struct pprof_entry *entry)
-{
-	const struct pprof *profile = encoder->profile;
-	const struct pprof_location *location = entry->key;
-	struct writer *out = &encoder->message, *inner = &encoder->inner;
-	uint64_t start = location->is_relative
-				 ? map_find(&profile->placements, &location->mapping)->start
-				 : 0;
-	wire_put_number(out, LOCATION_ID, entry->id);
-	wire_put_number(out, LOCATION_MAPPING, id_of(&profile->mappings, location->mapping));
-	wire_put_number(out, LOCATION_ADDRESS, start + location->address);
-	for (size_t i = 0; i < location->line_count; i++) {
-		const struct pprof_line *line = &location->lines[i];
-		wire_put_number(inner, LINE_FUNCTION, id_of(&profile->functions, line->function));
-		wire_put_number(inner, LINE_NUMBER, (uint64_t)line->number);
-		wire_put_number(inner, LINE_COLUMN, (uint64_t)line->column);
-		wire_put_message(out, LOCATION_LINE, inner);
-	}
-	wire_put_number(out, LOCATION_IS_FOLDED, location->is_folded);
-	wire_put_message(&encoder->file, PROFILE_LOCATION, out);
-}
-
-static void put_sample(struct encoder *encoder, const struct pprof_entry *entry)
-{
-	const struct pprof *profile = encoder->profile;
-	const struct pprof_stack *stack = entry->key;
-	struct writer *out = &encoder->message, *inner = &encoder->inner;
-	for (size_t i = 0; i < stack->depth; i++)
-		put_uleb(inner, id_of(&profile->locations, stack->locations[i]));
-	wire_put_message(out, SAMPLE_LOCATION, inner);
-	for (size_t i = 0; i < profile->types.count; i++)
-		put_uleb(inner, pprof_values(profile, entry)[i]);
-	wire_put_message(out, SAMPLE_VALUE, inner);
-	for (size_t i = 0; i < stack->label_count; i++) {
-		const struct pprof_label *label = &pprof_labels(stack)[i];
-		put_string(encoder, inner, LABEL_KEY, label->key);
-		put_string(encoder, inner, LABEL_TEXT, label->text);
-		wire_put_number(inner, LABEL_NUMBER, label->number);
-		put_string(encoder, inner, LABEL_UNIT, label->unit);
-		wire_put_message(out, SAMPLE_LABEL, inner);
-	}
-	wire_put_message(&encoder->file, PROFILE_SAMPLE, out);
-}
-
-static struct error *put_table(struct encoder *encoder, pprof_table *table,
-			       int (*compare)(const void *, const void *, void *),
-			       void (*put)(struct encoder *, const struct pprof_entry *))
-{
+	sorted->count = 0;
 	if (table->count == 0)
 		return NULL;
-	SCOPED(vec_deinit) entry_vec sorted = {0};
-	TRY_ALLOC(vec_append(&sorted, table->items, table->count));
-	qsort_r(sorted.items, sorted.count, sizeof(*sorted.items), compare, encoder->profile);
-	for (size_t i = 0; i < sorted.count; i++) {
-		struct pprof_entry *entry = map_find(table, &sorted.items[i].key);
-		entry->id = i + 1;
-		put(encoder, entry);
-	}
+	for (size_t i = 0; i < table->count; i++)
+		table->items[i].id = i;
+	TRY_ALLOC(vec_append(sorted, table->items, table->count));
+	qsort_r(sorted->items, sorted->count, sizeof(*sorted->items), compare, profile);
+	for (size_t i = 0; i < sorted->count; i++)
+		sorted->items[i].id = table->items[sorted->items[i].id].id = i + 1;
 	return NULL;
 }
 
-static void put_type(struct encoder *encoder, unsigned field, const struct pprof_type *type)
+static struct error *put_tables(struct encoder *encoder)
 {
-	put_string(encoder, &encoder->message, TYPE_NAME, type->name);
-	put_string(encoder, &encoder->message, TYPE_UNIT, type->unit);
-	wire_put_message(&encoder->file, field, &encoder->message);
+	struct pprof *profile = encoder->profile;
+	struct writer *out = &encoder->tables;
+	SCOPED(vec_deinit) entry_vec sorted = {0};
+	TRY(pprof_put_description(out, &encoder->strings, profile));
+	TRY(sort_table(profile, &profile->mappings, compare_mappings, &sorted));
+	vec_each(entry, &sorted) {
+		const struct pprof_mapping *mapping = entry->key;
+		pprof_put_mapping(out, &encoder->strings, entry->id, mapping,
+				  map_find(&profile->placements, &mapping)->start);
+	}
+	TRY(sort_table(profile, &profile->functions, compare_functions, &sorted));
+	vec_each(entry, &sorted)
+		pprof_put_function(out, &encoder->strings, entry->id, entry->key);
+	return gzip_put(&encoder->gzip, out);
 }
 
-static int compare_comments(const void *left, const void *right)
+static void put_location(const struct pprof *profile, const struct pprof_entry *entry,
+			 struct writer *out)
 {
-	const struct pprof_comment *a = left, *b = right;
-	ORDER_BY(COMPARE(a->position, b->position));
-	return strcmp(a->key, b->key);
+	const struct pprof_location *location = entry->key;
+	uint64_t base = location->is_relative
+				? map_find(&profile->placements, &location->mapping)->start
+				: 0;
+	size_t start =
+		pprof_begin_location(out, entry->id, id_of(&profile->mappings, location->mapping),
+				     base + location->address);
+	for (size_t i = 0; i < location->line_count; i++) {
+		const struct pprof_line *line = &location->lines[i];
+		pprof_put_line(out, id_of(&profile->functions, line->function), line->number,
+			       line->column);
+	}
+	wire_put_number(out, LOCATION_IS_FOLDED, location->is_folded);
+	wire_end(out, start);
 }
 
-static struct error *put_description(struct encoder *encoder)
+static struct error *make_locations(void *self, UNUSED size_t worker, size_t index,
+				    struct writer *chunk)
+{
+	const struct encoder *encoder = self;
+	size_t start = index * LOCATIONS_PER_CHUNK;
+	for (size_t i = start; i < MIN(start + LOCATIONS_PER_CHUNK, encoder->locations.count); i++)
+		put_location(encoder->profile, &encoder->locations.items[i], chunk);
+	return NULL;
+}
+
+static struct error *put_locations(struct encoder *encoder)
+{
+	struct pprof *profile = encoder->profile;
+	TRY(sort_table(profile, &profile->locations, compare_locations, &encoder->locations));
+	size_t chunks = (encoder->locations.count + LOCATIONS_PER_CHUNK - 1) / LOCATIONS_PER_CHUNK;
+	return gzip_put_chunks(&encoder->gzip, chunks, make_locations, encoder);
+}
+
+static struct error *encode_labels(struct encoder *encoder)
+{
+	struct pprof *profile = encoder->profile;
+	SCOPED(vec_deinit) entry_vec sorted = {0};
+	TRY(sort_table(profile, &profile->label_sets, compare_labels, &sorted));
+	TRY_ALLOC(vec_reset(&encoder->label_ends, sorted.count + 1));
+	vec_each(entry, &sorted) {
+		const struct pprof_labels *labels = entry->key;
+		for (size_t i = 0; i < labels->count; i++)
+			pprof_put_label(&encoder->labels, &encoder->strings, &labels->list[i]);
+		encoder->label_ends.items[entry->id] = encoder->labels.buffer.count;
+	}
+	return writer_error(&encoder->labels);
+}
+
+static struct error *sort_stacks(struct encoder *encoder)
 {
 	const struct pprof *profile = encoder->profile;
-	struct writer *out = &encoder->file;
-	vec_each(type, &profile->types)
-		put_type(encoder, PROFILE_SAMPLE_TYPE, type);
-	if (*profile->period_type.name || *profile->period_type.unit)
-		put_type(encoder, PROFILE_PERIOD_TYPE, &profile->period_type);
-	wire_put_number(out, PROFILE_PERIOD, profile->period);
-	wire_put_number(out, PROFILE_TIME, profile->time);
-	wire_put_number(out, PROFILE_DURATION, profile->duration);
-	put_string(encoder, out, PROFILE_DROP_FRAMES, profile->notes[PPROF_DROP_FRAMES]);
-	put_string(encoder, out, PROFILE_KEEP_FRAMES, profile->notes[PPROF_KEEP_FRAMES]);
-	put_string(encoder, out, PROFILE_DEFAULT_SAMPLE_TYPE, profile->notes[PPROF_DEFAULT_TYPE]);
-	put_string(encoder, out, PROFILE_DOC_URL, profile->notes[PPROF_DOC_URL]);
-	if (profile->comments.count == 0)
-		return NULL;
-
-	SCOPED(vec_deinit) VEC(struct pprof_comment) comments = {0};
-	TRY_ALLOC(vec_append(&comments, profile->comments.items, profile->comments.count));
-	vec_sort(&comments, compare_comments);
-	vec_each(comment, &comments)
-		put_uleb(&encoder->message, string_index(encoder, comment->key));
-	wire_put_message(out, PROFILE_COMMENT, &encoder->message);
+	SCOPED(vec_deinit) trie_node_vec nodes = {0};
+	TRY_ALLOC(vec_reset(&nodes, profile->calls.count + 1));
+	for (size_t i = 1; i < nodes.count; i++) {
+		struct pprof_call_key call = profile->calls.items[i - 1].key;
+		nodes.items[i] = (struct trie_node){id_at(&profile->locations, call.location),
+						    call.caller, 0};
+	}
+	TRY(trie_number(&nodes));
+	TRY_ALLOC(vec_reset(&encoder->stacks, profile->stacks.count));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct pprof_stack_key key = profile->stacks.items[i].key;
+		encoder->stacks.items[i] =
+			(struct sorted_stack){(uint64_t)nodes.items[key.callers].number << 32 |
+						      id_at(&profile->locations, key.leaf),
+					      id_at(&profile->label_sets, key.labels) << 32 | i};
+	}
+	vec_deinit(&nodes);
+	TRY_ALLOC(vec_sort_by(&encoder->stacks, rest) && vec_sort_by(&encoder->stacks, frames));
 	return NULL;
 }
 
-static struct error *put_gzip(struct writer *out, uint8_t *bytes, size_t size)
+static const struct pprof_stack *stack_at(const struct encoder *encoder, size_t index)
 {
-	enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
-	z_stream stream = {.next_in = bytes};
-	TRY_ALLOC(deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
-			       MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK);
-	uint8_t block[16 * KIB];
-	for (int status = Z_OK; status == Z_OK;) {
-		size_t left = size - stream.total_in;
-		stream.avail_in = (uInt)MIN(left, GIB);
-		stream.next_out = block;
-		stream.avail_out = sizeof(block);
-		status = deflate(&stream, left <= GIB ? Z_FINISH : Z_NO_FLUSH);
-		put_bytes(out, block, sizeof(block) - stream.avail_out);
+	return &encoder->profile->stacks.items[(uint32_t)encoder->stacks.items[index].rest];
+}
+
+static struct cursor labels_at(const struct encoder *encoder, size_t index)
+{
+	uint64_t id = encoder->stacks.items[index].rest >> 32;
+	if (!id)
+		return (struct cursor){0};
+	const uint64_t *end = &encoder->label_ends.items[id];
+	return cursor_over(encoder->labels.buffer.items + end[-1], end[0] - end[-1], 0);
+}
+
+static struct error *cut_chunks(struct encoder *encoder)
+{
+	const struct pprof *profile = encoder->profile;
+	SCOPED(vec_deinit) VEC(uint32_t) depths = {0};
+	TRY_ALLOC(vec_reset(&depths, profile->calls.count + 1));
+	for (size_t i = 1; i < depths.count; i++)
+		depths.items[i] = depths.items[profile->calls.items[i - 1].key.caller] + 1;
+	for (size_t i = 0, size = GZIP_CHUNK_SIZE; i < encoder->stacks.count; i++) {
+		if (size >= GZIP_CHUNK_SIZE) {
+			TRY_ALLOC(vec_push(&encoder->chunk_starts, i));
+			size = 0;
+		}
+		struct cursor labels = labels_at(encoder, i);
+		size += SAMPLE_SIZE + FRAME_SIZE * depths.items[stack_at(encoder, i)->key.callers] +
+			cursor_left(&labels);
 	}
-	deflateEnd(&stream);
+	TRY_ALLOC(vec_push(&encoder->chunk_starts, encoder->stacks.count));
 	return NULL;
+}
+
+static struct error *make_samples(void *self, UNUSED size_t worker, size_t index,
+				  struct writer *chunk)
+{
+	const struct encoder *encoder = self;
+	const struct pprof *profile = encoder->profile;
+	SCOPED(writer_deinit) struct writer callers = {0};
+	uint32_t packed = 0;
+	for (size_t i = encoder->chunk_starts.items[index];
+	     i < encoder->chunk_starts.items[index + 1]; i++) {
+		const struct pprof_stack *stack = stack_at(encoder, i);
+		if (stack->key.callers != packed) {
+			packed = stack->key.callers;
+			callers.buffer.count = 0;
+			for (struct pprof_call_key frame = pprof_caller(profile, pprof_leaf(stack));
+			     frame.location; frame = pprof_caller(profile, frame))
+				put_uleb(&callers, id_at(&profile->locations, frame.location));
+		}
+		uint8_t leaf[MAX_ULEB_SIZE];
+		const uint8_t *end =
+			stack->key.leaf
+				? store_uleb(leaf, id_at(&profile->locations, stack->key.leaf))
+				: leaf;
+		pprof_put_sample(chunk,
+				 &(struct encoded_sample){
+					 cursor_over(leaf, (size_t)(end - leaf), 0),
+					 cursor_over(callers.buffer.items, callers.buffer.count, 0),
+					 pprof_values(profile, stack), profile->types.count,
+					 labels_at(encoder, i)});
+	}
+	return writer_error(&callers);
+}
+
+static struct error *put_samples(struct encoder *encoder)
+{
+	TRY(encode_labels(encoder));
+	TRY(sort_stacks(encoder));
+	TRY(cut_chunks(encoder));
+	return gzip_put_chunks(&encoder->gzip, encoder->chunk_starts.count - 1, make_samples,
+			       encoder);
 }
 
 static struct error *check_start_lines(const struct pprof *profile, struct warnings *warnings)
@@ -302,22 +341,19 @@ static struct error *warn_of_types_left_out(const struct pprof *profile, struct 
 			      "to keep them, merge only the inputs that have them"));
 }
 
-struct error *pprof_write(void *model, const struct write_options *options, struct writer *out,
-			  struct warnings *warnings)
+struct error *pprof_write(void *model, UNUSED const struct write_options *options,
+			  struct writer *out, struct warnings *warnings)
 {
 	struct pprof *profile = model;
-	SCOPED(encoder_deinit) struct encoder encoder = {.profile = profile};
+	SCOPED(encoder_deinit) struct encoder encoder = {profile, .gzip.out = out};
 	const void *empty = intern(&profile->pool, "");
 	TRY_ALLOC(empty && map_insert(&encoder.strings, &empty));
-	TRY(put_description(&encoder));
-	TRY(put_table(&encoder, &profile->mappings, compare_mappings, put_mapping));
-	TRY(put_table(&encoder, &profile->functions, compare_functions, put_function));
-	TRY(put_table(&encoder, &profile->locations, compare_locations, put_location));
-	TRY(put_table(&encoder, &profile->stacks, compare_stacks, put_sample));
-	vec_each(string, &encoder.strings)
-		wire_put_bytes(&encoder.file, PROFILE_STRING, string->key, strlen(string->key));
-	TRY(writer_error(&encoder.file));
-	TRY(put_gzip(out, encoder.file.buffer.items, encoder.file.buffer.count));
+	gzip_begin(&encoder.gzip);
+	TRY(put_tables(&encoder));
+	TRY(put_locations(&encoder));
+	TRY(put_samples(&encoder));
+	TRY(pprof_put_strings(&encoder.gzip, &encoder.strings));
+	gzip_end(&encoder.gzip);
 	TRY(warn_of_types_left_out(profile, warnings));
-	return options->is_converted ? NULL : check_start_lines(profile, warnings);
+	return check_start_lines(profile, warnings);
 }
