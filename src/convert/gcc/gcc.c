@@ -9,6 +9,8 @@
 #include "convert/range_usage.h"
 #include "flow/walk.h"
 
+enum { SYMBOLS_PER_BATCH = 128 };
+
 struct generator {
 	struct conversion *conversion;
 	struct afdo_profile profile; /* gets only names: the functions go straight to the file */
@@ -48,19 +50,34 @@ static struct piece *piece_of(const struct generator *generator,
 	return &generator->pieces.items[function - generator->debug.functions.items];
 }
 
-static struct error *read_symbols(struct generator *generator)
+/* Leaves the name of its symbol in each piece, where that is the better one. */
+static struct error *read_symbol_batch(void *self, UNUSED size_t worker, size_t batch)
 {
+	struct generator *generator = self;
 	const struct symbols *symbols = &generator->conversion->image->symbols;
 	SCOPED(window_deinit) struct window strings = {.section = &symbols->names};
-	vec_each(function, &generator->debug.functions) {
+	size_t start = batch * SYMBOLS_PER_BATCH;
+	for (size_t i = start; i < MIN(start + SYMBOLS_PER_BATCH, generator->pieces.count); i++) {
+		const struct debug_function *function = &generator->debug.functions.items[i];
 		const struct symbol *symbol = symbols_function_at(symbols, function->entry);
+		struct piece *piece = &generator->pieces.items[i];
 		const char *name;
 		if (!symbol || symbol->address != function->entry)
 			continue;
 		TRY(window_string(&strings, symbol->name, &name));
-		piece_of(generator, function)->is_tail = has_suffix(name, SUFFIX_TAIL);
-		TRY(gcc_names_add_symbol(&generator->names, function, name));
+		piece->is_tail = has_suffix(name, SUFFIX_TAIL);
+		TRY(gcc_symbol_number(&generator->names, function, name, &piece->name));
 	}
+	return NULL;
+}
+
+static struct error *read_symbols(struct generator *generator)
+{
+	size_t batches = (generator->pieces.count + SYMBOLS_PER_BATCH - 1) / SYMBOLS_PER_BATCH;
+	TRY(workers_for(workers_available(), batches, read_symbol_batch, generator));
+	vec_each(function, &generator->debug.functions)
+		TRY(gcc_names_prefer(&generator->names, function,
+				     piece_of(generator, function)->name));
 	return NULL;
 }
 

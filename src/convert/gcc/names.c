@@ -66,15 +66,33 @@ static bool is_better_name(const char *symbol, const char *name)
 	return is_mangled(symbol) && !is_mangled(name) && !is_vector_clone;
 }
 
+struct error *gcc_symbol_number(struct gcc_names *names, const struct debug_function *function,
+				const char *symbol, uint32_t *number)
+{
+	const struct source_function *source = function->scopes.items[0].function;
+	*number = 0;
+	return is_better_name(symbol, source->name) ? add_name(names, source, symbol, number)
+						    : NULL;
+}
+
+struct error *gcc_names_prefer(struct gcc_names *names, const struct debug_function *function,
+			       uint32_t number)
+{
+	if (!number)
+		return NULL;
+	struct symbol_name *name =
+		map_insert(&names->from_symbols, &function->scopes.items[0].function);
+	TRY_ALLOC(name);
+	name->number = name->number ?: number;
+	return NULL;
+}
+
 struct error *gcc_names_add_symbol(struct gcc_names *names, const struct debug_function *function,
 				   const char *symbol)
 {
-	const struct source_function *source = function->scopes.items[0].function;
-	if (!is_better_name(symbol, source->name))
-		return NULL;
-	struct symbol_name *name = map_insert(&names->from_symbols, &source);
-	TRY_ALLOC(name);
-	return name->number ? NULL : add_name(names, source, symbol, &name->number);
+	uint32_t number;
+	TRY(gcc_symbol_number(names, function, symbol, &number));
+	return gcc_names_prefer(names, function, number);
 }
 
 /*

@@ -39,6 +39,12 @@ struct gcc_names {
 MUST_CHECK struct error *gcc_names_add_symbol(struct gcc_names *names,
 					      const struct debug_function *function,
 					      const char *symbol);
+/* The two steps of that. Several threads may take the first, which gives 0 for a poor name. */
+MUST_CHECK struct error *gcc_symbol_number(struct gcc_names *names,
+					   const struct debug_function *function,
+					   const char *symbol, uint32_t *number);
+MUST_CHECK struct error *gcc_names_prefer(struct gcc_names *names,
+					  const struct debug_function *function, uint32_t number);
 /* For one thread. NULL without memory. */
 MUST_CHECK const char *gcc_name(struct gcc_names *names, const struct source_function *function);
 

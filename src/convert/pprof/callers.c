@@ -16,13 +16,13 @@ static bool lacks_frame(const struct callers *callers, struct known_place at)
 	return lacks_frame_in(call_map_at(callers->call_map, at.place->address), at);
 }
 
-static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t callee,
-			      uint64_t count)
+typedef MAP(struct call_edge) edge_map;
+
+static struct error *add_edge(edge_map *edges, uint64_t call, uint64_t callee, uint64_t count)
 {
 	if (!callee)
 		return NULL;
-	struct call_edge *edge =
-		map_insert(&callers->edges, &((struct call_edge_key){call, callee}));
+	struct call_edge *edge = map_insert(edges, &((struct call_edge_key){call, callee}));
 	TRY_ALLOC(edge);
 	add_to(&edge->count, count);
 	return NULL;
@@ -30,15 +30,24 @@ static struct error *add_edge(struct callers *callers, uint64_t call, uint64_t c
 
 static struct error *read_branches(struct callers *callers, const struct conversion *conversion)
 {
-	uint64_t target = 0, function = 0;
+	const struct places *places = callers->places;
+	size_t at = 0;
 	vec_each(trace, &conversion->counts.traces) {
-		if (!trace_enters(trace, false))
+		while (places->addresses.items[at] < trace->to)
+			at++;
+		if (!trace->to ||
+		    places->groups.items[places->known.items[at].group].entry != trace->to ||
+		    !trace_enters(trace, !is_call(trace->kind) &&
+						 function_at(callers, trace->from) == trace->to))
 			continue;
-		if (trace->to != target)
-			function = function_at(callers, target = trace->to);
-		if (function == target &&
-		    trace_enters(trace, function_at(callers, trace->from) == target))
-			TRY(add_edge(callers, trace->from, target, trace->count));
+		struct call_edge *last =
+			callers->by_callee.count ? &vec_last(&callers->by_callee) : NULL;
+		if (last && last->key.call == trace->from && last->key.callee == trace->to)
+			add_to(&last->count, trace->count);
+		else
+			TRY_ALLOC(vec_push(
+				&callers->by_callee,
+				(struct call_edge){{trace->from, trace->to}, trace->count}));
 	}
 	return NULL;
 }
@@ -46,6 +55,7 @@ static struct error *read_branches(struct callers *callers, const struct convers
 static struct error *read_chains(struct callers *callers, const struct conversion *conversion)
 {
 	const struct call_context *contexts = conversion->counts.contexts.items;
+	SCOPED(map_deinit) edge_map edges = {0};
 	SCOPED(vec_deinit) number_vec totals = {0};
 	TRY_ALLOC(vec_reset(&totals, conversion->counts.contexts.count));
 	vec_each(point, &conversion->counts.points) {
@@ -54,36 +64,45 @@ static struct error *read_chains(struct callers *callers, const struct conversio
 		totals.items[point->context] += point->count;
 		struct known_place leaf = place_at(callers->places, point->address);
 		if (!lacks_frame(callers, leaf))
-			TRY(add_edge(callers, contexts[point->context].call, leaf.function,
+			TRY(add_edge(&edges, contexts[point->context].call, leaf.function,
 				     point->count));
 	}
 	for (size_t i = totals.count; i-- > 1;) {
 		uint32_t parent = contexts[i].parent;
 		totals.items[parent] += totals.items[i];
 		if (parent != NO_CALLERS && totals.items[i] > 0)
-			TRY(add_edge(callers, contexts[parent].call,
+			TRY(add_edge(&edges, contexts[parent].call,
 				     function_at(callers, contexts[i].call), totals.items[i]));
 	}
+	TRY_ALLOC(vec_append(&callers->by_call, edges.items, edges.count) &&
+		  vec_sort_by(&callers->by_call, key.callee) &&
+		  vec_sort_by(&callers->by_call, key.call));
 	return NULL;
 }
 
 struct error *callers_read(struct callers *callers, const struct conversion *conversion)
 {
 	callers->has_branches = conversion->counts.traces.count > 0;
-	TRY(callers->has_branches ? read_branches(callers, conversion)
-				  : read_chains(callers, conversion));
-	TRY_ALLOC(vec_append(&callers->by_call, callers->edges.items, callers->edges.count) &&
-		  vec_sort_by(&callers->by_call, key.callee) &&
-		  vec_sort_by(&callers->by_call, key.call));
-	TRY_ALLOC(vec_append(&callers->by_callee, callers->by_call.items, callers->by_call.count) &&
-		  vec_sort_by(&callers->by_callee, key.callee));
-	return NULL;
+	return callers->has_branches ? read_branches(callers, conversion)
+				     : read_chains(callers, conversion);
+}
+
+size_t callers_count(const struct callers *callers, uint64_t function)
+{
+	return vec_upper_bound(&callers->by_callee, key.callee, function) -
+	       vec_lower_bound(&callers->by_callee, key.callee, function);
 }
 
 static bool is_known_to_call(const struct callers *callers, uint64_t call, uint64_t callee)
 {
-	return call_map_target(callers->call_map, call) == callee ||
-	       map_find(&callers->edges, &((struct call_edge_key){call, callee}));
+	if (call_map_target(callers->call_map, call) == callee)
+		return true;
+	VEC(struct call_edge) calls = {
+		.items = callers->by_callee.items +
+			 vec_lower_bound(&callers->by_callee, key.callee, callee),
+		.count = callers_count(callers, callee)};
+	size_t at = vec_lower_bound(&calls, key.call, call);
+	return at < calls.count && calls.items[at].key.call == call;
 }
 
 /* Only those in a function that `outer` calls, unless that is 0. */
@@ -183,7 +202,6 @@ bool callers_is_later_call(const struct callers *callers, struct known_place lea
 
 void callers_deinit(struct callers *callers)
 {
-	map_deinit(&callers->edges);
 	vec_deinit(&callers->by_call);
 	vec_deinit(&callers->by_callee);
 }

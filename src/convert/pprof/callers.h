@@ -26,8 +26,8 @@ struct callers {
 	const struct places *places;
 	const struct call_map *call_map;
 	bool has_branches;
-	MAP(struct call_edge) edges;
-	VEC(struct call_edge) by_call, by_callee;
+	VEC(struct call_edge) by_callee; /* of branches; then in order of call */
+	VEC(struct call_edge) by_call;	 /* of chains; then in order of callee */
 };
 
 /* The places of all the conversion's addresses must be known. */
@@ -48,6 +48,8 @@ struct caller_question {
 
 struct caller_question callers_question(const struct callers *callers, struct known_place callee,
 					uint64_t call);
+/* How many calls of `function` were among the branches. */
+size_t callers_count(const struct callers *callers, uint64_t function);
 /* Whether the function at `leaf` made `call` between a precise sample and its chain. */
 bool callers_is_later_call(const struct callers *callers, struct known_place leaf, uint64_t call);
 void callers_deinit(struct callers *callers);

@@ -183,6 +183,8 @@ static struct error *write_pprof(struct conversion *conversion, struct writer *o
 				      explain_nameless_code(&generator), false));
 	TRY(warn_of_sourceless_code(&generator));
 	TRY(note_lack_of_calls(conversion));
+	vec_deinit(&conversion->counts.traces);
+	vec_deinit(&conversion->counts.points);
 	end_phase(conversion, "build profile");
 	return put_file(&generator, out);
 }

@@ -5,7 +5,8 @@
 /* One caller, and those that it takes to get past Go's wrappers. */
 enum { MAX_INFERRED_CALLERS = 4 };
 /* Rough numbers of bytes, for cutting chunks. */
-enum { LEAF_SIZE = 24, FRAME_SIZE = 2 };
+enum { SAMPLE_SIZE = 14, FRAME_SIZE = 2 };
+enum { MAX_REMEMBERED_SHARERS = 16384 };
 
 struct amount {
 	uint64_t samples, periods;
@@ -243,6 +244,10 @@ static struct error *add_leaf(struct stack_writer *writer, const struct place_gr
 	const struct leaf *leaf = &group->leaves.list.items[index];
 	struct amount amount = {
 		leaf->count, group->leaves.periods.count ? group->leaves.periods.items[index] : 0};
+	if (writer->sharers.count > MAX_REMEMBERED_SHARERS) {
+		map_clear(&writer->sharings);
+		writer->sharers.count = 0;
+	}
 	writer->leaf = place_in(group, leaf->place);
 	writer->context = leaf->context;
 	writer->has_hash = false;
@@ -295,15 +300,19 @@ static struct error *cut_chunks(struct stacks *stacks)
 	size_t size = GZIP_CHUNK_SIZE;
 	for (size_t group = 0; group < places->groups.count; group++) {
 		const struct leaves *leaves = &places->groups.items[group].leaves;
+		size_t callers = callers_count(stacks->callers, places->groups.items[group].entry);
 		for (size_t i = 0; i < leaves->list.count; i++) {
 			if (size >= GZIP_CHUNK_SIZE) {
 				TRY_ALLOC(
 					vec_push(&stacks->starts, (struct chunk_start){group, i}));
 				size = 0;
 			}
-			size += LEAF_SIZE +
-				FRAME_SIZE *
-					stacks->links.items[leaves->list.items[i].context].depth;
+			const struct leaf *leaf = &leaves->list.items[i];
+			size += leaf->context || !callers
+					? SAMPLE_SIZE +
+						  FRAME_SIZE *
+							  stacks->links.items[leaf->context].depth
+					: SAMPLE_SIZE * MIN(leaf->count, callers);
 		}
 	}
 	TRY_ALLOC(vec_push(&stacks->starts, (struct chunk_start){places->groups.count, 0}));
