@@ -1,4 +1,5 @@
 """`convert -f pprof`: exact stacks from made-up recordings, and Go's runtime and compiler."""
+import gzip
 import re
 import shutil
 
@@ -7,8 +8,9 @@ import pytest
 from support import perfdata
 from support.go import compilers_edges, frames, go, raw, stacks
 from support.lcov import cover
+from support.memory import peak_mib
 from support.programs import PROGRAMS, WORKLOAD, build, build_id, record_workload
-from support.toolbox import finding_ids
+from support.toolbox import finding_ids, totals
 from support.tools import convert, missing, pgokit, run
 from support.toy import store
 
@@ -63,6 +65,24 @@ def test_branches_mend_the_chain_of_a_prologue(callers, convert_callers):
     in_prologue = callers.sample("inner main.first.back", "main.first outer", "outer.inner inner")
     assert convert_callers(callers.script(whole, in_prologue)) == {
         "inner outer main": 5, "outer main": 6}
+
+
+def test_deep_stacks_are_written_without_being_held(callers, tmp_path):
+    def chain(number):
+        calls = (["outer.self.back", "outer.again.back"][number >> bit & 1] for bit in range(11))
+        return " ".join(["inner.loop outer.inner.back", *calls, *["outer.self.back"] * 240])
+
+    branches = ["outer.inner inner", "inner.repeat inner.loop", "inner.repeat inner.loop"]
+    script = callers.script(*(callers.sample(chain(n), *branches) for n in range(2048)))
+    data, out = store(tmp_path / "in", script), tmp_path / "out"
+    shallow, deep = (peak_mib("convert", "-b", callers.toy.path, "-f", "pprof", "-o", out,
+                              "-j1", "--chain-depth", depth, data) for depth in (12, 256))
+    assert deep < shallow + 5
+    assert totals(out) == {"inner": 2048 * 7}
+    assert len(gzip.decompress(out.read_bytes())) > 2**20  # and so has several chunks
+    for jobs in 2, 5:
+        convert(callers.toy.path, "pprof", tmp_path / "again", "-j", jobs, data)
+        assert (tmp_path / "again").read_bytes() == out.read_bytes()
 
 
 def test_a_c_program_has_its_mapping_and_llvm_symbolizers_frames(tmp_path):

@@ -17,8 +17,9 @@ enum { FEW_TARGETS = 16 };
 struct known_item {
 	struct item_key {
 		const struct function_samples *owner;
-		const char *name; /* NULL for a line */
-		uint32_t location;
+		const char *name;  /* NULL for a line */
+		uint32_t location; /* for a target: the index of its line, which may be there twice
+				    */
 		uint32_t is_callee;
 	} key;
 	size_t index;
@@ -284,7 +285,8 @@ static struct error *read_line(struct reader *reader, struct function_samples *s
 	if (targets > 0 && line->targets.count == 0)
 		TRY_ALLOC(vec_reserve(&line->targets, MIN(targets, FEW_TARGETS)));
 	for (; targets > 0; targets--)
-		TRY(read_target(reader, key, line));
+		TRY(read_target(reader, (struct item_key){samples, .location = (uint32_t)index},
+				line));
 	return NULL;
 }
 
