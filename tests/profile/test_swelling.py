@@ -40,7 +40,8 @@ def test_pprof_records_that_repeat_take_no_memory(tmp_path):
     beyond_check()
     sample = field(2, field(1, b"\1\2" * 8) + field(2, varint(1) + varint(PERIOD))
                    + field(3, message(1, 2)))
-    unit = sample + field(13, 1) + field(12, PERIOD) + field(11, message(3, 4)) + field(99, bytes(99))
+    unit = sample + field(13, 1) + field(12, PERIOD) + field(11, message(3, 4))
+    unit += field(99, bytes(99))
 
     def peak(times):
         path = store_repeats(tmp_path / "in", ONE_SAMPLE, unit, times)
@@ -138,7 +139,8 @@ def test_pprof_stacks_share_their_callers(tmp_path, command):
     (afdo_start()[:20] + words(1, 2**31), b"a", 17 * MIB, "16 MiB in a name"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_limits(tmp_path, head, unit, times, words_said):
-    (error,) = report("show", store_repeats(tmp_path / "in", head, unit, times), status=2)["findings"]
+    path = store_repeats(tmp_path / "in", head, unit, times)
+    (error,) = report("show", path, status=2)["findings"]
     assert error["id"] == "limit" and f"the limit of {words_said}" in error["message"]
 
 

@@ -40,14 +40,12 @@ static struct error *read_branches(struct callers *callers, const struct convers
 		    !trace_enters(trace, !is_call(trace->kind) &&
 						 function_at(callers, trace->from) == trace->to))
 			continue;
-		struct call_edge *last =
-			callers->by_callee.count ? &vec_last(&callers->by_callee) : NULL;
-		if (last && last->key.call == trace->from && last->key.callee == trace->to)
-			add_to(&last->count, trace->count);
+		struct call_edge edge = {{trace->from, trace->to}, trace->count};
+		if (callers->by_callee.count &&
+		    memcmp(&vec_last(&callers->by_callee).key, &edge.key, sizeof(edge.key)) == 0)
+			add_to(&vec_last(&callers->by_callee).count, edge.count);
 		else
-			TRY_ALLOC(vec_push(
-				&callers->by_callee,
-				(struct call_edge){{trace->from, trace->to}, trace->count}));
+			TRY_ALLOC(vec_push(&callers->by_callee, edge));
 	}
 	return NULL;
 }
