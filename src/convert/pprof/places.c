@@ -198,8 +198,10 @@ static bool belongs_to(const struct reading *reading, const struct flow_function
 {
 	if (!address || debug_info_function_at(reading->debug, address) != function->debug)
 		return false;
-	return function->debug ||
-	       symbols_function_at(&function->image->symbols, address)->address == function->entry;
+	if (function->debug)
+		return true;
+	const struct symbol *symbol = symbols_function_at(&function->image->symbols, address);
+	return symbol && symbol->address == function->entry;
 }
 
 static struct error *read_function(void *self, struct flow_function *function)
