@@ -4,11 +4,7 @@
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
-#include <pthread.h>
 #include <zlib.h>
-
-/* How far the others may get ahead of a slow chunk, for each worker. */
-enum { SLOTS_PER_WORKER = 4 };
 
 struct deflater {
 	struct isal_zstream stream;
@@ -20,37 +16,25 @@ struct packer {
 	struct deflater *deflater;
 };
 
-struct packed_chunk {
-	byte_vec bytes;
+/* Comes before a chunk's packed bytes, on their way to the file. */
+struct chunk_heading {
 	size_t size; /* of the content */
 	uint32_t checksum;
-	bool is_ready;
 };
 
 struct packing {
-	struct gzip_writer *gzip;
-	size_t count;
-	chunk_maker *make;
+	piece_maker *make;
 	void *self;
-	VEC(struct packed_chunk) slots; /* a ring */
-
-	pthread_mutex_t lock; /* over the rest, `gzip` and each `is_ready` */
-	pthread_cond_t has_room;
-	size_t taken, written;
-	bool has_failed;
+	VEC(struct packer) packers; /* for each worker */
 };
-
-static void packer_deinit(struct packer *packer)
-{
-	writer_deinit(&packer->content);
-	free(packer->deflater);
-}
 
 static void packing_deinit(struct packing *packing)
 {
-	vec_each(slot, &packing->slots)
-		vec_deinit(&slot->bytes);
-	vec_deinit(&packing->slots);
+	vec_each(packer, &packing->packers) {
+		writer_deinit(&packer->content);
+		free(packer->deflater);
+	}
+	vec_deinit(&packing->packers);
 }
 
 /* A full flush ends the blocks at a whole byte, so that others can follow. */
@@ -74,81 +58,46 @@ static struct error *deflate_part(struct deflater *deflater, uint8_t *bytes, siz
 	return NULL;
 }
 
-static struct error *pack(struct packer *packer, struct packed_chunk *chunk)
+static struct error *pack(void *self, size_t worker, size_t index, struct writer *chunk)
 {
-	const byte_vec *content = &packer->content.buffer;
-	TRY(writer_error(&packer->content));
+	const struct packing *packing = self;
+	struct packer *packer = &packing->packers.items[worker];
+	/* A copy, since neighbours share a cache line. */
+	struct writer content = packer->content;
+	content.buffer.count = 0;
+	struct error *error = packing->make(packing->self, worker, index, &content);
+	packer->content = content;
+	TRY(error ? error : writer_error(&content));
 	if (!packer->deflater)
 		TRY_ALLOC(packer->deflater = calloc(1, sizeof(*packer->deflater)));
-	chunk->bytes.count = 0;
-	chunk->size = content->count;
-	chunk->checksum = content->count ? crc32_gzip_refl(0, content->items, content->count) : 0;
-	for (size_t at = 0; at < content->count; at += MIB)
-		TRY(deflate_part(packer->deflater, content->items + at,
-				 MIN(content->count - at, MIB), &chunk->bytes));
+
+	uint8_t *bytes = content.buffer.items;
+	size_t size = content.buffer.count;
+	put_bytes(chunk, &(struct chunk_heading){size, size ? crc32_gzip_refl(0, bytes, size) : 0},
+		  sizeof(struct chunk_heading));
+	for (size_t at = 0; at < size; at += MIB)
+		TRY(deflate_part(packer->deflater, bytes + at, MIN(size - at, MIB),
+				 &chunk->buffer));
 	return NULL;
 }
 
-static struct packed_chunk *slot_of(const struct packing *packing, size_t index)
+static struct error *put_chunk(void *self, const byte_vec *chunk)
 {
-	return &packing->slots.items[index % packing->slots.count];
-}
-
-static void write_what_is_ready(struct packing *packing)
-{
-	struct gzip_writer *gzip = packing->gzip;
-	for (struct packed_chunk *chunk; (chunk = slot_of(packing, packing->written))->is_ready;
-	     packing->written++) {
-		put_bytes(gzip->out, chunk->bytes.items, chunk->bytes.count);
-		gzip->checksum = (uint32_t)crc32_combine(gzip->checksum, chunk->checksum,
-							 (z_off_t)chunk->size);
-		gzip->size += chunk->size;
-		chunk->is_ready = false;
-	}
-}
-
-/* It waits only for chunks that running threads have taken. */
-static bool take_chunk(struct packing *packing, size_t *index)
-{
-	pthread_mutex_lock(&packing->lock);
-	while (!packing->has_failed && packing->taken - packing->written == packing->slots.count)
-		pthread_cond_wait(&packing->has_room, &packing->lock);
-	bool has_work = !packing->has_failed && packing->taken < packing->count;
-	*index = packing->taken;
-	packing->taken += has_work;
-	pthread_mutex_unlock(&packing->lock);
-	return has_work;
-}
-
-static struct error *pack_chunks(void *shared, size_t worker)
-{
-	struct packing *packing = shared;
-	SCOPED(packer_deinit) struct packer packer = {0};
-	struct error *error = NULL;
-	for (size_t index; !error && take_chunk(packing, &index);) {
-		packer.content.buffer.count = 0;
-		error = packing->make(packing->self, worker, index, &packer.content);
-		if (!error)
-			error = pack(&packer, slot_of(packing, index));
-
-		pthread_mutex_lock(&packing->lock);
-		slot_of(packing, index)->is_ready = !error;
-		write_what_is_ready(packing);
-		packing->has_failed |= error || packing->gzip->out->failure;
-		pthread_cond_broadcast(&packing->has_room);
-		pthread_mutex_unlock(&packing->lock);
-	}
-	return error;
-}
-
-struct error *gzip_put_chunks(struct gzip_writer *gzip, size_t count, chunk_maker *make, void *self)
-{
-	size_t workers = MIN(workers_available(), count);
-	SCOPED(packing_deinit)
-	struct packing packing = {.gzip = gzip, .count = count, .make = make, .self = self};
-	TRY_ALLOC(vec_reset(&packing.slots, workers * SLOTS_PER_WORKER));
-	TRY(workers_run(workers, pack_chunks, &packing));
+	struct gzip_writer *gzip = self;
+	struct chunk_heading heading;
+	memcpy(&heading, chunk->items, sizeof(heading));
+	put_bytes(gzip->out, chunk->items + sizeof(heading), chunk->count - sizeof(heading));
+	gzip->checksum =
+		(uint32_t)crc32_combine(gzip->checksum, heading.checksum, (z_off_t)heading.size);
+	gzip->size += heading.size;
 	return writer_error(gzip->out);
+}
+
+struct error *gzip_put_chunks(struct gzip_writer *gzip, size_t count, piece_maker *make, void *self)
+{
+	SCOPED(packing_deinit) struct packing packing = {make, .self = self};
+	TRY_ALLOC(vec_reset(&packing.packers, workers_available()));
+	return make_pieces(count, pack, &packing, put_chunk, gzip);
 }
 
 static struct error *copy_chunk(void *self, UNUSED size_t worker, size_t index,
@@ -163,7 +112,7 @@ static struct error *copy_chunk(void *self, UNUSED size_t worker, size_t index,
 struct error *gzip_put(struct gzip_writer *gzip, const struct writer *content)
 {
 	TRY(writer_error(content));
-	size_t count = (content->buffer.count + GZIP_CHUNK_SIZE - 1) / GZIP_CHUNK_SIZE;
+	size_t count = pieces_of(content->buffer.count, GZIP_CHUNK_SIZE);
 	return gzip_put_chunks(gzip, count, copy_chunk, (void *)&content->buffer);
 }
 

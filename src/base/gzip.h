@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/writer.h"
+#include "base/pieces.h"
 
 /* About the content that a chunk should have: each starts without the history of the one before. */
 #define GZIP_CHUNK_SIZE (256 * KIB)
@@ -16,13 +16,9 @@ struct gzip_writer {
 	uint32_t checksum;
 };
 
-/* Puts the content of one chunk in `chunk`, which is empty. `worker` is below workers_available. */
-typedef struct error *chunk_maker(void *self, size_t worker, size_t index, struct writer *chunk);
-
 void gzip_begin(struct gzip_writer *gzip);
-/* Makes `count` chunks, several at once, and writes them in order. Only a few are held at a time.
- */
-MUST_CHECK struct error *gzip_put_chunks(struct gzip_writer *gzip, size_t count, chunk_maker *make,
+/* As put_pieces. */
+MUST_CHECK struct error *gzip_put_chunks(struct gzip_writer *gzip, size_t count, piece_maker *make,
 					 void *self);
 /* For content that is at hand. */
 MUST_CHECK struct error *gzip_put(struct gzip_writer *gzip, const struct writer *content);

@@ -14,6 +14,7 @@ library_sources += files(
   'lines.c',
   'map.c',
   'phases.c',
+  'pieces.c',
   'response_file.c',
   'sort.c',
   'stream.c',

@@ -37,6 +37,18 @@ bool vec_grow(struct vec *vec, size_t extra, size_t item_size)
 	return true;
 }
 
+void vec_trim_raw(struct vec *vec, size_t item_size)
+{
+	/* realloc would leave the rest as a sliver between two blocks that stay. */
+	void *items =
+		vec->count && vec->count < vec->capacity ? malloc(vec->count * item_size) : NULL;
+	if (!items)
+		return;
+	memcpy(items, vec->items, vec->count * item_size);
+	free(vec->items);
+	*vec = (struct vec){items, vec->count, vec->count};
+}
+
 void *vec_insert_raw(struct vec *vec, size_t index, size_t item_size)
 {
 	if (!vec_reserve_raw(vec, 1, item_size))

@@ -58,6 +58,10 @@ struct vec {
 /* Frees any VEC and leaves it empty. Suits SCOPED. */
 void vec_deinit(void *vec);
 
+/* Gives back the room that a VEC has to spare. It may move the items. */
+#define vec_trim(v) vec_trim_raw(&(v)->raw, vec_item_size(v))
+void vec_trim_raw(struct vec *vec, size_t item_size);
+
 /* For a large allocation from malloc: fewer page faults, and fewer misses of the TLB. */
 void prefer_huge_pages(void *memory, size_t size);
 MUST_CHECK bool vec_grow(struct vec *vec, size_t extra, size_t item_size);

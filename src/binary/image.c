@@ -184,7 +184,7 @@ struct error *image_find_compilers(const struct image *image, struct compilers *
 		if (starts_with(comment, "GCC: "))
 			note_release(comment, ") ", &found->gcc);
 		note_release(comment, "clang version ", &found->clang);
-		found->has_rustc |= starts_with(comment, "rustc ");
+		note_release(comment, "rustc version 1.", &found->rust);
 	}
 	return NULL;
 }

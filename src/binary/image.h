@@ -52,7 +52,7 @@ MUST_CHECK struct error *image_find_section(struct image *image, const char *sec
 /* The newest release of each compiler that the .comment section names, or 0. */
 struct compilers {
 	uint64_t gcc, clang;
-	bool has_rustc;
+	uint64_t rust; /* the 96 of 1.96 */
 };
 
 MUST_CHECK struct error *image_find_compilers(const struct image *image, struct compilers *found);

@@ -1,5 +1,6 @@
 #include "cli/convert_report.h"
 
+#include "base/clock.h"
 #include "base/writer.h"
 #include "cli/terminal.h"
 
@@ -102,6 +103,9 @@ static void print_stats(const struct convert_report *report)
 		print_note("%-24s %8.3f s %8.1f MiB at the peak so far", phase->name,
 			   phase->seconds, (double)phase->peak_bytes / MIB);
 	}
+	if (report->totals.nanoseconds_in_order)
+		print_note("%.3f s of the reading were in order, on one thread at a time",
+			   (double)report->totals.nanoseconds_in_order / NANOSECONDS_PER_SECOND);
 	if (report->distinct_traces)
 		print_note("%zu distinct branches in %zu calling contexts", report->distinct_traces,
 			   report->distinct_contexts);

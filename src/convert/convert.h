@@ -69,7 +69,8 @@ static inline bool converts_many(const struct convert_options *options)
 
 struct recording_totals {
 	uint64_t samples;
-	uint64_t branch_entries; /* null entries included */
+	uint64_t branch_entries;       /* null entries included */
+	uint64_t nanoseconds_in_order; /* see struct reading */
 };
 
 /* Starts zeroed. A conversion only writes it; after a failure it holds what was known by then. */

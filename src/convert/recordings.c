@@ -78,6 +78,7 @@ struct error *recording_count(struct reading *reading, const char *path, const b
 	TRY(warn_of_mistakes(reading->info, reading->warnings));
 	add_to(&totals->samples, reading->info->samples.all);
 	totals->branch_entries += reading->branch_entries;
+	totals->nanoseconds_in_order += reading->nanoseconds_in_order;
 	vec_each(target, &reading->options->targets->list)
 		TRY(credit_target(reading, *target));
 	return NULL;

@@ -54,6 +54,20 @@ struct error *summarise(histogram *counts, struct summary *summary)
 	return NULL;
 }
 
+struct error *summarise_all(histogram_vec *counts, struct summary *summary)
+{
+	for (size_t i = 1; i < counts->count; i++)
+		TRY(histogram_add_all(counts->items, &counts->items[i]));
+	return summarise(counts->items, summary);
+}
+
+void histograms_deinit(histogram_vec *counts)
+{
+	vec_each(each, counts)
+		map_deinit(each);
+	vec_deinit(counts);
+}
+
 const struct summary_entry *summary_entry_at(const struct summary *summary, uint32_t cutoff)
 {
 	size_t i = 0;

@@ -30,6 +30,13 @@ MUST_CHECK struct error *histogram_add(histogram *counts, uint64_t count);
 MUST_CHECK struct error *histogram_add_all(histogram *counts, const histogram *more);
 /* Leaves `counts` fit only to be freed. */
 MUST_CHECK struct error *summarise(histogram *counts, struct summary *summary);
+/* One for each thread. */
+typedef VEC(histogram) histogram_vec;
+
+/* The same for their sum. There is at least one. */
+MUST_CHECK struct error *summarise_all(histogram_vec *counts, struct summary *summary);
+void histograms_deinit(histogram_vec *counts);
+
 /* The first entry at or past `cutoff`. */
 const struct summary_entry *summary_entry_at(const struct summary *summary, uint32_t cutoff);
 

@@ -32,6 +32,9 @@ struct sweep {
 	VEC(bool) claimed; /* for each address */
 	size_t unclaimed;
 	bool stopped;
+	/* Units are begun in order, and then claim their addresses in the same. */
+	size_t units_begun, units_considered;
+	pthread_cond_t was_considered;
 };
 
 static void sweep_deinit(struct sweep *sweep)
@@ -102,58 +105,96 @@ static struct error *load_compressed_parts(struct unit_worker *worker)
 	return NULL;
 }
 
-static struct error *consider_unit(struct sweep *sweep, struct unit_worker *worker, uint64_t offset,
-				   bool *is_wanted)
+/* Leaves the walker with the unit's ranges. */
+static struct error *read_root(const struct sweep *sweep, struct unit_worker *worker,
+			       uint64_t offset, struct die *root)
+{
+	worker->walker.ranges.count = 0;
+	TRY(unit_read_header(&worker->unit, &worker->reader, offset));
+	if (worker->unit.type == DW_UT_type)
+		return NULL;
+	TRY(unit_read_root(&worker->unit, root));
+	return die_ranges(&worker->unit, root, &sweep->bounds, &worker->walker.ranges);
+}
+
+static struct error *consider_unit(struct sweep *sweep, struct unit_worker *worker,
+				   const struct die *root, bool *is_wanted)
 {
 	struct unit *unit = &worker->unit;
 	struct walker *walker = &worker->walker;
-	struct die root;
-	TRY(unit_read_header(unit, &worker->reader, offset));
-	if (unit->type == DW_UT_type)
-		return NULL;
-	TRY(unit_read_root(unit, &root));
-	TRY(die_ranges(unit, &root, &sweep->bounds, &walker->ranges));
-
 	walker->wanted.count = 0;
 	if (!walker->wants_all)
 		TRY(claim_addresses(sweep, walker));
 	if (walker->wants_all ? walker->ranges.count == 0 : walker->wanted.count == 0)
 		return NULL;
 
-	worker->is_skeleton = is_skeleton(&root);
-	worker->has_lines = die_has(&root, FIELD_STMT_LIST) && !walker->wants_only_names;
-	worker->line_table = die_number(&root, FIELD_STMT_LIST);
+	worker->is_skeleton = is_skeleton(root);
+	worker->has_lines = die_has(root, FIELD_STMT_LIST) && !walker->wants_only_names;
+	worker->line_table = die_number(root, FIELD_STMT_LIST);
 	worker->code.count = 0;
 	if (walker->wants_all && walker->symbols)
 		TRY_ALLOC(vec_append(&worker->code, walker->ranges.items, walker->ranges.count));
-	TRY(source_files_read(walker->origins.files, unit, &root));
+	TRY(source_files_read(walker->origins.files, unit, root));
 	worker->producer = worker->name = NULL;
-	if (walker->origins.files && die_has(&root, FIELD_NAME))
-		TRY(source_files_keep_string(&sweep->source_files, unit, &root.values[FIELD_NAME],
+	if (walker->origins.files && die_has(root, FIELD_NAME))
+		TRY(source_files_keep_string(&sweep->source_files, unit, &root->values[FIELD_NAME],
 					     &worker->name));
-	if (die_has(&root, FIELD_PRODUCER))
+	if (die_has(root, FIELD_PRODUCER))
 		TRY(source_files_keep_string(&sweep->source_files, unit,
-					     &root.values[FIELD_PRODUCER], &worker->producer));
+					     &root->values[FIELD_PRODUCER], &worker->producer));
 	TRY(load_compressed_parts(worker));
 	*is_wanted = true;
 	return NULL;
 }
 
-static struct error *take_unit(struct sweep *sweep, struct unit_worker *worker, bool *taken)
+static bool has_compressed_section(const struct dwarf_file *file)
+{
+	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+		if (file->sections[i].packed)
+			return true;
+	return false;
+}
+
+static bool has_found_all(const struct sweep *sweep)
+{
+	return sweep->request->addresses && sweep->unclaimed == 0;
+}
+
+/* Lets go of the lock while it reads the unit's first DIE, unless that must be done in order. */
+static struct error *try_next_unit(struct sweep *sweep, struct unit_worker *worker, bool *taken)
 {
 	struct dwarf_file *file = &sweep->files[DWARF_MAIN];
-	for (*taken = false; !*taken && !sweep->stopped;) {
-		uint64_t offset = dwarf_file_next_unit(file);
-		if (offset >= file->sections[DEBUG_INFO].size ||
-		    (sweep->request->addresses && sweep->unclaimed == 0))
-			break;
-		struct error *error = dwarf_file_find_next_unit(file, &worker->reader);
-		/* Without this unit's length, the next cannot be found. */
-		sweep->stopped = error != NULL;
-		if (!error)
-			error = consider_unit(sweep, worker, offset, taken);
-		TRY(survive(sweep->info, error, offset));
-	}
+	uint64_t offset = dwarf_file_next_unit(file);
+	size_t number = sweep->units_begun++;
+	struct error *error = dwarf_file_find_next_unit(file, &worker->reader);
+	/* Without this unit's length, the next cannot be found. */
+	sweep->stopped |= error != NULL;
+	struct die root = {0};
+	bool lets_go = !has_compressed_section(file);
+	if (lets_go)
+		pthread_mutex_unlock(&sweep->lock);
+	if (!error)
+		error = read_root(sweep, worker, offset, &root);
+	if (lets_go)
+		pthread_mutex_lock(&sweep->lock);
+
+	while (sweep->units_considered < number)
+		pthread_cond_wait(&sweep->was_considered, &sweep->lock);
+	if (has_found_all(sweep))
+		error_destroy(take_error(&error));
+	else if (!error)
+		error = consider_unit(sweep, worker, &root, taken);
+	sweep->units_considered++;
+	pthread_cond_broadcast(&sweep->was_considered);
+	return survive(sweep->info, error, offset);
+}
+
+static struct error *take_unit(struct sweep *sweep, struct unit_worker *worker, bool *taken)
+{
+	const struct dwarf_file *file = &sweep->files[DWARF_MAIN];
+	for (*taken = false; !*taken && !sweep->stopped && !has_found_all(sweep) &&
+			     dwarf_file_next_unit(file) < file->sections[DEBUG_INFO].size;)
+		TRY(try_next_unit(sweep, worker, taken));
 	return NULL;
 }
 
@@ -189,6 +230,12 @@ static struct error *read_unit(const struct sweep *sweep, struct unit_worker *wo
 	struct error *error = read_functions(sweep, worker);
 	while (error && functions->count > first)
 		debug_function_deinit(&functions->items[--functions->count]);
+	for (size_t i = first; i < functions->count; i++) {
+		vec_trim(&functions->items[i].scopes);
+		vec_trim(&functions->items[i].scope_ranges);
+		vec_each(part, &functions->items[i].parts)
+			vec_trim(&part->rows);
+	}
 	return error;
 }
 

@@ -13,6 +13,7 @@ struct header {
 struct wanted_part {
 	uint64_t end;
 	struct function_part *part;
+	uint64_t last_row;     /* its address, though it may have been left out */
 	bool has_own_sequence; /* one that starts with it and covers it */
 };
 
@@ -41,15 +42,26 @@ static void aim_at(struct machine *machine, size_t index)
 				      : UINT64_MAX;
 }
 
+/* Many rows differ only in what is not kept, such as their column. */
+static struct error *add_row(struct function_part *part, struct line_row row)
+{
+	const struct line_row *last = part->rows.count ? &vec_last(&part->rows) : NULL;
+	if (!last || last->line != row.line || last->discriminator != row.discriminator)
+		TRY_ALLOC(vec_push(&part->rows, row));
+	return NULL;
+}
+
 /* The previous row lasts until the present one, and touches at least one wanted part. */
 static struct error *keep_previous(struct machine *machine)
 {
 	while (machine->next_start < machine->row.address) {
-		struct function_part *part = machine->wanted.items[machine->next_wanted].part;
+		struct wanted_part *wanted = &machine->wanted.items[machine->next_wanted];
+		struct function_part *part = wanted->part;
 		/* Folded or duplicated code has several sequences; the first one stands. */
-		if (part->rows.count == 0 ||
-		    vec_last(&part->rows).address < machine->previous.address)
-			TRY_ALLOC(vec_push(&part->rows, machine->previous));
+		if (part->rows.count == 0 || wanted->last_row < machine->previous.address) {
+			wanted->last_row = machine->previous.address;
+			TRY(add_row(part, machine->previous));
+		}
 		if (part->end > machine->row.address)
 			break;
 		aim_at(machine, machine->next_wanted + 1);
@@ -261,7 +273,7 @@ struct error *line_table_read(struct dwarf_reader *reader, uint64_t offset, cons
 	for (size_t i = 0; i < count; i++)
 		vec_each(part, &functions[i].parts)
 			TRY_ALLOC(vec_push(&machine.wanted,
-					   (struct wanted_part){part->end, part, false}));
+					   (struct wanted_part){part->end, .part = part}));
 	TRY_ALLOC(vec_sort_by(&machine.wanted, end));
 
 	struct cursor table;

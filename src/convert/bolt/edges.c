@@ -1,7 +1,10 @@
 #include "convert/bolt/edges.h"
 
+#include "base/workers.h"
 #include "convert/range_usage.h"
 #include "flow/weigh.h"
+
+#include <stdatomic.h>
 
 /* No address has these top bits. The function's index and the offset follow. */
 enum { ORIGINAL_MARK = 1, MARK_SHIFT = 62, FUNCTION_SHIFT = 32 };
@@ -59,21 +62,89 @@ static struct error *place_added_jump(struct bolt_edges *edges, uint64_t address
 }
 
 /* BOLT has no use for returns. */
+static bool makes_edge(const struct trace *trace)
+{
+	return trace_has_branch(trace) && trace->kind != INSTRUCTION_RETURN;
+}
+
+static struct error *add_branch(struct bolt_edges *edges, const struct trace *trace)
+{
+	struct edge edge = {trace->from, trace->to, trace->count, trace->mispredicted};
+	TRY(make_end(edges, &edge.to, false));
+	if (!makes_edge(trace))
+		return NULL;
+	TRY(make_end(edges, &edge.from, true));
+	bool has_source = edge.from;
+	TRY(place_added_jump(edges, trace->from, &edge.from));
+	if (edge.from || (edge.to && !has_source))
+		TRY_ALLOC(vec_push(&edges->list, edge));
+	if (is_call(trace->kind) && edge.from >> MARK_SHIFT == ORIGINAL_MARK)
+		TRY_ALLOC(vec_push(&edges->rewritten_calls, edge.from));
+	return NULL;
+}
+
+/* Nearly all traces lead from a function to a function, and all threads make their edges. */
+struct plain_branches {
+	struct bolt_edges *edges;
+	VEC(atomic_bool) is_wanted; /* for each function */
+	pthread_mutex_t lock;	    /* over the list of edges, and: */
+	number_vec others;	    /* the indexes of the other traces */
+};
+
+static void plain_branches_deinit(struct plain_branches *plain)
+{
+	vec_deinit(&plain->is_wanted);
+	vec_deinit(&plain->others);
+}
+
+static bool want_function(struct plain_branches *plain, uint64_t address,
+			  const struct symbol **recent)
+{
+	const struct symbols *symbols = &plain->edges->names.image->symbols;
+	if (*recent && address - (*recent)->address < (*recent)->size)
+		return true;
+	*recent = symbols_function_at(symbols, address);
+	if (*recent)
+		atomic_store_explicit(&plain->is_wanted.items[*recent - symbols->functions.items],
+				      true, memory_order_relaxed);
+	return *recent;
+}
+
+static struct error *list_plain_branches(void *self, size_t first, size_t end)
+{
+	struct plain_branches *plain = self;
+	SCOPED(vec_deinit) edge_vec list = {0};
+	SCOPED(vec_deinit) number_vec others = {0};
+	const struct symbol *to = NULL, *from = NULL;
+	for (size_t i = first; i < end; i++) {
+		const struct trace *trace = &plain->edges->conversion->counts.traces.items[i];
+		if (plain->edges->bat.parts.count > 0 || !want_function(plain, trace->to, &to) ||
+		    (makes_edge(trace) && !want_function(plain, trace->from, &from)))
+			TRY_ALLOC(vec_push(&others, i));
+		else if (makes_edge(trace))
+			TRY_ALLOC(
+				vec_push(&list, (struct edge){trace->from, trace->to, trace->count,
+							      trace->mispredicted}));
+	}
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&plain->lock);
+	TRY_ALLOC(vec_append(&plain->edges->list, list.items, list.count) &&
+		  vec_append(&plain->others, others.items, others.count));
+	return NULL;
+}
+
 static struct error *list_branches(struct bolt_edges *edges)
 {
-	vec_each(trace, &edges->conversion->counts.traces) {
-		struct edge edge = {trace->from, trace->to, trace->count, trace->mispredicted};
-		TRY(make_end(edges, &edge.to, false));
-		if (!trace_has_branch(trace) || trace->kind == INSTRUCTION_RETURN)
-			continue;
-		TRY(make_end(edges, &edge.from, true));
-		bool has_source = edge.from;
-		TRY(place_added_jump(edges, trace->from, &edge.from));
-		if (edge.from || (edge.to && !has_source))
-			TRY_ALLOC(vec_push(&edges->list, edge));
-		if (is_call(trace->kind) && edge.from >> MARK_SHIFT == ORIGINAL_MARK)
-			TRY_ALLOC(vec_push(&edges->rewritten_calls, edge.from));
-	}
+	const trace_vec *traces = &edges->conversion->counts.traces;
+	const symbol_vec *functions = &edges->names.image->symbols.functions;
+	SCOPED(plain_branches_deinit) struct plain_branches plain = {edges, .lock = BRIEF_LOCK};
+	TRY_ALLOC(vec_reset(&plain.is_wanted, functions->count));
+	TRY(workers_for_stretches(traces->count, list_plain_branches, &plain));
+	for (size_t i = 0, index; i < functions->count; i++)
+		if (plain.is_wanted.items[i])
+			TRY(bolt_names_want(&edges->names, functions->items[i].address, &index));
+	TRY_ALLOC(numbers_sort_unique(&plain.others));
+	vec_each(other, &plain.others)
+		TRY(add_branch(edges, &traces->items[*other]));
 	TRY_ALLOC(numbers_sort_unique(&edges->rewritten_calls));
 	return NULL;
 }

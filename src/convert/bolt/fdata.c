@@ -1,4 +1,5 @@
 /* Traces or points to BOLT's fdata. */
+#include "base/workers.h"
 #include "convert/bolt/bolt.h"
 #include "convert/bolt/edges.h"
 #include "profile/bolt/fdata_profile.h"
@@ -10,13 +11,15 @@ struct fdata_maker {
 		const char *key;
 		uint32_t index;
 	}) functions;
-	uint32_t outside; /* the index of the name for all other code */
+	VEC(uint32_t) names; /* for each of the wanted code, from 1: its name's index, or 0 */
+	uint32_t outside;    /* the index of the name for all other code */
 };
 
 static void fdata_maker_deinit(struct fdata_maker *maker)
 {
 	bolt_edges_deinit(&maker->edges);
 	map_deinit(&maker->functions);
+	vec_deinit(&maker->names);
 }
 
 static struct error *weigh_blocks(void *edges, struct flow_function *function)
@@ -54,15 +57,39 @@ static struct error *add_events(struct fdata_profile *profile, const text_vec *n
 	return NULL;
 }
 
-static struct error *find_place(struct fdata_maker *maker, uint64_t end, uint32_t *name,
-				uint64_t *offset)
+/* Gives the index of its code among the wanted, plus 1; or 0 if it has no name. */
+static uint32_t find_place(const struct bolt_edges *edges, uint64_t end, uint64_t *offset)
 {
-	const struct named_code *code = bolt_edges_locate(&maker->edges, end, offset);
-	*name = maker->outside;
-	if (!code || !code->name) {
-		*offset = 0;
+	const struct named_code *code = bolt_edges_locate(edges, end, offset);
+	if (code && code->name)
+		return (uint32_t)(code - edges->names.wanted.items) + 1;
+	*offset = 0;
+	return 0;
+}
+
+static struct error *place_edges(void *self, size_t first, size_t end)
+{
+	const struct fdata_maker *maker = self;
+	for (size_t i = first; i < end; i++) {
+		const struct edge *edge = &maker->edges.list.items[i];
+		struct fdata_record record = {.mispredicted = edge->mispredicted,
+					      .count = edge->count};
+		record.key.from = find_place(&maker->edges, edge->from, &record.key.from_offset);
+		record.key.to = find_place(&maker->edges, edge->to, &record.key.to_offset);
+		maker->profile->records.items[i] = record;
+	}
+	return NULL;
+}
+
+/* Replaces what find_place gave with the index of its name. */
+static struct error *find_name(struct fdata_maker *maker, uint32_t *place)
+{
+	uint32_t *name = &maker->names.items[*place];
+	if (*name || !*place) {
+		*place = *place ? *name : maker->outside;
 		return NULL;
 	}
+	const struct named_code *code = &maker->edges.names.wanted.items[*place - 1];
 	size_t known = maker->functions.count;
 	struct used_name *used = map_insert(&maker->functions, &code->name);
 	TRY_ALLOC(used);
@@ -75,7 +102,7 @@ static struct error *find_place(struct fdata_maker *maker, uint64_t end, uint32_
 		TRY(fdata_add_name(maker->profile, code->name, strlen(code->name), FDATA_GLOBAL,
 				   &used->index));
 	}
-	*name = used->index;
+	*place = *name = used->index;
 	return NULL;
 }
 
@@ -84,15 +111,17 @@ static struct error *add_records(struct fdata_maker *maker)
 	struct fdata_profile *profile = maker->profile;
 	TRY(fdata_add_name(profile, "[unknown]", strlen("[unknown]"), FDATA_OUTSIDE,
 			   &maker->outside));
-	TRY_ALLOC(vec_reserve(&profile->records, maker->edges.list.count));
+	size_t count = maker->edges.list.count;
+	TRY_ALLOC(vec_reserve(&profile->records, count) &&
+		  vec_reset(&maker->names, maker->edges.names.wanted.count + 1));
+	TRY(workers_for_stretches(count, place_edges, maker));
 	profile->is_in_order = true;
-	vec_each(edge, &maker->edges.list) {
-		struct fdata_record record = {.mispredicted = edge->mispredicted,
-					      .count = edge->count};
-		TRY(find_place(maker, edge->from, &record.key.from, &record.key.from_offset));
-		TRY(find_place(maker, edge->to, &record.key.to, &record.key.to_offset));
+	for (size_t i = 0; i < count; i++) {
+		struct fdata_record record = profile->records.items[i];
+		TRY(find_name(maker, &record.key.from));
+		TRY(find_name(maker, &record.key.to));
 		if (record.key.from != maker->outside || record.key.to != maker->outside)
-			TRY_ALLOC(vec_push(&profile->records, record));
+			profile->records.items[profile->records.count++] = record;
 	}
 	return NULL;
 }

@@ -35,8 +35,8 @@ static struct error *read_recordings(struct recordings *run, struct counts_store
 		if (lack)
 			TRY(warn(&report->warnings, lack));
 	}
-	report->totals =
-		(struct recording_totals){store->totals.samples, store->totals.branch_entries};
+	report->totals.samples = store->totals.samples;
+	report->totals.branch_entries = store->totals.branch_entries;
 	if (store->binaries.count > 0)
 		return NULL;
 	return error_fix(error_new(FINDING_EMPTY_PROFILE, "no sample fell in a known file"),

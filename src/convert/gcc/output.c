@@ -150,11 +150,7 @@ static struct error *summarise_workers(const struct output *output, struct sampl
 	SCOPED(map_deinit) histogram counts = {0};
 	vec_each(worker, &output->workers) {
 		summary->max_head = MAX(summary->max_head, worker->max_head);
-		vec_each(own, &worker->counts) {
-			struct count_frequency *frequency = map_insert(&counts, &own->key);
-			TRY_ALLOC(frequency);
-			frequency->sites += own->sites;
-		}
+		TRY(histogram_add_all(&counts, &worker->counts));
 	}
 	return summarise(&counts, &summary->lines);
 }

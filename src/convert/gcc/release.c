@@ -96,8 +96,7 @@ struct error *choose_gcc_releases(struct conversion *conversion,
 	/* The C library's start-up files name a GCC in every program, whatever built it. */
 	struct compilers named;
 	TRY(image_find_compilers(conversion->image, &named));
-	bool is_gcc =
-		!named.clang && !named.has_rustc && named.gcc > AFDO_3 && named.gcc <= MAX_RELEASE;
+	bool is_gcc = !named.clang && !named.rust && named.gcc > AFDO_3 && named.gcc <= MAX_RELEASE;
 	releases->of_binary = is_gcc ? (unsigned)named.gcc : NOT_GCC;
 	unsigned builder = busiest_release(&conversion->counts.traces, functions, *releases);
 	unsigned option = (unsigned)MIN(conversion->options->gcc_version, MAX_RELEASE);

@@ -17,6 +17,7 @@ struct generator {
 	struct conversion *conversion;
 	struct sample_profile *profile;
 	struct range_usage usage;
+	struct compilers compilers;
 
 	/* Of the sampled functions. With probes, DWARF serves only to measure inlined code. */
 	struct debug_info debug;

@@ -2,6 +2,7 @@
  * The line-based profile (AutoFDO). A line's count is that of its hottest instruction, and a
  * function's total is the sum over its bytes of code, as the compiler's thresholds expect.
  */
+#include "base/workers.h"
 #include "convert/llvm/generator.h"
 #include "flow/locations.h"
 #include "profile/llvm_names.h"
@@ -146,6 +147,13 @@ static struct error *build_function(void *self, struct flow_function *function)
 	vec_each(part, &function->parts)
 		TRY(add_calls(build, &builder, part));
 	debug_function_deinit(function->debug);
+	struct function_samples *loose = builder.result->samples;
+	if (!loose)
+		return NULL;
+	builder.result->samples =
+		samples_pack(loose, &builder.profile->arenas.items[function->worker]);
+	samples_destroy(loose);
+	TRY_ALLOC(builder.result->samples);
 	return NULL;
 }
 
@@ -192,7 +200,8 @@ struct error *generate_from_lines(struct generator *generator)
 {
 	SCOPED(build_deinit) struct build build = {.generator = generator};
 	TRY(list_calls(&build));
-	TRY_ALLOC(vec_reset(&build.results, generator->debug.functions.count));
+	TRY_ALLOC(vec_reset(&build.results, generator->debug.functions.count) &&
+		  vec_reset(&generator->profile->arenas, workers_available()));
 	TRY(walk_debug_functions(
 		generator->conversion->image, &generator->debug.functions,
 		(struct visitor){&build, build_function, .usage = &generator->usage}));

@@ -86,7 +86,8 @@ static struct error *read_sampled_code(struct generator *generator)
 	if (!profile->is_probe_based)
 		TRY(find_function_entries(&generator->debug.functions, &image->symbols,
 					  &profile->names, &generator->entries));
-	if (has_contexts(conversion) && !conversion->options->contexts.lto)
+	const struct context_options *contexts = &conversion->options->contexts;
+	if (has_contexts(conversion) && !contexts->lto && !contexts->no_preinliner)
 		TRY(find_home_units(generator));
 	end_phase(conversion, "read debug information");
 	return NULL;
@@ -195,9 +196,8 @@ static struct error *generate(struct conversion *conversion, struct converted *r
 	TRY(warn_of_unusable_chains(conversion->counts.chains, conversion->image->elf.path,
 				    &conversion->report->warnings));
 	/* The newest clang counts: a library in the binary may be older than the program. */
-	struct compilers compilers;
-	TRY(image_find_compilers(conversion->image, &compilers));
-	profile->is_for_llvm_13 = compilers.clang == 13;
+	TRY(image_find_compilers(conversion->image, &generator.compilers));
+	profile->is_for_llvm_13 = generator.compilers.clang == 13;
 
 	TRY(read_sampled_code(&generator));
 	symbols_deinit(&conversion->image->symbols); /* the peak of memory is still to come */
@@ -206,6 +206,7 @@ static struct error *generate(struct conversion *conversion, struct converted *r
 	else
 		TRY(profile->is_probe_based ? generate_from_probes(&generator)
 					    : generate_from_lines(&generator));
+	placed_counts_deinit(&conversion->counts);
 	TRY(check_unplaced(&generator));
 	TRY(remove_unwanted(&generator));
 	TRY(measure_quality(&generator));

@@ -1,11 +1,12 @@
 /* What a finished profile says about its recording and its build. */
-#include "base/lines.h"
+#include "base/workers.h"
 #include "convert/llvm/generator.h"
 #include "profile/density.h"
 
 /* A smaller profile may simply have no line with two blocks on it. */
 enum { LINES_THAT_SHOULD_HAVE_DISCRIMINATORS = 8 };
 
+/* One thread's. */
 struct measures {
 	bool has_full_contexts;
 	bool is_rust; /* rustc gives some inlined calls discriminators, whatever its flags */
@@ -14,10 +15,15 @@ struct measures {
 	bool has_discriminators;
 };
 
-static void measures_deinit(struct measures *measures)
+typedef VEC(struct measures) measures_vec;
+
+static void measures_deinit(measures_vec *all)
 {
-	vec_deinit(&measures->functions);
-	map_deinit(&measures->counts);
+	vec_each(measures, all) {
+		vec_deinit(&measures->functions);
+		map_deinit(&measures->counts);
+	}
+	vec_deinit(all);
 }
 
 static struct error *measure_function(struct measures *measures,
@@ -51,20 +57,26 @@ static struct error *measure_function(struct measures *measures,
 	return NULL;
 }
 
-/* The 96 of a comment "rustc version 1.96.0", or 0. */
-static struct error *find_rust_release(struct image *image, uint64_t *release)
+static struct error *measure_own(void *all, size_t worker, struct function_samples *samples)
 {
-	const struct elf *file;
-	TRY(image_find_section(image, ".comment", &file));
-	struct section comments = elf_content(file ?: &image->elf, ".comment");
-	SCOPED(window_deinit) struct window window = {.section = &comments};
-	struct cursor in;
-	TRY(window_read(&window, 0, MIN(comments.size, MIB), &in));
-	*release = 0;
-	while (cursor_left(&in) > 0 && !in.failed) {
-		const char *comment = cursor_string(&in);
-		if (scan_text(&comment, "rustc version 1.") && scan_decimal(&comment, release))
-			break;
+	/* A copy, since neighbours share a cache line. */
+	struct measures *slot = (struct measures *)all + worker, own = *slot;
+	struct error *error = measure_function(&own, samples);
+	*slot = own;
+	return error;
+}
+
+/* Leaves the sum in the first. */
+static struct error *measure(measures_vec *all, const struct sample_profile *profile, bool is_rust)
+{
+	TRY_ALLOC(vec_reset(all, workers_available()));
+	vec_each(own, all)
+		*own = (struct measures){profile->has_full_contexts, .is_rust = is_rust};
+	TRY(profile_visit(profile, measure_own, all->items));
+	for (struct measures *sum = all->items, *own = sum + 1; own != sum + all->count; own++) {
+		TRY_ALLOC(vec_append(&sum->functions, own->functions.items, own->functions.count));
+		TRY(histogram_add_all(&sum->counts, &own->counts));
+		sum->has_discriminators |= own->has_discriminators;
 	}
 	return NULL;
 }
@@ -82,19 +94,16 @@ struct error *measure_quality(struct generator *generator)
 {
 	const struct sample_profile *profile = generator->profile;
 	struct sufficiency *sufficiency = &generator->conversion->sufficiency;
-	uint64_t rust;
-	TRY(find_rust_release(generator->conversion->image, &rust));
-	SCOPED(measures_deinit)
-	struct measures measures = {.has_full_contexts = profile->has_full_contexts,
-				    .is_rust = rust > 0};
-	vec_each(function, &profile->functions)
-		TRY(measure_function(&measures, function->samples));
+	uint64_t rust = generator->compilers.rust;
+	SCOPED(measures_deinit) measures_vec all = {0};
+	TRY(measure(&all, profile, rust > 0));
+	struct measures *measures = all.items;
 	sufficiency->has_density = true;
-	sufficiency->density = profile_density(&measures.functions);
-	TRY(summarise(&measures.counts, &sufficiency->summary));
+	sufficiency->density = profile_density(&measures->functions);
+	TRY(summarise(&measures->counts, &sufficiency->summary));
 
 	uint64_t lines = sufficiency->summary.sites;
-	if (profile->is_probe_based || measures.has_discriminators ||
+	if (profile->is_probe_based || measures->has_discriminators ||
 	    lines < LINES_THAT_SHOULD_HAVE_DISCRIMINATORS)
 		return NULL;
 	return conversion_warn(

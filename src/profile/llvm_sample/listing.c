@@ -6,12 +6,14 @@ int compare_call_targets(const void *left, const void *right)
 	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
 }
 
-static void sort_targets(struct function_samples *samples)
+static struct error *sort_targets(void *self, size_t worker, struct function_samples *samples)
 {
 	vec_each(line, &samples->body)
-		vec_sort(&line->targets, compare_call_targets);
+		if (line->targets.count > 1)
+			vec_sort(&line->targets, compare_call_targets);
 	vec_each(callee, &samples->callees)
-		sort_targets(callee->samples);
+		TRY(sort_targets(self, worker, callee->samples));
+	return NULL;
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -43,11 +45,10 @@ struct error *profile_list(struct sample_profile *profile, struct profile_listin
 	SCOPED(vec_deinit) VEC(struct named_function) functions = {0};
 	TRY_ALLOC(vec_append(&functions, profile->functions.items, profile->functions.count));
 	vec_sort(&functions, compare_text_pointers);
-	vec_each(function, &functions) {
-		sort_targets(function->samples);
+	TRY(profile_visit(profile, sort_targets, NULL));
+	vec_each(function, &functions)
 		TRY(add_entry(listing, (struct profile_entry){.samples = function->samples},
 			      profile->has_full_contexts));
-	}
 	TRY_ALLOC(vec_append(&listing->hottest_first, listing->by_name.items,
 			     listing->by_name.count));
 	vec_sort(&listing->hottest_first, compare_totals);

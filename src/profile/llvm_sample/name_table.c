@@ -1,5 +1,7 @@
 #include "profile/llvm_sample/name_table.h"
 
+#include "base/workers.h"
+
 static struct error *add_names(struct name_table *table, const struct function_samples *samples,
 			       bool with_vtables)
 {
@@ -15,10 +17,33 @@ static struct error *add_names(struct name_table *table, const struct function_s
 	return NULL;
 }
 
+struct name_search {
+	bool with_vtables;
+	VEC(struct name_table) tables; /* for each worker */
+};
+
+static void name_search_deinit(struct name_search *search)
+{
+	vec_each(table, &search->tables)
+		name_table_deinit(table);
+	vec_deinit(&search->tables);
+}
+
+static struct error *add_function(void *self, size_t worker, struct function_samples *samples)
+{
+	const struct name_search *search = self;
+	return add_names(&search->tables.items[worker], samples, search->with_vtables);
+}
+
 struct error *name_table_add_profile(struct name_table *table, const struct sample_profile *profile)
 {
-	vec_each(function, &profile->functions)
-		TRY(add_names(table, function->samples, profile->has_vtables));
+	SCOPED(name_search_deinit)
+	struct name_search search = {.with_vtables = profile->has_vtables};
+	TRY_ALLOC(vec_reset(&search.tables, workers_available()));
+	TRY(profile_visit(profile, add_function, &search));
+	vec_each(own, &search.tables)
+		vec_each(entry, &own->numbers)
+			TRY_ALLOC(map_insert(&table->numbers, &entry->key));
 	return NULL;
 }
 

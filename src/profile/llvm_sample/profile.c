@@ -1,5 +1,7 @@
 #include "profile/llvm_sample/profile.h"
 
+#include "base/workers.h"
+
 struct function_samples *samples_create(const char *name)
 {
 	struct function_samples *samples = calloc(1, sizeof(*samples));
@@ -10,7 +12,7 @@ struct function_samples *samples_create(const char *name)
 
 void samples_destroy(struct function_samples *samples)
 {
-	while (samples) {
+	while (samples && !samples->is_packed) {
 		struct function_samples *next_version = samples->next_version;
 		vec_each(line, &samples->body)
 			free(line->targets.items);
@@ -255,6 +257,41 @@ struct error *profile_merge(struct sample_profile *profile, const struct functio
 	return merge_lines(sum, samples, LINES_ADD);
 }
 
+static bool pack_vec(struct vec *vec, size_t item_size, struct arena *arena)
+{
+	vec->capacity = vec->count;
+	vec->items = vec->count ? arena_copy(arena, vec->items, vec->count * item_size) : NULL;
+	return vec->items || vec->count == 0;
+}
+
+struct function_samples *samples_pack(const struct function_samples *samples, struct arena *arena)
+{
+	struct function_samples *copy = arena_copy(arena, samples, sizeof(*samples));
+	if (!copy || !pack_vec(&copy->body.raw, sizeof(struct body_sample), arena) ||
+	    !pack_vec(&copy->callees.raw, sizeof(struct callee), arena) ||
+	    !pack_vec(&copy->vtables.raw, sizeof(struct vtable_count), arena))
+		return NULL;
+	copy->is_packed = true;
+	vec_each(line, &copy->body)
+		if (!pack_vec(&line->targets.raw, sizeof(struct call_target), arena))
+			return NULL;
+	vec_each(callee, &copy->callees)
+		if (!(callee->samples = samples_pack(callee->samples, arena)))
+			return NULL;
+	return copy;
+}
+
+static struct error *unpack(struct function_samples **samples)
+{
+	const struct function_samples *packed = *samples;
+	struct function_samples *copy = samples_create(packed->name);
+	TRY_ALLOC(copy);
+	copy->checksum = packed->checksum;
+	copy->attributes = packed->attributes;
+	*samples = copy;
+	return samples_merge(copy, packed, LINES_ADD);
+}
+
 struct error *profile_adopt(struct sample_profile *profile, struct function_samples *samples,
 			    enum line_merge rule)
 {
@@ -263,25 +300,55 @@ struct error *profile_adopt(struct sample_profile *profile, struct function_samp
 		entry->samples = samples;
 		return NULL;
 	}
-	struct error *error =
-		entry ? samples_merge(entry->samples, samples, rule) : error_no_memory();
+	struct error *error = entry ? NULL : error_no_memory();
+	if (entry && entry->samples->is_packed)
+		error = unpack(&entry->samples);
+	if (entry && !error)
+		error = samples_merge(entry->samples, samples, rule);
 	samples_destroy(samples);
 	return error;
 }
 
-static void remove_callees(struct function_samples *samples, samples_filter *is_unwanted,
-			   void *argument)
+struct function_visit {
+	const struct sample_profile *profile;
+	struct error *(*visit)(void *, size_t, struct function_samples *);
+	void *self;
+};
+
+static struct error *visit_function(void *shared, size_t worker, size_t index)
 {
-	size_t kept = 0;
-	vec_each(callee, &samples->callees) {
-		if (is_unwanted(callee->samples, true, argument)) {
-			samples_destroy(callee->samples);
+	const struct function_visit *visit = shared;
+	return visit->visit(visit->self, worker, visit->profile->functions.items[index].samples);
+}
+
+struct error *profile_visit(const struct sample_profile *profile,
+			    struct error *(*visit)(void *, size_t, struct function_samples *),
+			    void *self)
+{
+	enum { USUAL_LINES = 32 };
+	size_t count = profile->functions.count;
+	return workers_for(workers_worth(count * USUAL_LINES), count, visit_function,
+			   &(struct function_visit){profile, visit, self});
+}
+
+struct removal {
+	samples_filter *is_unwanted;
+	void *argument;
+};
+
+static struct error *remove_callees(void *self, size_t worker, struct function_samples *samples)
+{
+	const struct removal *removal = self;
+	for (size_t i = samples->callees.count; i-- > 0;) {
+		struct function_samples *callee = samples->callees.items[i].samples;
+		if (!removal->is_unwanted(callee, true, removal->argument)) {
+			TRY(remove_callees(self, worker, callee));
 			continue;
 		}
-		remove_callees(callee->samples, is_unwanted, argument);
-		samples->callees.items[kept++] = *callee;
+		samples_destroy(callee);
+		vec_remove(&samples->callees, i, 1);
 	}
-	samples->callees.count = kept;
+	return NULL;
 }
 
 struct error *profile_remove(struct sample_profile *profile, samples_filter *is_unwanted,
@@ -291,14 +358,13 @@ struct error *profile_remove(struct sample_profile *profile, samples_filter *is_
 	profile->functions.map = (struct map){0};
 	struct error *error = NULL;
 	vec_each(function, &all) {
-		if (error || is_unwanted(function->samples, false, argument)) {
+		if (error || is_unwanted(function->samples, false, argument))
 			samples_destroy(function->samples);
-			continue;
-		}
-		remove_callees(function->samples, is_unwanted, argument);
-		error = profile_adopt(profile, function->samples, LINES_ADD);
+		else
+			error = profile_adopt(profile, function->samples, LINES_ADD);
 	}
-	return error;
+	TRY(error);
+	return profile_visit(profile, remove_callees, &(struct removal){is_unwanted, argument});
 }
 
 static struct error *add_counts(histogram *counts, const struct function_samples *samples)
@@ -311,16 +377,21 @@ static struct error *add_counts(histogram *counts, const struct function_samples
 	return NULL;
 }
 
+static struct error *add_own_counts(void *counts, size_t worker, struct function_samples *samples)
+{
+	return add_counts((histogram *)counts + worker, samples);
+}
+
 static struct error *summarise_nested(const struct sample_profile *profile,
 				      struct sample_summary *summary)
 {
-	SCOPED(map_deinit) histogram counts = {0};
+	SCOPED(histograms_deinit) histogram_vec counts = {0};
 	*summary = (struct sample_summary){.functions = profile->functions.count};
-	vec_each(function, &profile->functions) {
+	vec_each(function, &profile->functions)
 		summary->max_head = MAX(summary->max_head, function->samples->head);
-		TRY(add_counts(&counts, function->samples));
-	}
-	return summarise(&counts, &summary->lines);
+	TRY_ALLOC(vec_reset(&counts, workers_available()));
+	TRY(profile_visit(profile, add_own_counts, counts.items));
+	return summarise_all(&counts, &summary->lines);
 }
 
 static struct error *merge_contexts(struct sample_profile *flat,
@@ -350,6 +421,9 @@ void sample_profile_deinit(void *model)
 	vec_each(function, &profile->functions)
 		samples_destroy(function->samples);
 	map_deinit(&profile->functions);
+	vec_each(arena, &profile->arenas)
+		arena_deinit(arena);
+	vec_deinit(&profile->arenas);
 	vec_deinit(&profile->symbol_list);
 	string_pool_deinit(&profile->names);
 }

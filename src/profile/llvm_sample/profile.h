@@ -60,6 +60,7 @@ struct function_samples {
 	uint64_t checksum; /* of the control flow graph that the probes belong to */
 	uint32_t attributes;
 	bool is_placeholder;		  /* a context without samples, on the way to others */
+	bool is_packed;			  /* see samples_pack */
 	VEC(struct body_sample) body;	  /* in order of location */
 	VEC(struct callee) callees;	  /* in order of location, then of name */
 	VEC(struct vtable_count) vtables; /* likewise */
@@ -78,6 +79,7 @@ typedef VEC(struct function_samples *) function_samples_vec;
 struct sample_profile {
 	struct string_pool names;
 	MAP(struct named_function) functions;
+	VEC(struct arena) arenas; /* of packed functions */
 	/* Every function of the binary, so that the rest are known to be cold. */
 	text_vec symbol_list;
 	bool is_flow_sensitive;
@@ -136,6 +138,19 @@ void samples_raise_lines_to_calls(struct function_samples *samples);
 uint64_t samples_entry_count(const struct function_samples *samples);
 void samples_destroy(struct function_samples *samples);
 
+/*
+ * Gives a copy in `arena` without room to spare, in the order in which it is walked; or NULL.
+ * Nothing may be added to the copy but by profile_adopt, and samples_destroy leaves it alone.
+ */
+MUST_CHECK struct function_samples *samples_pack(const struct function_samples *samples,
+						 struct arena *arena);
+
+/* Calls `visit` for each function, on all cores. `worker` is below workers_available. */
+MUST_CHECK struct error *profile_visit(const struct sample_profile *profile,
+				       struct error *(*visit)(void *self, size_t worker,
+							      struct function_samples *samples),
+				       void *self);
+
 typedef bool samples_filter(const struct function_samples *samples, bool is_inlined,
 			    void *argument);
 
@@ -150,7 +165,7 @@ MUST_CHECK struct error *profile_adopt(struct sample_profile *profile,
 /* Adds the lines of `samples`, but not its callees, to the function of that name. */
 MUST_CHECK struct error *profile_merge(struct sample_profile *profile,
 				       const struct function_samples *samples);
-/* Removes the functions, inlined or not, that `is_unwanted` accepts. */
+/* Removes the functions, inlined or not, that `is_unwanted` accepts. It runs on all cores. */
 MUST_CHECK struct error *profile_remove(struct sample_profile *profile, samples_filter *is_unwanted,
 					void *argument);
 

@@ -1,3 +1,4 @@
+#include "base/pieces.h"
 #include "profile/llvm_names.h"
 #include "profile/llvm_sample/extbinary.h"
 #include "profile/llvm_sample/name_table.h"
@@ -8,18 +9,22 @@
 /* In the order in which a reader needs them. */
 enum part { SUMMARY, NAMES, CONTEXTS, FUNCTION_OFFSETS, FUNCTIONS, SYMBOL_LIST, METADATA, PARTS };
 
+enum { ENTRIES_PER_PIECE = 32 };
+
 struct encoder {
 	struct sample_profile *profile;
 	struct profile_listing listing;
 	struct name_table names;
 	struct writer parts[PARTS];
 	uint64_t flags[PARTS];
+	number_vec sizes; /* of each entry in the section of functions */
 };
 
 static void encoder_deinit(struct encoder *encoder)
 {
 	profile_listing_deinit(&encoder->listing);
 	name_table_deinit(&encoder->names);
+	vec_deinit(&encoder->sizes);
 	for (size_t i = 0; i < PARTS; i++)
 		writer_deinit(&encoder->parts[i]);
 }
@@ -208,24 +213,52 @@ static void put_metadata(const struct encoder *encoder, struct writer *out,
 	}
 }
 
-/* In order of name, which lets a reader find all the contexts that one function calls. */
-static void encode_functions(struct encoder *encoder)
+static struct error *put_functions(void *self, UNUSED size_t worker, size_t piece,
+				   struct writer *out)
 {
-	struct writer *out = &encoder->parts[FUNCTIONS],
-		      *offsets = &encoder->parts[FUNCTION_OFFSETS];
-	put_uleb(offsets, encoder->listing.by_name.count);
-	vec_each(entry, &encoder->listing.by_name) {
-		const struct function_samples *samples = (*entry)->samples;
-		put_identity(encoder, offsets, *entry);
-		put_uleb(offsets, writer_offset(out));
-		put_uleb(out, samples->head);
-		put_identity(encoder, out, *entry);
-		put_contents(encoder, out, samples);
-		if (encoder->flags[METADATA]) {
-			put_identity(encoder, &encoder->parts[METADATA], *entry);
-			put_metadata(encoder, &encoder->parts[METADATA], samples);
-		}
+	const struct encoder *encoder = self;
+	const profile_entry_vec *entries = &encoder->listing.by_name;
+	for (size_t i = piece * ENTRIES_PER_PIECE;
+	     i < MIN((piece + 1) * ENTRIES_PER_PIECE, entries->count); i++) {
+		uint64_t start = writer_offset(out);
+		put_uleb(out, entries->items[i]->samples->head);
+		put_identity(encoder, out, entries->items[i]);
+		put_contents(encoder, out, entries->items[i]->samples);
+		encoder->sizes.items[i] = writer_offset(out) - start;
 	}
+	return NULL;
+}
+
+static struct error *put_their_metadata(void *self, UNUSED size_t worker, size_t piece,
+					struct writer *out)
+{
+	const struct encoder *encoder = self;
+	const profile_entry_vec *entries = &encoder->listing.by_name;
+	for (size_t i = piece * ENTRIES_PER_PIECE;
+	     i < MIN((piece + 1) * ENTRIES_PER_PIECE, entries->count); i++) {
+		put_identity(encoder, out, entries->items[i]);
+		put_metadata(encoder, out, entries->items[i]->samples);
+	}
+	return NULL;
+}
+
+/* In order of name, which lets a reader find all the contexts that one function calls. */
+static struct error *encode_functions(struct encoder *encoder)
+{
+	const profile_entry_vec *entries = &encoder->listing.by_name;
+	size_t pieces = pieces_of(entries->count, ENTRIES_PER_PIECE);
+	TRY_ALLOC(vec_reset(&encoder->sizes, entries->count));
+	TRY(put_pieces(&encoder->parts[FUNCTIONS], pieces, put_functions, encoder));
+	if (encoder->flags[METADATA])
+		TRY(put_pieces(&encoder->parts[METADATA], pieces, put_their_metadata, encoder));
+
+	struct writer *offsets = &encoder->parts[FUNCTION_OFFSETS];
+	put_uleb(offsets, entries->count);
+	for (size_t i = 0, offset = 0; i < entries->count; offset += encoder->sizes.items[i++]) {
+		put_identity(encoder, offsets, entries->items[i]);
+		put_uleb(offsets, offset);
+	}
+	return NULL;
 }
 
 static void encode_symbol_list(struct encoder *encoder)
@@ -293,7 +326,7 @@ struct error *sample_profile_write_extbinary(struct sample_profile *profile,
 	TRY(encode_summary(&encoder));
 	TRY(encode_names(&encoder, options->hashes_names));
 	encode_contexts(&encoder);
-	encode_functions(&encoder);
+	TRY(encode_functions(&encoder));
 	encode_symbol_list(&encoder);
 	for (size_t i = 0; i < PARTS && options->compresses; i++)
 		TRY(compress_part(&encoder, i));
