@@ -2,7 +2,6 @@
  * The line-based profile (AutoFDO). A line's count is that of its hottest instruction, and a
  * function's total is the sum over its bytes of code, as the compiler's thresholds expect.
  */
-#include "base/workers.h"
 #include "convert/llvm/generator.h"
 #include "flow/locations.h"
 #include "profile/llvm_names.h"
@@ -150,8 +149,7 @@ static struct error *build_function(void *self, struct flow_function *function)
 	struct function_samples *loose = builder.result->samples;
 	if (!loose)
 		return NULL;
-	builder.result->samples =
-		samples_pack(loose, &builder.profile->arenas.items[function->worker]);
+	builder.result->samples = samples_pack(loose);
 	samples_destroy(loose);
 	TRY_ALLOC(builder.result->samples);
 	return NULL;
@@ -168,6 +166,26 @@ static struct error *list_calls(struct build *build)
 	}
 	TRY_ALLOC(vec_sort_by(&build->calls, from));
 	return NULL;
+}
+
+/* The peak of memory is still to come, and most ranges are entered by several branches. */
+static void keep_only_ranges(trace_vec *traces)
+{
+	enum { SEARCHED = 8 };
+	size_t kept = 0;
+	vec_each(trace, traces) {
+		size_t at = kept;
+		while (at > 0 && kept - at < SEARCHED && traces->items[at - 1].to == trace->to &&
+		       traces->items[at - 1].end != trace->end)
+			at--;
+		struct trace *same = at > 0 ? &traces->items[at - 1] : NULL;
+		if (same && same->to == trace->to && same->end == trace->end)
+			same->count += trace->count;
+		else if (trace_has_range(trace))
+			traces->items[kept++] = *trace;
+	}
+	traces->count = kept;
+	vec_trim(traces);
 }
 
 static struct error *adopt(struct sample_profile *profile, struct function_samples **slot,
@@ -200,8 +218,8 @@ struct error *generate_from_lines(struct generator *generator)
 {
 	SCOPED(build_deinit) struct build build = {.generator = generator};
 	TRY(list_calls(&build));
-	TRY_ALLOC(vec_reset(&build.results, generator->debug.functions.count) &&
-		  vec_reset(&generator->profile->arenas, workers_available()));
+	keep_only_ranges(&generator->conversion->counts.traces);
+	TRY_ALLOC(vec_reset(&build.results, generator->debug.functions.count));
 	TRY(walk_debug_functions(
 		generator->conversion->image, &generator->debug.functions,
 		(struct visitor){&build, build_function, .usage = &generator->usage}));

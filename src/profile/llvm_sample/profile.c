@@ -24,6 +24,8 @@ void samples_destroy(struct function_samples *samples)
 		free(samples);
 		samples = next_version;
 	}
+	if (samples && samples->starts_pack)
+		free(samples);
 }
 
 struct function_samples *profile_function(struct sample_profile *profile, const char *name)
@@ -257,39 +259,64 @@ struct error *profile_merge(struct sample_profile *profile, const struct functio
 	return merge_lines(sum, samples, LINES_ADD);
 }
 
-static bool pack_vec(struct vec *vec, size_t item_size, struct arena *arena)
+static size_t packed_size(const struct function_samples *samples)
 {
-	vec->capacity = vec->count;
-	vec->items = vec->count ? arena_copy(arena, vec->items, vec->count * item_size) : NULL;
-	return vec->items || vec->count == 0;
+	size_t size = sizeof(*samples) + samples->body.count * sizeof(struct body_sample) +
+		      samples->callees.count * sizeof(struct callee) +
+		      samples->vtables.count * sizeof(struct vtable_count);
+	vec_each(line, &samples->body)
+		size += line->targets.count * sizeof(struct call_target);
+	vec_each(callee, &samples->callees)
+		size += packed_size(callee->samples);
+	return size;
 }
 
-struct function_samples *samples_pack(const struct function_samples *samples, struct arena *arena)
+/* `*room` is where the next part goes. */
+static void *pack_bytes(char **room, const void *bytes, size_t size)
 {
-	struct function_samples *copy = arena_copy(arena, samples, sizeof(*samples));
-	if (!copy || !pack_vec(&copy->body.raw, sizeof(struct body_sample), arena) ||
-	    !pack_vec(&copy->callees.raw, sizeof(struct callee), arena) ||
-	    !pack_vec(&copy->vtables.raw, sizeof(struct vtable_count), arena))
-		return NULL;
+	*room += size;
+	return size ? memcpy(*room - size, bytes, size) : NULL;
+}
+
+static void pack_vec(char **room, struct vec *vec, size_t item_size)
+{
+	*vec = (struct vec){pack_bytes(room, vec->items, vec->count * item_size), vec->count,
+			    vec->count};
+}
+
+static struct function_samples *pack(char **room, const struct function_samples *samples)
+{
+	struct function_samples *copy = pack_bytes(room, samples, sizeof(*samples));
 	copy->is_packed = true;
+	pack_vec(room, &copy->body.raw, sizeof(struct body_sample));
+	pack_vec(room, &copy->callees.raw, sizeof(struct callee));
+	pack_vec(room, &copy->vtables.raw, sizeof(struct vtable_count));
 	vec_each(line, &copy->body)
-		if (!pack_vec(&line->targets.raw, sizeof(struct call_target), arena))
-			return NULL;
+		pack_vec(room, &line->targets.raw, sizeof(struct call_target));
 	vec_each(callee, &copy->callees)
-		if (!(callee->samples = samples_pack(callee->samples, arena)))
-			return NULL;
+		callee->samples = pack(room, callee->samples);
+	return copy;
+}
+
+struct function_samples *samples_pack(const struct function_samples *samples)
+{
+	char *room = malloc(packed_size(samples));
+	struct function_samples *copy = room ? pack(&room, samples) : NULL;
+	if (copy)
+		copy->starts_pack = true;
 	return copy;
 }
 
 static struct error *unpack(struct function_samples **samples)
 {
-	const struct function_samples *packed = *samples;
-	struct function_samples *copy = samples_create(packed->name);
+	struct function_samples *packed = *samples, *copy = samples_create(packed->name);
 	TRY_ALLOC(copy);
 	copy->checksum = packed->checksum;
 	copy->attributes = packed->attributes;
 	*samples = copy;
-	return samples_merge(copy, packed, LINES_ADD);
+	struct error *error = samples_merge(copy, packed, LINES_ADD);
+	samples_destroy(packed);
+	return error;
 }
 
 struct error *profile_adopt(struct sample_profile *profile, struct function_samples *samples,
@@ -421,9 +448,6 @@ void sample_profile_deinit(void *model)
 	vec_each(function, &profile->functions)
 		samples_destroy(function->samples);
 	map_deinit(&profile->functions);
-	vec_each(arena, &profile->arenas)
-		arena_deinit(arena);
-	vec_deinit(&profile->arenas);
 	vec_deinit(&profile->symbol_list);
 	string_pool_deinit(&profile->names);
 }

@@ -60,7 +60,7 @@ struct function_samples {
 	uint64_t checksum; /* of the control flow graph that the probes belong to */
 	uint32_t attributes;
 	bool is_placeholder;		  /* a context without samples, on the way to others */
-	bool is_packed;			  /* see samples_pack */
+	bool is_packed, starts_pack;	  /* see samples_pack */
 	VEC(struct body_sample) body;	  /* in order of location */
 	VEC(struct callee) callees;	  /* in order of location, then of name */
 	VEC(struct vtable_count) vtables; /* likewise */
@@ -79,7 +79,6 @@ typedef VEC(struct function_samples *) function_samples_vec;
 struct sample_profile {
 	struct string_pool names;
 	MAP(struct named_function) functions;
-	VEC(struct arena) arenas; /* of packed functions */
 	/* Every function of the binary, so that the rest are known to be cold. */
 	text_vec symbol_list;
 	bool is_flow_sensitive;
@@ -139,11 +138,10 @@ uint64_t samples_entry_count(const struct function_samples *samples);
 void samples_destroy(struct function_samples *samples);
 
 /*
- * Gives a copy in `arena` without room to spare, in the order in which it is walked; or NULL.
- * Nothing may be added to the copy but by profile_adopt, and samples_destroy leaves it alone.
+ * Gives a copy in one block of memory, which is smaller and quicker to walk; or NULL. Nothing may
+ * be added to it but by profile_adopt, and its callees last as long as it does.
  */
-MUST_CHECK struct function_samples *samples_pack(const struct function_samples *samples,
-						 struct arena *arena);
+MUST_CHECK struct function_samples *samples_pack(const struct function_samples *samples);
 
 /* Calls `visit` for each function, on all cores. `worker` is below workers_available. */
 MUST_CHECK struct error *profile_visit(const struct sample_profile *profile,
