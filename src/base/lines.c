@@ -1,5 +1,9 @@
 #include "base/lines.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #define READ_SIZE (128 * KIB)
 
 /* Sets `*end` to the index of the next newline, reading on as needed, or of the end of the file. */
@@ -46,6 +50,56 @@ struct error *lines_next(struct lines *lines, const char **line)
 	lines->is_unterminated = end == lines->buffer.count;
 	lines->unread = end + !lines->is_unterminated;
 	lines->number++;
+	return lines_tidy(lines, text, length, line);
+}
+
+struct error *lines_next_block(struct lines *lines, char **start, char **end)
+{
+	size_t first_end;
+	lines->has_odd_bytes = true; /* so only the lines that are tidied are searched */
+	TRY(find_end(lines, &first_end));
+	if (first_end == lines->buffer.count && lines->unread < first_end)
+		TRY_ALLOC(vec_push(&lines->buffer, '\n'));
+	*start = lines->buffer.items + lines->unread;
+	char *last = memrchr(*start, '\n', lines->buffer.count - lines->unread);
+	*end = last ? last + 1 : *start;
+	lines->unread += (size_t)(*end - *start);
+	return NULL;
+}
+
+size_t find_newlines(const char *text, size_t size, uint32_t *offsets, size_t most)
+{
+	size_t count = 0, at = 0;
+#ifdef __SSE2__
+	/* With memchr, each search would wait for the last, and mispredict its end. */
+	enum { STEP = 64, VECTOR = 16 };
+	for (; at + STEP <= size && count + STEP <= most; at += STEP) {
+		uint64_t found = 0;
+#pragma GCC unroll 4
+		for (size_t i = 0; i < STEP; i += VECTOR) {
+			__m128i bytes = _mm_loadu_si128((const __m128i *)(text + at + i));
+			found |= (uint64_t)(unsigned)_mm_movemask_epi8(
+					 _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')))
+				 << i;
+		}
+		/* The first is stored whether there is one or not, which needs no branch. */
+		do {
+			offsets[count] =
+				(uint32_t)at + (uint32_t)__builtin_ctzll(found | UINT64_C(1) << 63);
+			count += found != 0;
+			found &= found - 1;
+		} while (!LIKELY(found == 0));
+	}
+#endif
+	for (const char *newline; count < most && (newline = memchr(text + at, '\n', size - at));) {
+		offsets[count++] = (uint32_t)(newline - text);
+		at = (size_t)(newline - text) + 1;
+	}
+	return count;
+}
+
+struct error *lines_tidy(const struct lines *lines, char *text, size_t length, const char **line)
+{
 	if (lines->has_odd_bytes && memchr(text, 0, length))
 		return error_fix(error_new(FINDING_DAMAGED,
 					   "line %zu holds a zero byte, so it is not UTF-8 text",

@@ -21,6 +21,16 @@ struct lines {
  * byte-order mark, its line ending and trailing blanks.
  */
 MUST_CHECK struct error *lines_next(struct lines *lines, const char **line);
+/*
+ * In its place, for a reader that cuts lines itself: gives some whole lines as they are stored,
+ * each with a newline, or none at the end. The caller counts them in `number`.
+ */
+MUST_CHECK struct error *lines_next_block(struct lines *lines, char **start, char **end);
+/* Finds the first newlines of some of that, at most `most`, and gives how many. */
+size_t find_newlines(const char *text, size_t size, uint32_t *offsets, size_t most);
+/* Makes one of those, up to its newline, into what lines_next would give. */
+MUST_CHECK struct error *lines_tidy(const struct lines *lines, char *text, size_t length,
+				    const char **line);
 void lines_deinit(struct lines *lines);
 
 /* "line 7: expected `what`, found '`found`'". */
