@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(input_close) struct input counters = input_file(raw, sizeof(raw));
 	SCOPED(profile_close) struct profile profile = {0};
 	SCOPED(warnings_deinit) struct warnings warnings = {0};
-	settle(profile_open_addend(&profile, counters.path, &(struct profile){0}, &correlation,
-				   &warnings));
+	settle(profile_open_addend(&profile, counters.path,
+				   &(struct addition){.correlation = &correlation}, &warnings));
 	return 0;
 }

@@ -21,11 +21,10 @@ static struct error *check_site(void *self, const struct site *site)
 }
 
 static bool open_bytes(struct profile *profile, const void *data, size_t size,
-		       const struct profile *sum, struct warnings *warnings)
+		       struct addition addition, struct warnings *warnings)
 {
 	SCOPED(input_close) struct input file = input_file(data, size);
-	return settle(profile_open_addend(profile, file.path, sum ? sum : &(struct profile){0},
-					  NULL, warnings));
+	return settle(profile_open_addend(profile, file.path, &addition, warnings));
 }
 
 static bool reads_back(const struct profile_kind *kind, const struct profile_format *format,
@@ -58,9 +57,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(merging_deinit) struct merging merging = {0};
 	SCOPED(profile_close) struct profile sum = {0};
 	SCOPED(profile_close) struct profile copy = {0};
-	if (!open_bytes(&sum, data, size, NULL, &warnings) || sum.kind != kind)
+	if (!open_bytes(&sum, data, size, (struct addition){0}, &warnings) || sum.kind != kind)
 		return 0;
-	REQUIRE(open_bytes(&copy, data, size, &sum, &warnings));
+	SCOPED(tallies_deinit) struct tallies tallies = {0};
+	struct addition addition = {
+		.tallies = &tallies, .weight = {5, 1 + size % 2}, .merging = &merging};
+	REQUIRE(settle(tallies_init(&tallies)));
+	REQUIRE(open_bytes(&copy, data, size, addition, &warnings));
 
 	size_t letters = 0;
 	struct profile_facts facts = {0};
@@ -75,8 +78,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	settle(call_list_add_tree(&calls, &contexts));
 	if (kind->list_calls)
 		settle(kind->list_calls(sum.model, &calls));
-	if (kind->merge && settle(kind->scale(copy.model, &merging, (struct weight){5, 2})) &&
+	if (kind->merge && settle(kind->scale(copy.model, &merging, addition.weight)) &&
 	    settle(kind->merge(sum.model, copy.model, &merging)) &&
+	    settle(tallies_collect(&tallies, &sum, &merging)) &&
 	    settle(kind->finish(sum.model, &merging)))
 		check_formats(&sum, &warnings);
 	return 0;

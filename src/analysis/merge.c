@@ -1,5 +1,6 @@
 #include "analysis/merge.h"
 
+#include "analysis/census.h"
 #include "analysis/correlate.h"
 #include "analysis/overview.h"
 #include "analysis/temporal_order.h"
@@ -8,6 +9,7 @@
 #include "counts/aging.h"
 #include "counts/period_name.h"
 #include "profile/llvm_instr/merge.h"
+#include "profile/reading.h"
 #include "profile/sample_kinds.h"
 
 #include <stdatomic.h>
@@ -17,11 +19,12 @@ struct sum {
 	size_t first_input;
 };
 
-/* The sum of the inputs that one thread took. */
+/* A sum of some of the inputs. There is room for one for each thread, but few are used. */
 struct part {
+	pthread_mutex_t lock; /* of the sums */
 	/* Heap profiles stay apart until they are symbolized, and may then join LLVM's counters. */
 	struct sum sum, heap;
-	struct merging merging;
+	struct merging merging; /* of the thread with this number, whichever part it adds to */
 };
 
 struct input_state {
@@ -35,11 +38,25 @@ struct job {
 	const struct merge_input *inputs;
 	VEC(struct input_state) states;
 	VEC(struct part) parts;
+	struct tallies tallies;
+	atomic_bool has_spoilt_tally; /* it holds some of an input that was then skipped */
+	size_t distance;	      /* between the parts that are being joined */
 	struct instr_correlation correlation;
 	uint64_t largest_total;
 	struct aging aging;
 	atomic_size_t done;
 };
+
+static void clear_sums(struct job *job)
+{
+	vec_each(part, &job->parts) {
+		profile_close(&part->sum.profile);
+		profile_close(&part->heap.profile);
+		merging_deinit(&part->merging);
+		part->merging = (struct merging){0};
+	}
+	tallies_deinit(&job->tallies);
+}
 
 static void job_deinit(struct job *job)
 {
@@ -47,11 +64,7 @@ static void job_deinit(struct job *job)
 		error_destroy(state->skipped_for);
 		warnings_deinit(&state->warnings);
 	}
-	vec_each(part, &job->parts) {
-		profile_close(&part->sum.profile);
-		profile_close(&part->heap.profile);
-		merging_deinit(&part->merging);
-	}
+	clear_sums(job);
 	vec_deinit(&job->states);
 	vec_deinit(&job->parts);
 	instr_correlation_deinit(&job->correlation);
@@ -71,7 +84,7 @@ static bool has_expired(const struct merge_input *input)
 
 /* Leaves `profile` closed if the input is skipped. */
 static struct error *open_input(struct job *job, size_t worker, size_t index,
-				struct profile *profile)
+				struct addition addition, struct profile *profile)
 {
 	const struct merge_options *options = job->options;
 	size_t done = atomic_fetch_add(&job->done, 1);
@@ -83,9 +96,9 @@ static struct error *open_input(struct job *job, size_t worker, size_t index,
 		return NULL;
 
 	warnings_deinit(&state->warnings);
-	struct error *error = profile_open_addend(
-		profile, job->inputs[index].path, &job->parts.items[worker].sum.profile,
-		options->correlate ? &job->correlation : NULL, &state->warnings);
+	addition.correlation = options->correlate ? &job->correlation : NULL;
+	struct error *error =
+		profile_open_addend(profile, job->inputs[index].path, &addition, &state->warnings);
 	if (!error)
 		error = error_in_file(check_raw_profile(profile, &options->binary),
 				      input_name(job->inputs[index].path));
@@ -94,6 +107,8 @@ static struct error *open_input(struct job *job, size_t worker, size_t index,
 	if (may_skip(job, error) || has_expired(&job->inputs[index])) {
 		profile_close(profile);
 		state->skipped_for = error;
+		if (addition.is_tallied)
+			job->has_spoilt_tally = true;
 		return NULL;
 	}
 	if (job->states.count == 1 || !error->fix)
@@ -114,7 +129,7 @@ static struct error *measure_input(void *shared, size_t worker, size_t index)
 
 	SCOPED(profile_close) struct profile profile = {0};
 	SCOPED(overview_deinit) struct overview overview = {0};
-	TRY(open_input(job, worker, index, &profile));
+	TRY(open_input(job, worker, index, (struct addition){0}, &profile));
 	if (profile.model)
 		TRY(overview_make(&overview, &profile));
 	job->states.items[index].total = overview.total;
@@ -169,7 +184,7 @@ static struct error *name_inputs(const struct job *job, struct error *error, siz
 
 /* Takes over `profile`, which started as the input `index`. */
 static struct error *add_to_part(const struct job *job, struct part *part, struct profile *profile,
-				 size_t index)
+				 size_t index, struct merging *merging)
 {
 	const struct profile_kind *kind = profile->kind;
 	struct sum *sum = kind == &memprof_kind ? &part->heap : &part->sum;
@@ -180,20 +195,34 @@ static struct error *add_to_part(const struct job *job, struct part *part, struc
 		*profile = (struct profile){0};
 		return NULL;
 	}
-	struct error *error =
-		kind == sum->profile.kind
-			? kind->merge(sum->profile.model, profile->model, &part->merging)
-			: two_kinds(&sum->profile, profile);
+	struct error *error = kind == sum->profile.kind
+				      ? kind->merge(sum->profile.model, profile->model, merging)
+				      : two_kinds(&sum->profile, profile);
 	profile_close(profile);
 	return name_inputs(job, error, sum->first_input, index);
+}
+
+/* The first that is free, so that there are only as many sums as threads that add at once. */
+static struct part *lock_a_part(const struct job *job)
+{
+	for (size_t i = 0;; i = (i + 1) % job->parts.count)
+		if (pthread_mutex_trylock(&job->parts.items[i].lock) == 0)
+			return &job->parts.items[i];
 }
 
 static struct error *add_input(void *shared, size_t worker, size_t index)
 {
 	struct job *job = shared;
-	struct part *part = &job->parts.items[worker];
+	struct merging *merging = &job->parts.items[worker].merging;
+	struct weight weight = job->inputs[index].weight;
+	uint64_t total = job->states.items[index].total;
+	if (total > 0)
+		weight = weight_product(weight, (struct weight){job->largest_total, total});
 	SCOPED(profile_close) struct profile profile = {0};
-	TRY(open_input(job, worker, index, &profile));
+	TRY(open_input(
+		job, worker, index,
+		(struct addition){.tallies = &job->tallies, .weight = weight, .merging = merging},
+		&profile));
 	if (!profile.model)
 		return NULL;
 	if (!profile.kind->merge)
@@ -206,14 +235,13 @@ static struct error *add_input(void *shared, size_t worker, size_t index)
 	if (job->aging.half_life && profile.kind != &counts_kind)
 		return option_of_other_kinds("--half-life", "counts files", profile.kind);
 	TRY(aging_apply(job->aging, job->inputs[index].path, profile.model));
-	struct weight weight = job->inputs[index].weight;
-	uint64_t total = job->states.items[index].total;
-	if (total > 0)
-		weight = weight_product(weight, (struct weight){job->largest_total, total});
 	if (weight.numerator != weight.denominator)
-		TRY(error_at(profile.kind->scale(profile.model, &part->merging, weight), "%s",
+		TRY(error_at(profile.kind->scale(profile.model, merging, weight), "%s",
 			     job->inputs[index].path));
-	return add_to_part(job, part, &profile, index);
+	struct part *part = lock_a_part(job);
+	struct error *error = add_to_part(job, part, &profile, index, merging);
+	pthread_mutex_unlock(&part->lock);
+	return error;
 }
 
 static struct error *collect_remarks(struct job *job, struct merge_report *report)
@@ -294,6 +322,39 @@ static struct error *warn_of_inexact_counts(const struct job *job, struct merge_
 	return NULL;
 }
 
+/* A file that proves damaged cannot be taken out of a tally, so the rest are then added anew. */
+static struct error *add_inputs(struct job *job)
+{
+	size_t count = job->states.count;
+	bool uses_tallies = count > 1;
+	for (size_t i = 0; i < count && job->options->keep_going; i++)
+		uses_tallies &= can_be_read_again(job->inputs[i].path);
+	size_t done = job->done;
+	do {
+		clear_sums(job);
+		job->has_spoilt_tally = false;
+		job->done = done;
+		if (uses_tallies)
+			TRY(tallies_init(&job->tallies));
+		TRY(workers_for(job->parts.count, count, add_input, job));
+	} while (job->has_spoilt_tally);
+	return NULL;
+}
+
+static struct error *join_pair(void *shared, size_t worker, size_t pair)
+{
+	struct job *job = shared;
+	struct part *into = &job->parts.items[2 * pair * job->distance],
+		    *from = into + job->distance;
+	struct sum *sums[] = {&from->sum, &from->heap};
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		if (sums[i]->profile.model)
+			TRY(add_to_part(job, into, &sums[i]->profile, sums[i]->first_input,
+					&job->parts.items[worker].merging));
+	return NULL;
+}
+
+/* Leaves everything in the first part. */
 static struct error *add_up(struct job *job)
 {
 	size_t workers = job->parts.count, count = job->states.count;
@@ -304,14 +365,13 @@ static struct error *add_up(struct job *job)
 		TRY(workers_for(workers, count, measure_input, job));
 	vec_each(state, &job->states)
 		job->largest_total = MAX(job->largest_total, state->total);
-	TRY(workers_for(workers, count, add_input, job));
-	for (struct part *part = job->parts.items + 1; part != job->parts.items + workers; part++) {
-		struct sum *sums[] = {&part->sum, &part->heap};
-		for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-			if (sums[i]->profile.model)
-				TRY(add_to_part(job, job->parts.items, &sums[i]->profile,
-						sums[i]->first_input));
-	}
+	TRY(add_inputs(job));
+	for (job->distance = 1; job->distance < workers; job->distance *= 2)
+		TRY(workers_for(workers, (workers + job->distance - 1) / (2 * job->distance),
+				join_pair, job));
+	struct part *whole = job->parts.items;
+	TRY(tallies_collect(&job->tallies, &whole->sum.profile, &whole->merging));
+	tallies_deinit(&job->tallies);
 	return NULL;
 }
 
@@ -333,7 +393,7 @@ static struct error *start_empty_sum(struct job *job, struct merge_report *repor
 		return nothing_ran("no input holds a profile");
 	SCOPED(profile_close) struct profile empty = {0};
 	TRY(profile_open_as(&empty, &llvm_instr_kind, job->inputs[0].path, &report->warnings));
-	return add_to_part(job, job->parts.items, &empty, 0);
+	return add_to_part(job, job->parts.items, &empty, 0, &job->parts.items->merging);
 }
 
 /* Leaves everything in the part's `sum`. */
@@ -365,14 +425,17 @@ static struct error *add_heap(const struct job *job, struct part *part, struct w
 static struct error *examine_sum(const struct profile *sum, const struct merge_options *options,
 				 struct merge_report *report)
 {
-	SCOPED(overview_deinit) struct overview overview = {0};
-	TRY(overview_make(&overview, sum));
-	report->functions = overview.functions.count;
+	uint64_t total;
+	TRY(take_census(sum, &report->functions, &total));
 	if (report->functions == 0) {
 		struct error *error = nothing_ran("no input has a function to keep");
 		return options->allow_empty ? warn(&report->warnings, error) : error;
 	}
-	struct error *huge = report->merging.saturated ? NULL : huge_count_finding(&overview, sum);
+	if (report->merging.saturated || total <= MAX_POSSIBLE_COUNT)
+		return NULL;
+	SCOPED(overview_deinit) struct overview overview = {0};
+	TRY(overview_make(&overview, sum));
+	struct error *huge = huge_count_finding(&overview, sum);
 	return huge ? warn(&report->warnings, huge) : NULL;
 }
 
@@ -393,8 +456,7 @@ struct error *merge(const struct merge_inputs *inputs, const struct merge_option
 {
 	SCOPED(job_deinit) struct job job = {.options = options, .inputs = inputs->list.items};
 	SCOPED(workers_restore) size_t former = workers_limit(options->workers);
-	size_t workers = options->workers ? MIN(options->workers, MAX_WORKERS)
-					  : MIN(workers_available(), DEFAULT_MERGE_WORKERS);
+	size_t workers = MAX(MIN(workers_available(), inputs->list.count), 1);
 	TRY_ALLOC(vec_reset(&job.states, inputs->list.count) && vec_reset(&job.parts, workers));
 	TRY(check_is_not_binary(options->output, &options->binary));
 	if (options->correlate) {

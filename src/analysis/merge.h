@@ -4,9 +4,6 @@
 #include "analysis/memprof/symbolize.h"
 #include "analysis/merge_inputs.h"
 
-/* Each thread holds a sum and an input, so more of them cost more memory than they save time. */
-enum { DEFAULT_MERGE_WORKERS = 8 };
-
 struct merge_options {
 	const char *output;
 	const char *format; /* NULL for that of the inputs */
@@ -16,7 +13,7 @@ struct merge_options {
 	/* Optional: the binary or debug file that describes raw profiles with counters alone. */
 	const char *correlate;
 	uint64_t trace_length; /* of temporal traces; 0 for no limit */
-	uint64_t workers;      /* 0 for the default */
+	uint64_t workers;      /* 0 for one for each processor */
 	/* Scale each input to the largest one's total, before its weight is applied. */
 	bool normalize;
 	/* In seconds, to weigh periods of counts by their age; or 0. */

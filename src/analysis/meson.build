@@ -1,5 +1,6 @@
 library_sources += files(
   'calls.c',
+  'census.c',
   'correlate.c',
   'coverage/cover.c',
   'coverage/lcov.c',

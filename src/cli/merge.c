@@ -54,7 +54,7 @@ static const struct option options[] = {
 	 OPTION_FLAG, .offset = SETTING(only_instr)},
 	{0, "sample", NULL, "take only LLVM sample or GCC AutoFDO profiles",
 	 OPTION_FLAG, .offset = SETTING(only_sample)},
-	{'j', "jobs", "N", "threads to use (default: one for each processor, up to 8)",
+	{'j', "jobs", "N", "threads to use (default: one for each processor)",
 	 OPTION_NUMBER, SETTING(workers), 1, UINT32_MAX},
 	PROFILED_BINARY_OPTIONS(SETTING(binary)),
 	{0, "json", NULL, "report as JSON on standard output", .type = OPTION_JSON},

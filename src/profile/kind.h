@@ -11,6 +11,7 @@
 #include "profile/coverage.h"
 #include "profile/merging.h"
 #include "profile/sites.h"
+#include "profile/tally.h"
 
 struct write_options {
 	/* The release that is to read the output; 0 for what suits the inputs. */
@@ -67,15 +68,14 @@ struct profile_kind {
 	void (*deinit)(void *model);
 	/* An error gives the offset or line, and the field; the caller adds the file's name. */
 	struct error *(*read)(struct stream *in, void *model, struct warnings *warnings);
-	/* Optional: a faster `read`, of a model only to be added to `sum`. It may borrow from that.
-	 */
-	struct error *(*read_addend)(struct stream *in, const void *sum, void *model,
-				     struct warnings *warnings);
+	const struct tally_kind *tally; /* optional: a faster way to merge many files */
 	/* Optional. Leaves `*model` NULL if the folder is not one profile of this kind. */
 	struct error *(*read_folder)(const char *path, void **model, struct warnings *warnings);
 
 	void (*describe)(const void *model, struct profile_facts *facts);
 	struct error *(*visit)(const void *model, const struct site_visitor *visitor);
+	/* Optional, after `finish`: quicker than `visit`, its number of functions and its total. */
+	void (*take_census)(const void *model, size_t *functions, uint64_t *total);
 	/* Its SITE_VALUE sites weigh in overlap as counts do, since no count tells of them. */
 	bool compares_values;
 	/* Optional, for a kind whose native summary is not that of its SITE_COUNT sites. */

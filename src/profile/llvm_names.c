@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 
 #include <md5.h>
-#include <stdio.h>
 
 /*
  * As FunctionSamples::getCanonicalFnName and getCanonicalCoroFnName together. Clones too are made
@@ -35,6 +34,9 @@ uint64_t llvm_name_hash(const char *name)
 const char *llvm_hashed_name(struct string_pool *names, uint64_t hash)
 {
 	char digits[sizeof("18446744073709551615")];
-	snprintf(digits, sizeof(digits), "%" PRIu64, hash);
-	return intern(names, digits);
+	char *end = digits + sizeof(digits), *first = end;
+	do
+		*--first = (char)('0' + hash % 10);
+	while (hash /= 10);
+	return intern_bytes(names, first, (size_t)(end - first));
 }

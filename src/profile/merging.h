@@ -59,7 +59,11 @@ static inline uint64_t weigh(struct merging *merging, uint64_t count, struct wei
 static inline uint64_t add_counts_up_to(struct merging *merging, uint64_t a, uint64_t b,
 					uint64_t maximum)
 {
-	return at_most(merging, (__uint128_t)a + b, maximum);
+	uint64_t sum;
+	if (LIKELY(!__builtin_add_overflow(a, b, &sum) && sum <= maximum))
+		return sum;
+	merging->saturated = true;
+	return maximum;
 }
 
 MUST_CHECK PRINTF_LIKE(3) struct error *report_conflict(struct merging *merging,

@@ -10,6 +10,7 @@ library_sources += files(
   'reading.c',
   'sites.c',
   'summary.c',
+  'tally.c',
   'yaml_parser.c',
 )
 

@@ -20,21 +20,22 @@ static struct error *unrecognised(const struct stream *in)
 }
 
 static struct error *read_stream(struct profile *profile, struct stream *in,
-				 const struct profile *sum,
-				 const struct instr_correlation *correlation,
-				 struct warnings *warnings)
+				 struct addition *addition, struct warnings *warnings)
 {
-	for (const struct profile_kind *const *kind = profile_kinds; *kind && in->head_size > 0;
-	     kind++) {
-		if (!(*kind)->recognise(in->head, in->head_size))
+	for (size_t i = 0; i < KIND_COUNT && in->head_size > 0; i++) {
+		const struct profile_kind *kind = profile_kinds[i];
+		if (!kind->recognise(in->head, in->head_size))
 			continue;
-		TRY_ALLOC(profile_create(profile, *kind));
-		if (correlation && *kind == &llvm_instr_kind)
-			TRY(instr_read_correlated(in, correlation, profile->model, warnings));
-		else if (sum->model && sum->kind == *kind && (*kind)->read_addend)
-			TRY((*kind)->read_addend(in, sum->model, profile->model, warnings));
+		TRY_ALLOC(profile_create(profile, kind));
+		void *tally = addition->tallies ? addition->tallies->of_kind[i] : NULL;
+		addition->is_tallied = tally != NULL;
+		if (tally)
+			TRY(kind->tally->read(in, tally, addition, profile->model, warnings));
+		else if (addition->correlation && kind == &llvm_instr_kind)
+			TRY(instr_read_correlated(in, addition->correlation, profile->model,
+						  warnings));
 		else
-			TRY((*kind)->read(in, profile->model, warnings));
+			TRY(kind->read(in, profile->model, warnings));
 		return check_is_whole(in);
 	}
 	return unrecognised(in);
@@ -61,13 +62,11 @@ static struct error *try_folder(struct profile *profile, const char *path,
 
 struct error *profile_open(struct profile *profile, const char *path, struct warnings *warnings)
 {
-	return profile_open_addend(profile, path, &(struct profile){0}, NULL, warnings);
+	return profile_open_addend(profile, path, &(struct addition){0}, warnings);
 }
 
 struct error *profile_open_addend(struct profile *profile, const char *path,
-				  const struct profile *sum,
-				  const struct instr_correlation *correlation,
-				  struct warnings *warnings)
+				  struct addition *addition, struct warnings *warnings)
 {
 	*profile = (struct profile){0};
 	if (is_folder(path)) {
@@ -81,8 +80,7 @@ struct error *profile_open_addend(struct profile *profile, const char *path,
 	}
 	SCOPED(stream_close) struct stream in;
 	struct error *error = stream_open(&in, path);
-	return name_file(error ? error : read_stream(profile, &in, sum, correlation, warnings),
-			 in.name);
+	return name_file(error ? error : read_stream(profile, &in, addition, warnings), in.name);
 }
 
 struct error *profile_open_as(struct profile *profile, const struct profile_kind *kind,

@@ -21,15 +21,9 @@ MUST_CHECK static inline void *profile_create(struct profile *profile,
 /* `path` is a file, "-" or a folder of one profile. Call profile_close even after a failure. */
 MUST_CHECK struct error *profile_open(struct profile *profile, const char *path,
 				      struct warnings *warnings);
-struct instr_correlation;
-/*
- * The same, for a profile that is only to be scaled and merged into `sum`, which may be closed.
- * `correlation` is for LLVM's raw profiles with counters alone, and may be NULL.
- */
+/* The same, for a profile that is only to be scaled and merged. */
 MUST_CHECK struct error *profile_open_addend(struct profile *profile, const char *path,
-					     const struct profile *sum,
-					     const struct instr_correlation *correlation,
-					     struct warnings *warnings);
+					     struct addition *addition, struct warnings *warnings);
 /* Opens a file as `kind`, though another kind might claim it. */
 MUST_CHECK struct error *profile_open_as(struct profile *profile, const struct profile_kind *kind,
 					 const char *path, struct warnings *warnings);

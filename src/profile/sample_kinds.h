@@ -8,6 +8,7 @@ struct llvm_sample_model {
 	struct sample_profile profile;
 	uint64_t magic;	  /* 0 if every input was text */
 	uint64_t version; /* of a binary file that was read */
+	bool is_tallied;  /* it had functions, which are in a tally */
 };
 
 static inline bool is_sample_profile(const struct profile *profile)

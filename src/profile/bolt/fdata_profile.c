@@ -85,6 +85,13 @@ static struct error *index_records(struct fdata_profile *profile, struct merging
 	return add_to_index(profile, list.items, list.count, merging);
 }
 
+static struct error *add_records(struct fdata_profile *profile, const struct fdata_record *records,
+				 size_t count, struct merging *merging)
+{
+	TRY(index_records(profile, merging));
+	return add_to_index(profile, records, count, merging);
+}
+
 struct error *fdata_add_record(struct fdata_profile *profile, const struct fdata_record *record,
 			       struct merging *merging)
 {
@@ -92,8 +99,7 @@ struct error *fdata_add_record(struct fdata_profile *profile, const struct fdata
 		TRY_ALLOC(vec_push(&profile->records, *record));
 		return NULL;
 	}
-	TRY(index_records(profile, merging));
-	return add_to_index(profile, record, 1, merging);
+	return add_records(profile, record, 1, merging);
 }
 
 static void deinit(void *model)
@@ -175,6 +181,7 @@ static struct error *merge(void *into_model, void *from_model, struct merging *m
 	struct fdata_profile *into = into_model;
 	const struct fdata_profile *from = from_model;
 	TRY(check_alike(into, from));
+	into->is_in_order = false;
 	into->has_huge_counts |= from->has_huge_counts;
 	vec_each(event, &from->events)
 		TRY(fdata_add_event(into, *event, strlen(*event)));
@@ -189,15 +196,16 @@ static struct error *merge(void *into_model, void *from_model, struct merging *m
 		record->key.from = indexes.items[record->key.from];
 		record->key.to = indexes.items[record->key.to];
 	}
-	TRY(index_records(into, merging));
-	return add_to_index(into, from->records.items, from->records.count, merging);
+	return add_records(into, from->records.items, from->records.count, merging);
 }
 
 /* llvm-bolt reads signed counts. Inputs that it could read must give a sum that it can. */
 static struct error *finish(void *model, struct merging *merging)
 {
 	struct fdata_profile *profile = model;
-	TRY(index_records(profile, merging));
+	/* Whatever put it in order has added up its repeats. */
+	if (!profile->is_in_order)
+		TRY(index_records(profile, merging));
 	if (profile->has_huge_counts)
 		return NULL;
 	vec_each(record, &profile->records) {
@@ -229,6 +237,7 @@ const struct profile_kind bolt_fdata_kind = {
 	.title = "BOLT fdata profile",
 	.recognise = fdata_recognise,
 	.read = fdata_read,
+	.tally = &fdata_tally_kind,
 	.model_size = sizeof(struct fdata_profile),
 	.deinit = deinit,
 	.describe = describe,

@@ -32,10 +32,10 @@ struct fdata_profile {
 	struct string_pool event_texts;
 	struct arena name_texts;
 	MAP(struct fdata_name) names;
-	/* Most inputs are only added to a sum, so they stay a list in which a key may repeat. */
+	/* Until it is indexed, this is a list in which a key may repeat. */
 	MAP(struct fdata_record) records;
 	bool is_indexed;
-	bool is_in_order; /* by address, as a converter gives them; others are written by name */
+	bool is_in_order; /* to be written: by name, or by address as a converter gives them */
 };
 
 static inline bool fdata_is_load(const struct fdata_profile *profile,
@@ -58,8 +58,12 @@ MUST_CHECK struct error *fdata_add_event(struct fdata_profile *profile, const ch
 MUST_CHECK struct error *fdata_add_record(struct fdata_profile *profile,
 					  const struct fdata_record *record,
 					  struct merging *merging);
+/* Leaves the records a list. */
+MUST_CHECK struct error *fdata_order_by_name(struct fdata_profile *profile);
 /* "no_lbr" and the events. */
 void fdata_put_no_lbr(struct writer *out, const struct fdata_profile *profile);
+
+extern const struct tally_kind fdata_tally_kind;
 
 bool fdata_recognise(const uint8_t *head, size_t size);
 MUST_CHECK struct error *fdata_read(struct stream *in, void *model, struct warnings *warnings);

@@ -1,21 +1,10 @@
-#include "base/lines.h"
-#include "profile/bolt/fdata_profile.h"
+#include "profile/bolt/fdata_read.h"
+
 #include "profile/reading.h"
 
-struct reader {
-	struct fdata_profile *profile;
-	struct lines lines;
-	struct merging merging;
-	VEC(char) unescaped;
-	/* Most names repeat the last record's first, and are then not looked up. */
-	struct fdata_name last;
-	uint32_t last_index;
-};
-
-static void reader_deinit(struct reader *reader)
+void fdata_reader_deinit(struct fdata_reader *reader)
 {
 	lines_deinit(&reader->lines);
-	merging_deinit(&reader->merging);
 	vec_deinit(&reader->unescaped);
 }
 
@@ -86,7 +75,22 @@ static ALWAYS_INLINE bool scan_field(const char **at, bool is_hex, uint64_t *num
 	return true;
 }
 
-static struct error *read_escaped_name(struct reader *reader, const char **at, uint32_t flag,
+/* Replaces `*text` by a copy that lasts. */
+static struct error *add_name(struct fdata_reader *reader, const char **text, size_t length,
+			      uint32_t flag, uint32_t *index)
+{
+	if (reader->names) {
+		TRY_ALLOC(*text = intern_bytes(reader->names, *text, length));
+		TRY_ALLOC(string_header(*text)->number < UINT32_MAX / FDATA_FLAG_COUNT);
+		*index = string_header(*text)->number * FDATA_FLAG_COUNT + flag;
+		return NULL;
+	}
+	TRY(fdata_add_name(reader->profile, *text, length, flag, index));
+	*text = reader->profile->names.items[*index].text;
+	return NULL;
+}
+
+static struct error *read_escaped_name(struct fdata_reader *reader, const char **at, uint32_t flag,
 				       uint32_t *index)
 {
 	const char *start = *at;
@@ -97,12 +101,12 @@ static struct error *read_escaped_name(struct reader *reader, const char **at, u
 					   start);
 		TRY_ALLOC(vec_push(&reader->unescaped, **at));
 	}
-	return fdata_add_name(reader->profile, reader->unescaped.items, reader->unescaped.count,
-			      flag, index);
+	const char *text = reader->unescaped.items;
+	return add_name(reader, &text, reader->unescaped.count, flag, index);
 }
 
-static ALWAYS_INLINE struct error *read_name(struct reader *reader, const char **at, uint32_t flag,
-					     bool is_first, uint32_t *index)
+static ALWAYS_INLINE struct error *read_name(struct fdata_reader *reader, const char **at,
+					     uint32_t flag, bool is_first, uint32_t *index)
 {
 	const char *name = *at;
 	size_t length = reader->last.length;
@@ -118,17 +122,18 @@ static ALWAYS_INLINE struct error *read_name(struct reader *reader, const char *
 		return lines_error(&reader->lines, "a name", name);
 	if (memchr(name, '\\', length))
 		return read_escaped_name(reader, at, flag, index);
-	TRY(fdata_add_name(reader->profile, name, length, flag, index));
+	TRY(add_name(reader, &name, length, flag, index));
 	if (is_first) {
-		reader->last = reader->profile->names.items[*index];
+		reader->last = (struct fdata_name){0, name, (uint32_t)length, flag};
 		reader->last_index = *index;
 	}
 	*at += length;
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *read_place(struct reader *reader, const char **at, bool is_load,
-					      bool is_first, uint32_t *index, uint64_t *offset)
+static ALWAYS_INLINE struct error *read_place(struct fdata_reader *reader, const char **at,
+					      bool is_load, bool is_first, uint32_t *index,
+					      uint64_t *offset)
 {
 	uint32_t flag = (uint32_t)(**at - '0');
 	if (!is_flag(**at) || (*at)[1] != ' ' || (flag >= FDATA_MEMORY) != is_load)
@@ -145,7 +150,7 @@ static ALWAYS_INLINE struct error *read_place(struct reader *reader, const char 
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *read_count(struct reader *reader, const char **at,
+static ALWAYS_INLINE struct error *read_count(struct fdata_reader *reader, const char **at,
 					      const char *what, uint64_t *count)
 {
 	const char *start = *at;
@@ -156,10 +161,10 @@ static ALWAYS_INLINE struct error *read_count(struct reader *reader, const char 
 	return NULL;
 }
 
-static struct error *read_record(struct reader *reader, const char *at)
+static struct error *read_record(struct fdata_reader *reader, const char *at,
+				 struct fdata_record *record)
 {
-	struct fdata_record record = {0};
-	struct fdata_record_key *key = &record.key;
+	struct fdata_record_key *key = &record->key;
 	bool is_load = *at >= '0' + FDATA_MEMORY;
 	bool is_sample = !is_load && reader->profile->is_no_lbr;
 	TRY(read_place(reader, &at, is_load, true, &key->from, &key->from_offset));
@@ -170,18 +175,19 @@ static struct error *read_record(struct reader *reader, const char *at)
 		TRY(read_place(reader, &at, is_load, false, &key->to, &key->to_offset));
 	}
 	if (!is_sample && !is_load)
-		TRY(read_count(reader, &at, "a count of mispredictions", &record.mispredicted));
-	TRY(read_count(reader, &at, "a count", &record.count));
+		TRY(read_count(reader, &at, "a count of mispredictions", &record->mispredicted));
+	TRY(read_count(reader, &at, "a count", &record->count));
 	if (*at)
 		return lines_error(&reader->lines, "the end of the line", at);
-	return fdata_add_record(reader->profile, &record, &reader->merging);
+	reader->has_records = true;
+	return NULL;
 }
 
-static struct error *read_mode(struct reader *reader, const char *line)
+static struct error *read_mode(struct fdata_reader *reader, const char *line)
 {
 	struct fdata_profile *profile = reader->profile;
 	const char *at = line;
-	if (profile->records.count > 0)
+	if (reader->has_records)
 		return lines_error(&reader->lines, "a record", line);
 	if (strcmp(line, "boltedcollection") == 0) {
 		profile->is_bolted = true;
@@ -199,17 +205,30 @@ static struct error *read_mode(struct reader *reader, const char *line)
 	return NULL;
 }
 
+struct error *fdata_parse_line(struct fdata_reader *reader, const char *line,
+			       struct fdata_record *record, bool *is_record)
+{
+	scan_blanks(&line);
+	*is_record = is_flag(*line);
+	if (*is_record)
+		return read_record(reader, line, record);
+	return *line ? read_mode(reader, line) : NULL;
+}
+
 struct error *fdata_read(struct stream *in, void *model, struct warnings *warnings)
 {
-	SCOPED(reader_deinit) struct reader reader = {.profile = model, .lines.stream = in};
+	SCOPED(fdata_reader_deinit)
+	struct fdata_reader reader = {.profile = model, .lines.stream = in};
+	struct merging repeats = {0};
 	for (;;) {
 		const char *line;
 		TRY(lines_next(&reader.lines, &line));
 		if (!line)
-			break;
-		scan_blanks(&line);
-		if (*line)
-			TRY(is_flag(*line) ? read_record(&reader, line) : read_mode(&reader, line));
+			return warn_if_saturated(&repeats, FINDING_SATURATED, in, warnings);
+		struct fdata_record record = {0};
+		bool is_record;
+		TRY(fdata_parse_line(&reader, line, &record, &is_record));
+		if (is_record)
+			TRY(fdata_add_record(model, &record, &repeats));
 	}
-	return warn_if_saturated(&reader.merging, FINDING_SATURATED, in, warnings);
 }

@@ -1,48 +1,20 @@
+#include "base/workers.h"
 #include "profile/bolt/fdata_profile.h"
 
-struct ranked_name {
-	struct fdata_name name;
-	uint32_t index;
+/* Threads format so many records at a time, each into memory of its own. */
+enum { PIECE_SIZE = 2048, PIECES_PER_WORKER = 2 };
+
+struct formatting {
+	const struct fdata_profile *profile;
+	size_t first_piece;
+	VEC(struct writer) pieces;
 };
 
-typedef VEC(struct ranked_name) ranked_name_vec;
-
-/* llvm-bolt stops reading branches at the first memory record, so those go last. */
-static int compare_names(const void *left, const void *right)
+static void formatting_deinit(struct formatting *formatting)
 {
-	const struct fdata_name *a = left, *b = right;
-	int order = COMPARE(a->flag / FDATA_MEMORY, b->flag / FDATA_MEMORY);
-	return order ?: strcmp(a->text, b->text) ?: COMPARE(a->flag, b->flag);
-}
-
-static int compare_records(const void *left, const void *right)
-{
-	const struct fdata_record_key *a = left, *b = right;
-	int order = COMPARE(a->from, b->from) ?: COMPARE(a->from_offset, b->from_offset);
-	return order ?: COMPARE(a->to, b->to) ?: COMPARE(a->to_offset, b->to_offset);
-}
-
-static struct error *sort(const struct fdata_profile *profile, fdata_record_vec *records)
-{
-	SCOPED(vec_deinit) ranked_name_vec names = {0};
-	SCOPED(vec_deinit) VEC(uint32_t) ranks = {0};
-	TRY_ALLOC(vec_reset(&names, profile->names.count) && vec_reset(&ranks, names.count) &&
-		  vec_append(records, profile->records.items, profile->records.count));
-	for (uint32_t i = 0; i < names.count; i++)
-		names.items[i] = (struct ranked_name){profile->names.items[i], i};
-	vec_sort(&names, compare_names);
-	for (uint32_t i = 0; i < names.count; i++)
-		ranks.items[names.items[i].index] = i;
-	vec_each(record, records) {
-		record->key.from = ranks.items[record->key.from];
-		record->key.to = ranks.items[record->key.to];
-	}
-	vec_sort(records, compare_records);
-	vec_each(record, records) {
-		record->key.from = names.items[record->key.from].index;
-		record->key.to = names.items[record->key.to].index;
-	}
-	return NULL;
+	vec_each(piece, &formatting->pieces)
+		writer_deinit(piece);
+	vec_deinit(&formatting->pieces);
 }
 
 /* Escapes the characters that would end it. */
@@ -78,15 +50,59 @@ void fdata_put_no_lbr(struct writer *out, const struct fdata_profile *profile)
 		put_format(out, " %s", *event);
 }
 
+static void put_record(struct writer *out, const struct fdata_profile *profile,
+		       const struct fdata_record *record)
+{
+	const struct fdata_name *from = &profile->names.items[record->key.from];
+	const struct fdata_name *to = &profile->names.items[record->key.to];
+	bool is_load = from->flag >= FDATA_MEMORY;
+	put_place(out, from, record->key.from_offset);
+	if (is_load || !profile->is_no_lbr)
+		put_place(out, to, record->key.to_offset);
+	if (!is_load && !profile->is_no_lbr) {
+		put_decimal(out, record->mispredicted);
+		put_char(out, ' ');
+	}
+	put_decimal(out, record->count);
+	put_char(out, '\n');
+}
+
+static struct error *format_piece(void *shared, UNUSED size_t worker, size_t index)
+{
+	const struct formatting *formatting = shared;
+	const struct fdata_profile *profile = formatting->profile;
+	/* A copy, since neighbours share a cache line. */
+	struct writer piece = formatting->pieces.items[index];
+	size_t first = (formatting->first_piece + index) * PIECE_SIZE;
+	piece.buffer.count = 0;
+	for (size_t i = first; i < MIN(first + PIECE_SIZE, profile->records.count); i++)
+		put_record(&piece, profile, &profile->records.items[i]);
+	formatting->pieces.items[index] = piece;
+	return writer_error(&piece);
+}
+
+static struct error *put_records(struct writer *out, const struct fdata_profile *profile)
+{
+	SCOPED(formatting_deinit) struct formatting formatting = {.profile = profile};
+	size_t workers = workers_available(),
+	       all = (profile->records.count + PIECE_SIZE - 1) / PIECE_SIZE;
+	TRY_ALLOC(vec_reset(&formatting.pieces, workers * PIECES_PER_WORKER));
+	for (size_t count; formatting.first_piece < all; formatting.first_piece += count) {
+		count = MIN(all - formatting.first_piece, formatting.pieces.count);
+		TRY(workers_for(workers, count, format_piece, &formatting));
+		for (const struct writer *piece = formatting.pieces.items;
+		     piece != formatting.pieces.items + count; piece++)
+			put_bytes(out, piece->buffer.items, piece->buffer.count);
+	}
+	return NULL;
+}
+
 struct error *fdata_write(void *model, UNUSED const struct write_options *options,
 			  struct writer *out, struct warnings *warnings)
 {
-	const struct fdata_profile *profile = model;
-	SCOPED(vec_deinit) fdata_record_vec sorted = {0};
+	struct fdata_profile *profile = model;
 	if (!profile->is_in_order)
-		TRY(sort(profile, &sorted));
-	const fdata_record_vec records = {.raw = profile->is_in_order ? profile->records.raw
-								      : sorted.raw};
+		TRY(fdata_order_by_name(profile));
 
 	/* The one order of these two lines that llvm-bolt reads. */
 	if (profile->is_no_lbr) {
@@ -95,20 +111,7 @@ struct error *fdata_write(void *model, UNUSED const struct write_options *option
 	}
 	if (profile->is_bolted)
 		put_text(out, "boltedcollection\n");
-	vec_each(record, &records) {
-		const struct fdata_name *from = &profile->names.items[record->key.from];
-		const struct fdata_name *to = &profile->names.items[record->key.to];
-		bool is_load = from->flag >= FDATA_MEMORY;
-		put_place(out, from, record->key.from_offset);
-		if (is_load || !profile->is_no_lbr)
-			put_place(out, to, record->key.to_offset);
-		if (!is_load && !profile->is_no_lbr) {
-			put_decimal(out, record->mispredicted);
-			put_char(out, ' ');
-		}
-		put_decimal(out, record->count);
-		put_char(out, '\n');
-	}
+	TRY(put_records(out, profile));
 	if (!profile->has_huge_counts)
 		return NULL;
 	return warn(warnings,

@@ -56,6 +56,7 @@ static struct error *read_with(struct instr_reader settings)
 		TRY(instr_read_indexed(&reader));
 	else
 		TRY(instr_read_text(&reader));
+	instr_settle_all_values(reader.profile, &reader.merging);
 	if (!reader.merging.saturated)
 		return NULL;
 	return warn(reader.warnings,
@@ -64,11 +65,22 @@ static struct error *read_with(struct instr_reader settings)
 			      "check that the program does not overwrite its counters"));
 }
 
-static struct error *read_addend(struct stream *in, const void *sum, void *model,
-				 struct warnings *warnings)
+static struct error *read_into_tally(struct stream *in, void *tally,
+				     const struct addition *addition, void *model,
+				     struct warnings *warnings)
 {
-	return read_with((struct instr_reader){in, model, warnings, .sum = sum});
+	/* Only an indexed file has each function once. In others, it is the total that is rounded.
+	 */
+	bool adds_each_record = addition->weight.denominator == 1 ||
+				magic_of(in->head, in->head_size) == INDEXED_MAGIC;
+	return read_with((struct instr_reader){
+		in, model, warnings,
+		.adder = {.tally = adds_each_record ? tally : NULL, .addition = addition},
+		.correlation = addition->correlation});
 }
+
+static const struct tally_kind tally_kind = {sizeof(struct instr_tally), instr_tally_deinit,
+					     read_into_tally, instr_tally_collect};
 
 struct error *instr_read_as_stored(struct stream *in, void *model, struct warnings *warnings)
 {
@@ -83,7 +95,7 @@ struct error *instr_read_correlated(struct stream *in, const struct instr_correl
 
 static struct error *read_profile(struct stream *in, void *model, struct warnings *warnings)
 {
-	return read_addend(in, NULL, model, warnings);
+	return instr_read_correlated(in, NULL, model, warnings);
 }
 
 static const struct profile_format *default_format(const void *model)
@@ -96,11 +108,12 @@ const struct profile_kind llvm_instr_kind = {
 	.title = "LLVM instrumentation profile",
 	.recognise = recognise,
 	.read = read_profile,
-	.read_addend = read_addend,
+	.tally = &tally_kind,
 	.model_size = sizeof(struct instr_profile),
 	.deinit = instr_profile_deinit,
 	.describe = instr_describe,
 	.visit = instr_visit,
+	.take_census = instr_take_census,
 	.list_calls = instr_list_calls,
 	.scale = instr_scale,
 	.merge = instr_merge,

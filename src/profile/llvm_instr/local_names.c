@@ -26,12 +26,31 @@ static struct error *rename_values(struct instr_function *function,
 	}
 	function->values.count = kept;
 	instr_order_values(&renamed);
-	return instr_add_values(function, &renamed, merging);
+	TRY(instr_add_values(function, &renamed, merging));
+	instr_settle_values(function, merging);
+	return NULL;
+}
+
+static struct error *rename_traces(struct instr_profile *profile, const instr_renamings *renamings)
+{
+	SCOPED(vec_deinit) number_vec names = {0};
+	size_t count = profile->traces.count;
+	profile->traces.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct instr_trace trace = profile->traces.items[i];
+		names.count = 0;
+		TRY_ALLOC(vec_append(&names, trace.name_md5s, trace.length));
+		vec_each(name, &names)
+			rename_md5(renamings, name);
+		TRY(instr_add_trace(profile, trace.weight, names.items, names.count));
+	}
+	return NULL;
 }
 
 struct error *instr_rename(struct instr_profile *profile, const instr_renamings *renamings,
 			   struct merging *merging)
 {
+	instr_settle_all_values(profile, merging);
 	if (renamings->count == 0)
 		return NULL;
 	SCOPED(instr_functions_deinit) instr_functions old = profile->functions;
@@ -42,10 +61,8 @@ struct error *instr_rename(struct instr_profile *profile, const instr_renamings 
 		TRY(rename_values(function, renamings, merging));
 		TRY(instr_add_function(profile, function, merging));
 	}
-	vec_each(trace, &profile->traces)
-		for (size_t i = 0; i < trace->length; i++)
-			rename_md5(renamings, &trace->name_md5s[i]);
-	return NULL;
+	instr_settle_all_values(profile, merging);
+	return rename_traces(profile, renamings);
 }
 
 /* Leaves `out` empty unless `name` is a local function's with the other separator. */

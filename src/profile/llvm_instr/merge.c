@@ -60,25 +60,31 @@ static struct error *check_alike(const struct instr_profile *into, const struct 
 	return NULL;
 }
 
+void instr_scale_function(struct instr_function *function, struct merging *merging,
+			  struct weight weight)
+{
+	for (size_t i = 0; i < function->key.counter_count && !function->key.is_marked; i++)
+		function->counters[i] =
+			weigh(merging, function->counters[i], weight, INSTR_MAX_COUNT);
+	vec_each(value, &function->values)
+		value->count = weigh(merging, value->count, weight, INSTR_MAX_COUNT);
+}
+
 struct error *instr_scale(void *model, struct merging *merging, struct weight weight)
 {
 	struct instr_profile *profile = model;
-	vec_each(function, &profile->functions) {
-		for (size_t i = 0; i < function->key.counter_count && !function->key.is_marked; i++)
-			function->counters[i] =
-				weigh(merging, function->counters[i], weight, INSTR_MAX_COUNT);
-		vec_each(value, &function->values)
-			value->count = weigh(merging, value->count, weight, INSTR_MAX_COUNT);
-	}
+	vec_each(function, &profile->functions)
+		instr_scale_function(function, merging, weight);
 	vec_each(trace, &profile->traces)
 		trace->weight = weigh(merging, trace->weight, weight, INSTR_MAX_COUNT);
 	return profile->heap ? memprof_kind.scale(profile->heap, merging, weight) : NULL;
 }
 
-/* Those of functions come with their records. */
-static struct error *merge_names(struct instr_profile *into, const struct instr_profile *from)
+struct error *instr_merge_names(struct instr_profile *into, const struct instr_profile *from,
+				size_t first)
 {
-	vec_each(name, &from->names) {
+	for (size_t i = first; i < from->names.count; i++) {
+		const struct instr_name *name = &from->names.items[i];
 		if (name->has_record && !name->is_vtable)
 			continue;
 		struct instr_name *known =
@@ -96,6 +102,7 @@ static struct error *merge_functions(struct instr_profile *into, struct instr_pr
 	instr_functions *sums = &into->functions;
 	size_t next = 0;
 	vec_each(record, &from->functions) {
+		instr_settle_values(record, merging);
 		bool is_next = next < sums->count && memcmp(&sums->items[next].key, &record->key,
 							    sizeof(record->key)) == 0;
 		struct instr_function *sum =
@@ -117,7 +124,7 @@ static struct error *merge_functions(struct instr_profile *into, struct instr_pr
 static bool is_blank(const struct instr_profile *profile)
 {
 	return profile->functions.count == 0 && profile->names.count == 0 &&
-	       profile->traces.count == 0 && !profile->heap;
+	       profile->traces.count == 0 && !profile->heap && !profile->is_tallied;
 }
 
 static void reset(struct instr_profile *profile)
@@ -136,6 +143,13 @@ struct error *instr_merge(void *into_model, void *from_model, struct merging *me
 		reset(into);
 	else if (!is_blank(into))
 		TRY(check_alike(into, from));
+	return instr_add_profile(into, from, merging);
+}
+
+struct error *instr_add_profile(struct instr_profile *into, struct instr_profile *from,
+				struct merging *merging)
+{
+	into->is_tallied |= from->is_tallied;
 	into->flags |= from->flags;
 	into->storage = MAX(into->storage, from->storage);
 	into->bitmaps = MAX(into->bitmaps, from->bitmaps);
@@ -143,7 +157,7 @@ struct error *instr_merge(void *into_model, void *from_model, struct merging *me
 	into->indexed_version = MAX(into->indexed_version, from->indexed_version);
 	add_to(&into->traces_seen, from->traces_seen);
 
-	TRY(merge_names(into, from));
+	TRY(instr_merge_names(into, from, 0));
 	TRY(merge_functions(into, from, merging));
 	vec_each(id, &from->binary_ids)
 		TRY_ALLOC(map_insert(&into->binary_ids, &id->key));
@@ -197,15 +211,22 @@ static struct error *keep_heaviest(struct instr_profile *profile,
 				   struct merging *merging)
 {
 	const struct instr_function *kept = versions[0];
-	for (size_t i = 1; i < count; i++)
-		if (instr_total(versions[i]) > instr_total(kept))
-			kept = versions[i];
+	if (count == 1)
+		return NULL;
+	uint64_t most = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t total = instr_total(versions[i]);
+		kept = total > most ? versions[i] : kept;
+		most = MAX(most, total);
+	}
+	SCOPED(writer_deinit) struct writer shapes = {0};
+	put_shape(&shapes, kept);
+	put_text(&shapes, " and dropped that with ");
+	size_t same_start = shapes.buffer.count;
 	for (size_t i = 0; i < count; i++) {
 		if (versions[i] == kept)
 			continue;
-		SCOPED(writer_deinit) struct writer shapes = {0};
-		put_shape(&shapes, kept);
-		put_text(&shapes, " and dropped that with ");
+		shapes.buffer.count = same_start;
 		put_shape(&shapes, versions[i]);
 		TRY(writer_error(&shapes));
 		TRY(report_conflict(merging, kept->name,
@@ -268,19 +289,43 @@ static struct error *remove_nameless(struct instr_profile *profile)
 	return NULL;
 }
 
+struct name_use {
+	uint64_t key;
+	bool is_repeated;
+};
+
+/* Lists the records of the names that have several. They are few, and sorting all is slow. */
+static struct error *list_versions(const struct instr_profile *profile, instr_listing *listing)
+{
+	SCOPED(map_deinit) MAP(struct name_use) uses = {0};
+	vec_each(function, &profile->functions) {
+		size_t known = uses.count;
+		struct name_use *use = map_insert(&uses, &function->key.name_md5);
+		TRY_ALLOC(use);
+		use->is_repeated = uses.count == known;
+	}
+	if (uses.count == profile->functions.count)
+		return NULL;
+	vec_each(function, &profile->functions)
+		if (map_find(&uses, &function->key.name_md5)->is_repeated)
+			TRY_ALLOC(vec_push(listing, function));
+	instr_sort_listing(listing->items, listing->count);
+	return NULL;
+}
+
 struct error *instr_finish(void *model, struct merging *merging)
 {
 	struct instr_profile *profile = model;
+	instr_settle_all_values(profile, merging);
 	TRY(instr_unite_local_names(profile, merging));
 	if (profile->heap)
 		TRY(memprof_kind.finish(profile->heap, merging));
 
 	SCOPED(vec_deinit) instr_listing listing = {0};
-	TRY(instr_list(profile, &listing));
+	TRY(list_versions(profile, &listing));
 	for (size_t start = 0, end; start < listing.count; start = end) {
 		end = instr_end_of_name(&listing, start);
-		if (end - start > 1)
-			TRY(settle_name(profile, listing.items + start, end - start, merging));
+		TRY(settle_name(profile, listing.items + start, end - start, merging));
 	}
 	vec_each(function, &profile->functions)
 		if (!function->name)

@@ -9,6 +9,8 @@ library_sources += files(
   'read_text.c',
   'release.c',
   'summary.c',
+  'tally.c',
+  'values.c',
   'view.c',
   'write_indexed.c',
   'write_text.c',

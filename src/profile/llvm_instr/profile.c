@@ -58,7 +58,7 @@ struct instr_name *instr_add_name(struct instr_profile *profile, uint64_t md5, c
 	struct instr_name *entry = map_find(&profile->names, &md5);
 	if (entry)
 		return entry;
-	char *copy = arena_alloc(&profile->arena, length + 1);
+	char *copy = arena_alloc(&profile->name_texts, length + 1);
 	entry = copy ? map_insert(&profile->names, &md5) : NULL;
 	if (entry)
 		entry->text = memcpy(copy, name, length);
@@ -77,7 +77,7 @@ struct error *instr_add_to_function(struct instr_function *function,
 	}
 	for (size_t i = 0; i < function->key.bitmap_size; i++)
 		function->bitmap[i] |= record->bitmap[i];
-	return instr_add_values(function, &record->values, merging);
+	return record->values.count ? instr_add_values(function, &record->values, merging) : NULL;
 }
 
 static struct error *copy_record(struct instr_profile *profile, struct instr_function *function,
@@ -122,69 +122,20 @@ struct error *instr_add_function(struct instr_profile *profile, const struct ins
 			      : copy_record(profile, function, record);
 }
 
-static int compare_values(const struct instr_value *a, const struct instr_value *b)
-{
-	return COMPARE(a->site, b->site) ?: COMPARE(a->value, b->value);
-}
-
-static int compare_unranked(const void *left, const void *right)
-{
-	const struct instr_value *a = left, *b = right;
-	return compare_values(a, b) ?: COMPARE(b->count, a->count);
-}
-
-static int compare_ranked(const struct instr_value *a, const struct instr_value *b)
-{
-	return compare_values(a, b) ?: COMPARE(a->rank, b->rank);
-}
-
-void instr_order_values(instr_values *values)
-{
-	vec_sort(values, compare_unranked);
-	vec_each(value, values) {
-		bool repeats = value != values->items && compare_values(value - 1, value) == 0;
-		value->rank = repeats ? value[-1].rank + 1 : 0;
-	}
-}
-
-struct error *instr_add_values(struct instr_function *function, const instr_values *values,
-			       struct merging *merging)
-{
-	instr_values *sums = &function->values;
-	size_t added = 0, at = 0;
-	vec_each(value, values) {
-		while (at < sums->count && compare_ranked(&sums->items[at], value) < 0)
-			at++;
-		if (at < sums->count && compare_ranked(&sums->items[at], value) == 0)
-			sums->items[at].count = add_counts_up_to(merging, sums->items[at].count,
-								 value->count, INSTR_MAX_COUNT);
-		else
-			added++;
-	}
-	if (added == 0)
-		return NULL;
-
-	/* The new ones are merged in from the back, in place. */
-	TRY_ALLOC(vec_reserve(sums, added));
-	size_t old = sums->count, next = values->count;
-	sums->count += added;
-	for (size_t end = sums->count; end > old;) {
-		const struct instr_value *value = &values->items[next - 1];
-		int order = old > 0 ? compare_ranked(&sums->items[old - 1], value) : -1;
-		sums->items[--end] = order >= 0 ? sums->items[--old] : *value;
-		next -= order <= 0;
-	}
-	return NULL;
-}
-
 struct error *instr_add_trace(struct instr_profile *profile, uint64_t weight, const void *name_md5s,
 			      size_t length)
 {
 	if (length == 0)
 		return NULL;
-	struct instr_trace trace = {
-		weight, length, arena_copy(&profile->arena, name_md5s, length * sizeof(uint64_t))};
-	TRY_ALLOC(trace.name_md5s && vec_push(&profile->traces, trace));
+	if (profile->traces.count == MAX_TRACES)
+		return error_fix(error_new(FINDING_LIMIT,
+					   "there are more temporal traces than the limit of %d",
+					   MAX_TRACES),
+				 "merge the traces of fewer runs");
+	const char *copy =
+		intern_bytes(&profile->trace_names, name_md5s, length * sizeof(uint64_t));
+	TRY_ALLOC(copy && vec_push(&profile->traces,
+				   (struct instr_trace){weight, length, (const uint64_t *)copy}));
 	return NULL;
 }
 
@@ -202,7 +153,9 @@ void instr_profile_deinit(void *model)
 	map_deinit(&profile->names);
 	map_deinit(&profile->binary_ids);
 	vec_deinit(&profile->traces);
+	string_pool_deinit(&profile->trace_names);
 	arena_deinit(&profile->arena);
+	arena_deinit(&profile->name_texts);
 	if (profile->heap)
 		memprof_kind.deinit(profile->heap);
 	free(profile->heap);
@@ -217,12 +170,18 @@ static int compare_functions(const void *left, const void *right)
 	return COMPARE(a->key.hash, b->key.hash) ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
+void instr_sort_listing(const struct instr_function **records, size_t count)
+{
+	if (count > 1)
+		qsort(records, count, sizeof(const struct instr_function *), compare_functions);
+}
+
 struct error *instr_list(const struct instr_profile *profile, instr_listing *listing)
 {
 	TRY_ALLOC(vec_reset(listing, profile->functions.count));
 	for (size_t i = 0; i < listing->count; i++)
 		listing->items[i] = &profile->functions.items[i];
-	vec_sort(listing, compare_functions);
+	instr_sort_listing(listing->items, listing->count);
 	return NULL;
 }
 
@@ -232,29 +191,6 @@ size_t instr_end_of_name(const instr_listing *listing, size_t start)
 	while (end < listing->count && listing->items[end]->name == listing->items[start]->name)
 		end++;
 	return end;
-}
-
-static int compare_hottest_first(const void *left, const void *right)
-{
-	const struct instr_value *a = left, *b = right;
-	return COMPARE(a->site, b->site) ?: COMPARE(b->count, a->count) ?: compare_values(a, b);
-}
-
-struct error *instr_list_values(const struct instr_function *function, instr_values *values)
-{
-	values->count = 0;
-	if (function->values.count > 0)
-		TRY_ALLOC(vec_append(values, function->values.items, function->values.count));
-	vec_sort(values, compare_hottest_first);
-	return NULL;
-}
-
-size_t instr_values_at(const instr_values *values, size_t start, uint32_t site)
-{
-	size_t end = start;
-	while (end < values->count && values->items[end].site == site)
-		end++;
-	return end - start;
 }
 
 static int compare_traces(const void *left, const void *right)

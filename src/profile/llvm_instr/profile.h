@@ -20,6 +20,14 @@ extern const struct profile_kind llvm_instr_kind; /* its model is a struct instr
 /* In a first counter, the two above the largest count mark a function as hot or warm. */
 #define INSTR_MAX_COUNT (UINT64_MAX - 2)
 
+/* Of one record in a file that is read, and of a profile. */
+enum {
+	MAX_COUNTERS = 1 << 24,
+	MAX_BITMAP_SIZE = 1 << 26,
+	MAX_VALUES = 1 << 22,
+	MAX_TRACES = 1 << 20
+};
+
 enum instr_value_kind { CALL_TARGET, MEMOP_SIZE, VTABLE_TARGET, VALUE_KINDS };
 
 struct instr_value {
@@ -44,7 +52,8 @@ struct instr_function {
 	const char *name;   /* a local function's starts with "file;" or "file:" */
 	uint64_t *counters; /* one or more */
 	uint8_t *bitmap;
-	instr_values values; /* by site, value and rank */
+	instr_values values;   /* by site, value and rank */
+	size_t values_put_off; /* the last ones, which are out of order until they are settled */
 };
 
 typedef MAP(struct instr_function) instr_functions;
@@ -60,7 +69,7 @@ struct instr_name {
 struct instr_trace {
 	uint64_t weight;
 	size_t length;
-	uint64_t *name_md5s;
+	const uint64_t *name_md5s;
 };
 
 struct instr_binary_id {
@@ -78,13 +87,17 @@ struct instr_profile {
 	enum instr_bitmaps bitmaps;
 	uint32_t raw_version, indexed_version; /* the newest among the inputs, or 0 */
 
-	struct arena arena;
+	bool is_tallied; /* it had functions or names, which are in a tally */
+
+	/* Apart, since the threads of a merge read names while they write counters. */
+	struct arena arena, name_texts;
 	instr_functions functions;
 	MAP(struct instr_name) names;
 	MAP(struct instr_binary_id) binary_ids;
 	VEC(struct instr_trace) traces;
-	uint64_t traces_seen; /* LLVM keeps only a sample of them */
-	struct memprof *heap; /* an indexed file's MemProf section, or NULL */
+	struct string_pool trace_names; /* equal traces share theirs */
+	uint64_t traces_seen;		/* LLVM keeps only a sample of them */
+	struct memprof *heap;		/* an indexed file's MemProf section, or NULL */
 };
 
 /* Whether the record was counted after inlining, by -fcs-profile-generate. */
@@ -132,6 +145,9 @@ MUST_CHECK struct error *instr_add_to_function(struct instr_function *function,
 void instr_order_values(instr_values *values);
 MUST_CHECK struct error *instr_add_values(struct instr_function *function,
 					  const instr_values *values, struct merging *merging);
+/* What adds functions or values may put some values off. Call one of these before using them. */
+void instr_settle_values(struct instr_function *function, struct merging *merging);
+void instr_settle_all_values(struct instr_profile *profile, struct merging *merging);
 /* Leaves out an empty trace. */
 MUST_CHECK struct error *instr_add_trace(struct instr_profile *profile, uint64_t weight,
 					 const void *name_md5s, size_t length);
@@ -149,6 +165,8 @@ typedef VEC(const struct instr_function *) instr_listing;
 
 /* Every record, by name, hash and shape. */
 MUST_CHECK struct error *instr_list(const struct instr_profile *profile, instr_listing *listing);
+/* Puts some records in that order. */
+void instr_sort_listing(const struct instr_function **records, size_t count);
 /* Where the run of records with the name of the one at `start` ends. */
 size_t instr_end_of_name(const instr_listing *listing, size_t start);
 /* Copies a function's values by site, and there from the hottest, as files have them. */

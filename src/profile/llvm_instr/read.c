@@ -6,21 +6,33 @@
 
 void instr_reader_deinit(struct instr_reader *reader)
 {
+	instr_adder_unlock(&reader->adder);
 	merging_deinit(&reader->merging);
+	vec_deinit(&reader->names);
 	vec_deinit(&reader->buffer);
 	vec_deinit(&reader->counters);
 	vec_deinit(&reader->bitmap);
 	vec_deinit(&reader->values);
 }
 
-uint64_t instr_offset(const struct instr_reader *reader)
+/* A part that only repeats itself would fill the memory from a few KiB. */
+static struct error *check_growth(const struct instr_reader *reader)
 {
-	return reader->stream->offset - reader->unread;
+	enum { MAX_GROWTH = 1000, ALWAYS_HELD = 16 * MIB };
+	const struct stream *in = reader->stream;
+	if (!in->compression || reader->unread <= ALWAYS_HELD ||
+	    reader->unread / MAX_GROWTH <= in->stored_offset)
+		return NULL;
+	return error_fix(error_new(FINDING_LIMIT,
+				   "it unpacks to more than the limit of %d times its size",
+				   MAX_GROWTH),
+			 "if it is not damaged, decompress it first");
 }
 
 /* The buffer grows only as bytes arrive, so that a damaged size costs nothing. */
-static struct error *refill(struct instr_reader *reader, uint64_t size)
+struct error *instr_refill(struct instr_reader *reader, uint64_t size)
 {
+	instr_adder_unlock(&reader->adder);
 	if (reader->buffer.count > reader->unread)
 		vec_remove(&reader->buffer, 0, reader->buffer.count - reader->unread);
 	size_t wanted, got;
@@ -30,27 +42,31 @@ static struct error *refill(struct instr_reader *reader, uint64_t size)
 		TRY(stream_read(reader->stream, reader->buffer.items + reader->unread, wanted,
 				&got));
 		reader->buffer.count = reader->unread += got;
+		TRY(check_growth(reader));
 	} while (reader->unread < size && got == wanted);
 	return NULL;
 }
 
-struct error *instr_peek(struct instr_reader *reader, uint64_t size, struct cursor *out)
+struct error *instr_check_size(const struct instr_reader *reader, uint64_t size, const char *what)
 {
-	if (reader->unread < size)
-		TRY(refill(reader, size));
-	*out = cursor_over(reader->buffer.items + reader->buffer.count - reader->unread,
-			   MIN(size, reader->unread), instr_offset(reader));
-	return NULL;
+	const struct stream *in = reader->stream;
+	if (size <= MAX_INSTR_PART_SIZE)
+		return NULL;
+	/* A file that is known to be shorter is damaged, and the caller says where. */
+	if (in->seekable && !in->compression && in->stored_size <= MAX_INSTR_PART_SIZE)
+		return NULL;
+	return error_fix(error_new(FINDING_LIMIT,
+				   "offset 0x%" PRIx64 ": %s is larger than the limit of %zu GiB",
+				   instr_offset(reader), what, MAX_INSTR_PART_SIZE / GIB),
+			 "if the file is not damaged, instrument less of the program");
 }
 
-struct error *instr_take(struct instr_reader *reader, uint64_t size, const char *what,
-			 struct cursor *out)
+struct error *instr_refill_whole(struct instr_reader *reader, uint64_t size, const char *what)
 {
-	TRY(instr_peek(reader, size, out));
-	if (cursor_left(out) < size)
-		return error_damaged(instr_offset(reader), "%s is cut short", what);
-	reader->unread -= size;
-	return NULL;
+	TRY(instr_check_size(reader, size, what));
+	TRY(instr_refill(reader, size));
+	return reader->unread < size ? error_damaged(instr_offset(reader), "%s is cut short", what)
+				     : NULL;
 }
 
 struct error *instr_check_flags(uint64_t flags)
@@ -71,10 +87,9 @@ static struct error *add_names(struct instr_reader *reader, char *text, size_t s
 		*end = '\0';
 		if (end == name)
 			continue;
-		struct instr_name *entry =
-			map_insert(&reader->profile->names, &(uint64_t){llvm_name_hash(name)});
+		struct instr_name *entry = instr_add_name(reader->profile, llvm_name_hash(name),
+							  name, (size_t)(end - name));
 		TRY_ALLOC(entry);
-		entry->text = entry->text ? entry->text : name;
 		entry->is_vtable |= are_vtables;
 	}
 	return NULL;
@@ -91,13 +106,18 @@ struct error *instr_read_names(struct instr_reader *reader, struct cursor in, bo
 		TRY(cursor_error(&in, "a list of names"));
 		if (size / MAX_DEFLATE_RATIO > cursor_left(&stored))
 			return error_damaged(offset, "a list of names has an impossible size");
+		if (size > MAX_INSTR_PART_SIZE)
+			return error_damaged(offset,
+					     "a list of names is larger than the limit of %zu GiB",
+					     MAX_INSTR_PART_SIZE / GIB);
 
-		char *text = arena_alloc(&reader->profile->arena, size + 1);
-		TRY_ALLOC(text);
+		TRY_ALLOC(vec_reserve(&reader->names, size + 1));
+		char *text = reader->names.items;
 		if (compressed_size)
 			TRY(inflate_exactly(COMPRESSION_ZLIB, stored, text, size));
 		else
 			memcpy(text, stored.at, size);
+		text[size] = '\0';
 		if (strlen(text) != size)
 			return error_damaged(offset, "a name holds a zero byte");
 		TRY(add_names(reader, text, size, are_vtables));
@@ -127,7 +147,9 @@ static struct error *read_sites(struct instr_reader *reader, struct cursor *in, 
 {
 	const uint8_t *sizes = cursor_skip(in, site_count + padding_after(site_count));
 	for (uint32_t site = 0; site < site_count && !in->failed; site++) {
-		for (size_t i = 0; i < sizes[site]; i++) {
+		if (reader->values.count + sizes[site] > MAX_VALUES)
+			return instr_record_too_large();
+		for (size_t i = 0; i < sizes[site] && !in->failed; i++) {
 			struct instr_value value = {.site = first_site + site};
 			value.value = cursor_u64(in);
 			value.count = cursor_u64(in);
@@ -168,20 +190,43 @@ struct error *instr_read_values(struct instr_reader *reader, struct cursor *in,
 	return NULL;
 }
 
-struct error *instr_add_record(struct instr_reader *reader, struct instr_name *name,
-			       struct instr_shape *shape)
+struct error *instr_record_too_large(void)
 {
-	if (reader->counters.count > UINT32_MAX || reader->bitmap.count > UINT32_MAX)
-		return error_new(FINDING_DAMAGED, "%s has 2^32 counters or bitmap bytes, or more",
-				 name->text);
-	shape->counter_count = (uint32_t)reader->counters.count;
-	shape->bitmap_size = (uint32_t)reader->bitmap.count;
+	return error_fix(
+		error_new(
+			FINDING_LIMIT,
+			"a function is past the limit of %d counters, %d bitmap bytes or %d values",
+			MAX_COUNTERS, MAX_BITMAP_SIZE, MAX_VALUES),
+		"if the file is not damaged, split that function, or leave it uninstrumented");
+}
+
+static struct instr_function record_of(const struct instr_reader *reader,
+				       const struct instr_shape *shape, const char *name)
+{
+	return (struct instr_function){.key = *shape,
+				       .name = name,
+				       .counters = reader->counters.items,
+				       .bitmap = reader->bitmap.items,
+				       .values = reader->values};
+}
+
+struct error *instr_add_counts_to_tally(struct instr_reader *reader)
+{
+	struct tallied_function *function = reader->adder.last;
+	struct instr_function record = record_of(reader, &function->sum.key, NULL);
+	return instr_tally_add(&reader->adder, function, &record);
+}
+
+struct error *instr_add_record(struct instr_reader *reader, struct instr_name *name,
+			       const struct instr_shape *shape)
+{
 	name->has_record = true;
-	if (!reader->as_stored)
-		instr_order_values(&reader->values);
-	struct instr_function record = {*shape, name->text, reader->counters.items,
-					reader->bitmap.items, reader->values};
-	if (reader->as_stored || (reader->sum && reader->profile->storage == STORED_INDEXED))
-		return instr_append_function(reader->profile, &record);
-	return instr_add_function(reader->profile, &record, &reader->merging);
+	if (reader->adder.tally) {
+		if (!instr_tally_find(&reader->adder, shape))
+			TRY(instr_tally_insert(&reader->adder, shape, name->text));
+		return instr_add_to_last(reader, true);
+	}
+	struct instr_function record = record_of(reader, shape, name->text);
+	return reader->as_stored ? instr_append_function(reader->profile, &record)
+				 : instr_add_function(reader->profile, &record, &reader->merging);
 }

@@ -13,6 +13,14 @@ struct section {
 
 typedef VEC(struct section) section_vec;
 
+/* Of an entry, in the reader's buffer. */
+struct stored_name {
+	uint64_t offset, md5;
+	const char *text;
+	size_t length;
+	struct instr_name *checked; /* or NULL */
+};
+
 static struct error *read_number(struct instr_reader *reader, const char *what, uint64_t *number)
 {
 	struct cursor in;
@@ -64,7 +72,7 @@ static struct error *read_bitmap(struct instr_reader *reader, struct cursor *in)
 }
 
 /* Only a GPU's code has any. They steer its compiler, and pgokit could not write them again. */
-static struct error *check_no_uniformity(struct cursor *in, const struct instr_name *name)
+static struct error *check_no_uniformity(struct cursor *in, const struct stored_name *name)
 {
 	uint64_t offset = cursor_offset(in), size = cursor_u64(in);
 	cursor_skip(in, size);
@@ -72,44 +80,86 @@ static struct error *check_no_uniformity(struct cursor *in, const struct instr_n
 	if (size == 0)
 		return NULL;
 	return error_fix(error_new(FINDING_UNSUPPORTED,
-				   "offset 0x%" PRIx64 ": %s has a GPU's uniformity bits", offset,
-				   name->text),
+				   "offset 0x%" PRIx64 ": %.*s has a GPU's uniformity bits", offset,
+				   (int)name->length, name->text),
 			 "merge it with llvm-profdata");
 }
 
-static struct error *read_record(struct instr_reader *reader, struct cursor *in,
-				 struct instr_name *name)
+static struct error *check_name(struct instr_reader *reader, struct stored_name *name)
+{
+	if (name->checked)
+		return NULL;
+	TRY_ALLOC(name->checked =
+			  instr_add_name(reader->profile, name->md5, name->text, name->length));
+	if (!name->checked->text[0] || llvm_name_hash(name->checked->text) != name->md5)
+		return error_damaged(name->offset, "a function's name does not match its MD5");
+	return NULL;
+}
+
+static ALWAYS_INLINE struct error *add_record(struct instr_reader *reader, struct stored_name *name,
+					      struct instr_shape *shape, bool has_counts)
+{
+	TRY(instr_end_record(reader, shape));
+	/* A name that the tally has needs no copy, and no check of its MD5, which is most of the
+	 * work. */
+	struct tallied_function *known = reader->adder.tally && !name->checked
+						 ? instr_tally_find(&reader->adder, shape)
+						 : NULL;
+	if (known && known->name_length == name->length &&
+	    memcmp(known->sum.name, name->text, name->length) == 0)
+		return instr_add_to_last(reader, has_counts);
+	TRY(check_name(reader, name));
+	return instr_add_record(reader, name->checked, shape);
+}
+
+/* What follows the counters. */
+static struct error *read_ending(struct instr_reader *reader, struct cursor *in,
+				 const struct stored_name *name, uint32_t site_counts[VALUE_KINDS])
+{
+	uint32_t version = reader->profile->indexed_version;
+	if (version >= INDEXED_BITMAPS)
+		TRY(read_bitmap(reader, in));
+	if (version >= INDEXED_UNIFORMITY)
+		TRY(check_no_uniformity(in, name));
+	return version >= INDEXED_VALUES ? instr_read_values(reader, in, site_counts) : NULL;
+}
+
+/* In most records, that is sizes of 0 and then a value profile that holds only its own size. */
+static ALWAYS_INLINE bool scan_plain_ending(struct cursor *in, uint32_t version)
+{
+	enum { WORD = sizeof(uint64_t) };
+	size_t zeros = (size_t)(version >= INDEXED_BITMAPS) + (version >= INDEXED_UNIFORMITY);
+	if (version < INDEXED_VALUES || cursor_left(in) < (zeros + 1) * WORD ||
+	    load_number(in->at + zeros * WORD, WORD) != WORD)
+		return false;
+	if (zeros > 0 &&
+	    (load_number(in->at, WORD) | load_number(in->at + (zeros - 1) * WORD, WORD)))
+		return false;
+	in->at += (zeros + 1) * WORD;
+	return true;
+}
+
+static ALWAYS_INLINE struct error *read_record(struct instr_reader *reader, struct cursor *in,
+					       struct stored_name *name)
 {
 	uint32_t version = reader->profile->indexed_version;
 	uint64_t offset = cursor_offset(in);
-	struct instr_shape shape = {.name_md5 = name->key, .hash = cursor_u64(in)};
+	struct instr_shape shape = {.name_md5 = name->md5, .hash = cursor_u64(in)};
 	uint64_t count = version >= INDEXED_SEVERAL_HASHES ? cursor_u64(in) : cursor_left(in) / 8;
 	const uint8_t *counters = cursor_skip_array(in, count, 8);
 	TRY(cursor_error(in, "a function's list of counters"));
 	if (count == 0)
 		return error_damaged(offset, "a function has no counters");
 
-	reader->counters.count = reader->bitmap.count = reader->values.count = 0;
-	TRY_ALLOC(vec_append(&reader->counters, counters, count));
-	if (version >= INDEXED_BITMAPS)
-		TRY(read_bitmap(reader, in));
-	if (version >= INDEXED_UNIFORMITY)
-		TRY(check_no_uniformity(in, name));
-	if (version >= INDEXED_VALUES)
-		TRY(instr_read_values(reader, in, shape.site_counts));
-	return instr_add_record(reader, name, &shape);
-}
-
-/* A name that the sum has needs no copy, and no check of its MD5, which is most of the work. */
-static bool borrow_name(struct instr_reader *reader, uint64_t md5, const char *text, size_t length,
-			struct instr_name *borrowed)
-{
-	const struct instr_name *name =
-		reader->sum ? instr_find_name(reader->sum, md5, &reader->next_name) : NULL;
-	if (!name || strlen(name->text) != length || memcmp(name->text, text, length) != 0)
-		return false;
-	*borrowed = *name;
-	return true;
+	uint64_t bits;
+	TRY(instr_start_record(reader, counters, count, &bits));
+	/* Apart, so that the usual record's cursor stays in registers. */
+	if (!LIKELY(scan_plain_ending(in, version))) {
+		struct cursor rest = *in;
+		TRY(read_ending(reader, &rest, name, shape.site_counts));
+		*in = rest;
+	}
+	return add_record(reader, name, &shape, bits != 0);
 }
 
 static struct error *read_entry(struct instr_reader *reader)
@@ -119,28 +169,91 @@ static struct error *read_entry(struct instr_reader *reader)
 	TRY(instr_take(reader, ENTRY_HEADER_SIZE, "a function", &in));
 	uint64_t md5 = cursor_u64(&in), name_size = cursor_u64(&in), data_size = cursor_u64(&in);
 	TRY(instr_take(reader, saturating_add(name_size, data_size), "a function", &in));
-	const char *text = (const char *)cursor_skip(&in, name_size);
-	struct instr_name borrowed, *name = &borrowed;
-	if (!borrow_name(reader, md5, text, name_size, &borrowed)) {
-		TRY_ALLOC(name = instr_add_name(reader->profile, md5, text, name_size));
-		if (!name->text[0] || llvm_name_hash(name->text) != md5)
-			return error_damaged(offset, "a function's name does not match its MD5");
-	}
+	struct stored_name name = {offset, md5, (const char *)cursor_skip(&in, name_size),
+				   name_size, NULL};
 	do
-		TRY(read_record(reader, &in, name));
+		TRY(read_record(reader, &in, &name));
 	while (cursor_left(&in) > 0);
 	return NULL;
+}
+
+/* Passes over an entry that is that of `function` alone, if it has nothing to add. */
+static ALWAYS_INLINE bool scan_idle_entry(struct cursor *in,
+					  const struct tallied_function *function, uint32_t version)
+{
+	enum { WORD = sizeof(uint64_t), RECORD_HEADER_SIZE = 2 * WORD };
+	const struct instr_shape *shape = &function->sum.key;
+	size_t length = function->name_length, count = shape->counter_count;
+	size_t size = ENTRY_HEADER_SIZE + length + RECORD_HEADER_SIZE + count * WORD;
+	if (cursor_left(in) < size)
+		return false;
+	const uint8_t *entry = in->at, *record = entry + ENTRY_HEADER_SIZE + length;
+	struct cursor rest = {.at = entry + size, .end = in->end};
+	if (!scan_plain_ending(&rest, version))
+		return false;
+	uint64_t differences = (load_number(entry, WORD) ^ shape->name_md5) |
+			       (load_number(entry + WORD, WORD) ^ length) |
+			       (load_number(entry + ENTRY_HEADER_SIZE - WORD, WORD) ^
+				(uint64_t)(rest.at - record)) |
+			       (load_number(record, WORD) ^ shape->hash) |
+			       (load_number(record + WORD, WORD) ^ count) | shape->bitmap_size |
+			       instr_site_count(shape) | shape->is_marked;
+	for (size_t i = 0; i < count; i++)
+		differences |= load_number(record + RECORD_HEADER_SIZE + i * WORD, WORD);
+	if (differences || memcmp(entry + ENTRY_HEADER_SIZE, function->sum.name, length) != 0)
+		return false;
+	in->at = rest.at;
+	return true;
+}
+
+/*
+ * Most functions do not run, and come in the order in which the tally has met them. Passes over
+ * such entries, and gives how many. `*left` is what remains of the bucket.
+ */
+static size_t skip_idle_entries(struct instr_reader *reader, uint64_t array_offset, size_t *left)
+{
+	uint64_t offset = instr_offset(reader);
+	struct cursor in =
+		instr_unread(reader, MIN(reader->unread, array_offset - MIN(offset, array_offset)));
+	const uint8_t *start = in.at;
+	uint32_t version = reader->profile->indexed_version;
+	struct tallied_function *last = reader->adder.last, *next;
+	size_t skipped = 0, in_bucket = *left;
+	for (; (next = instr_tally_follower(last)) && cursor_left(&in) >= BUCKET_HEADER_SIZE;
+	     last = next, skipped++) {
+		/* Without a branch, since the sizes of buckets are random. */
+		size_t is_new = -(size_t)(in_bucket == 0);
+		size_t size = in_bucket | (load_number(in.at, BUCKET_HEADER_SIZE) & is_new);
+		struct cursor entry = {.at = in.at + (BUCKET_HEADER_SIZE & is_new), .end = in.end};
+		if (size == 0 || !scan_idle_entry(&entry, next, version))
+			break;
+		in.at = entry.at;
+		in_bucket = size - 1;
+	}
+	reader->adder.last = last;
+	reader->unread -= (size_t)(in.at - start);
+	*left = in_bucket;
+	return skipped;
 }
 
 /* The buckets' contents come first, then the array that points to them, at `array_offset`. */
 static struct error *read_table(struct instr_reader *reader, uint64_t array_offset)
 {
 	uint64_t entries = 0, buckets, stated_entries;
-	while (instr_offset(reader) + BUCKET_HEADER_SIZE + ENTRY_HEADER_SIZE <= array_offset) {
-		struct cursor in;
-		TRY(instr_take(reader, BUCKET_HEADER_SIZE, "a bucket of functions", &in));
-		for (size_t left = cursor_u16(&in); left > 0; left--, entries++)
+	for (size_t left = 0;;) {
+		entries += skip_idle_entries(reader, array_offset, &left);
+		if (left > 0) {
 			TRY(read_entry(reader));
+			left--;
+			entries++;
+		} else if (instr_offset(reader) + BUCKET_HEADER_SIZE + ENTRY_HEADER_SIZE <=
+			   array_offset) {
+			struct cursor in;
+			TRY(instr_take(reader, BUCKET_HEADER_SIZE, "a bucket of functions", &in));
+			left = cursor_u16(&in);
+		} else {
+			break;
+		}
 	}
 	TRY(skip_to(reader, array_offset, "the hash table"));
 	TRY(read_number(reader, "the hash table", &buckets));

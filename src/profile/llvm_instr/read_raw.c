@@ -4,6 +4,9 @@
 #include "profile/llvm_instr/read.h"
 #include "profile/reading.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 /* Records may share counters, as weak functions do, but not without bound. */
 enum { MAX_COUNTER_SHARING = 64 };
 
@@ -72,10 +75,12 @@ struct symbol {
 typedef VEC(struct symbol) symbol_vec;
 
 struct first_call {
-	uint64_t time, name_md5;
+	struct first_call_key {
+		uint64_t time, name_md5;
+	} key;
 };
 
-typedef VEC(struct first_call) first_call_vec;
+typedef MAP(struct first_call) first_call_set;
 
 struct record {
 	struct instr_shape shape;
@@ -87,7 +92,8 @@ struct record {
 
 struct awaited_values {
 	struct instr_shape shape;
-	size_t function; /* its index, if records are kept as stored */
+	size_t function;		  /* its index, if records are kept as stored */
+	struct tallied_function *tallied; /* or NULL */
 };
 
 struct dump {
@@ -98,13 +104,14 @@ struct dump {
 	bool has_counters_alone;
 	uint64_t header[HEADER_FIELDS];
 
+	bool has_known_names; /* the tally has them, so they are not read */
 	size_t next_name;
 	struct cursor counters, bitmaps;
 	uint64_t bytes_claimed; /* of those two, by all records */
 
 	symbol_vec functions, vtables;
 	VEC(struct awaited_values) with_values;
-	first_call_vec *first_calls; /* of the whole file */
+	first_call_set *first_calls; /* of the whole file */
 };
 
 static void dump_deinit(struct dump *dump)
@@ -164,7 +171,7 @@ static struct error *read_version(struct dump *dump)
 	dump->counter_size = flags & INSTR_BYTE_COVERAGE ? 1 : 8;
 	dump->has_times = flags & INSTR_TEMPORAL;
 	profile->raw_version = MAX(profile->raw_version, version);
-	if (profile->functions.count == 0)
+	if (profile->functions.count == 0 && !profile->is_tallied)
 		profile->flags = flags;
 	TRY(error_at(instr_check_alike(profile->flags, flags),
 		     "offset 0x%" PRIx64 ": the file holds two profiles", offset));
@@ -209,14 +216,15 @@ static size_t vtable_size(const struct dump *dump)
 	return 8 + 2 * dump->pointer_size;
 }
 
-static struct error *locate(struct dump *dump, uint64_t record_offset, struct cursor section,
-			    uint64_t start, uint64_t size, const char *what, struct cursor *out)
+static ALWAYS_INLINE struct error *locate(struct dump *dump, uint64_t record_offset,
+					  const struct cursor *section, uint64_t start,
+					  uint64_t size, const char *what, const uint8_t **bytes)
 {
-	cursor_skip(&section, dump->pointer_size == 4 ? (uint32_t)start : start);
-	*out = cursor_take(&section, size);
-	if (section.failed)
+	start = dump->pointer_size == 4 ? (uint32_t)start : start;
+	if (!fits(start, size, cursor_left(section)))
 		return error_damaged(record_offset, "a function's %s lie outside their section",
 				     what);
+	*bytes = section->at + start;
 	dump->bytes_claimed += size;
 	if (dump->bytes_claimed / MAX_COUNTER_SHARING >
 	    cursor_left(&dump->counters) + cursor_left(&dump->bitmaps))
@@ -225,81 +233,154 @@ static struct error *locate(struct dump *dump, uint64_t record_offset, struct cu
 	return NULL;
 }
 
-static struct error *read_counters(struct dump *dump, struct cursor in,
-				   const struct instr_name *name)
+/* NULL if the file has no such name. */
+static const char *name_of(const struct dump *dump, uint64_t md5)
 {
-	struct instr_reader *reader = dump->reader;
-	if (dump->has_times) {
-		struct first_call call = {cursor_u64(&in), name->key};
-		if (call.time != 0 && call.time != UINT64_MAX)
-			TRY_ALLOC(vec_push(dump->first_calls, call));
-	}
-	size_t count = cursor_left(&in) / dump->counter_size;
-	if (count == 0)
-		return error_damaged(cursor_offset(&in), "a function has no counters");
+	return dump->has_known_names ? instr_tally_name_of(dump->reader->adder.tally, md5)
+				     : instr_name_of(dump->reader->profile, md5);
+}
 
-	reader->counters.count = 0;
-	TRY_ALLOC(vec_reserve(&reader->counters, count));
-	reader->counters.count = count;
-	vec_each(counter, &reader->counters) {
-		/* A byte of coverage starts as 0xff, and is cleared when its code runs. */
-		*counter = dump->counter_size == 1 ? cursor_u8(&in) == 0 : cursor_u64(&in);
-		if (!LIKELY(*counter <= MAX_POSSIBLE_COUNT))
-			return impossible_count(cursor_offset(&in) - sizeof(*counter), name->text,
-						*counter);
-	}
+static struct error *check_counts(const struct dump *dump, const uint8_t *stored, uint64_t name_md5)
+{
+	uint64_t offset = cursor_offset(&dump->counters) + (uint64_t)(stored - dump->counters.at);
+	const number_vec *counters = &dump->reader->counters;
+	for (size_t i = 0; i < counters->count; i++)
+		if (counters->items[i] > MAX_POSSIBLE_COUNT)
+			return impossible_count(offset + i * sizeof(uint64_t),
+						name_of(dump, name_md5) ?: "a function",
+						counters->items[i]);
 	return NULL;
 }
 
-static struct record parse_record(const struct dump *dump, struct cursor in)
+/* A byte of coverage starts as 0xff, and is cleared when its code runs. */
+static struct error *read_coverage(struct instr_reader *reader, const uint8_t *stored, size_t count,
+				   uint64_t *bits)
 {
-	const struct layout *layout = dump->layout;
-	struct record record = {.offset = cursor_offset(&in)};
-	record.shape.name_md5 = cursor_u64(&in);
-	record.shape.hash = cursor_u64(&in);
-	record.counters_at = cursor_number(&in, dump->pointer_size);
-	if (layout->version >= RAW_UNIFORM_COUNTERS)
-		cursor_skip(&in, dump->pointer_size);
-	record.bitmap_at = layout->bitmaps ? cursor_number(&in, dump->pointer_size) : 0;
-	record.function_address = cursor_number(&in, dump->pointer_size);
-	cursor_skip(&in, dump->pointer_size); /* the runtime's list of values */
-	record.counter_count = cursor_u32(&in);
-	for (size_t kind = 0; kind < layout->value_kinds; kind++)
-		record.shape.site_counts[kind] = cursor_u16(&in);
-	cursor_skip(&in, layout->value_kinds % 2 * 2UL);
-	record.bitmap_size = layout->bitmaps ? cursor_u32(&in) : 0;
-	return record;
+	TRY(instr_start_record(reader, stored, 0, bits));
+	TRY_ALLOC(vec_reset(&reader->counters, count));
+	for (size_t i = 0; i < count; i++)
+		*bits |= reader->counters.items[i] = stored[i] == 0;
+	return NULL;
+}
+
+static struct error *note_first_call(struct dump *dump, uint64_t time, uint64_t name_md5)
+{
+	struct first_call_key call = {time, name_md5};
+	TRY_ALLOC(time == 0 || time == UINT64_MAX || map_insert(dump->first_calls, &call));
+	return NULL;
+}
+
+/* Starts the reader's record, and gives the bits that are set in any counter. */
+static ALWAYS_INLINE struct error *read_counters(struct dump *dump, const struct record *record,
+						 uint64_t *bits)
+{
+	uint64_t size = saturating_multiply(record->counter_count, dump->counter_size);
+	size_t time_size = dump->has_times ? sizeof(uint64_t) : 0;
+	const uint8_t *stored = NULL;
+	TRY(locate(dump, record->offset, &dump->counters, record->counters_at, size, "counters",
+		   &stored));
+	if (size <= time_size)
+		return error_damaged(cursor_offset(&dump->counters) +
+					     (uint64_t)(stored - dump->counters.at) + size,
+				     "a function has no counters");
+	if (dump->has_times)
+		TRY(note_first_call(dump, load_number(stored, sizeof(uint64_t)),
+				    record->shape.name_md5));
+	stored += time_size;
+	size -= time_size;
+	if (dump->counter_size == 1)
+		return read_coverage(dump->reader, stored, size, bits);
+	TRY(instr_start_record(dump->reader, stored, size / sizeof(uint64_t), bits));
+	return LIKELY(*bits <= MAX_POSSIBLE_COUNT)
+		       ? NULL
+		       : check_counts(dump, stored, record->shape.name_md5);
+}
+
+static ALWAYS_INLINE uint64_t next_field(const uint8_t **at, size_t size)
+{
+	*at += size;
+	return load_number(*at - size, size);
+}
+
+static ALWAYS_INLINE void parse_fields(const struct layout *layout, const uint8_t *at,
+				       size_t pointer_size, struct record *record)
+{
+	record->shape.name_md5 = next_field(&at, 8);
+	record->shape.hash = next_field(&at, 8);
+	record->counters_at = next_field(&at, pointer_size);
+	at += layout->version >= RAW_UNIFORM_COUNTERS ? pointer_size : 0;
+	record->bitmap_at = layout->bitmaps ? next_field(&at, pointer_size) : 0;
+	record->function_address = next_field(&at, pointer_size);
+	at += pointer_size; /* the runtime's list of values */
+	record->counter_count = next_field(&at, 4);
+	uint32_t *sites = record->shape.site_counts;
+	sites[CALL_TARGET] = (uint32_t)next_field(&at, 2);
+	sites[MEMOP_SIZE] = (uint32_t)next_field(&at, 2);
+	/* Two bytes of padding follow it. */
+	sites[VTABLE_TARGET] =
+		layout->value_kinds > VTABLE_TARGET ? (uint16_t)next_field(&at, 4) : 0;
+	record->bitmap_size = layout->bitmaps ? next_field(&at, 4) : 0;
+}
+
+/* `at` has a whole record. With a constant size, each field is a single load. */
+static ALWAYS_INLINE void parse_record(const struct dump *dump, const uint8_t *at,
+				       struct record *record)
+{
+	if (dump->pointer_size == 8)
+		parse_fields(dump->layout, at, 8, record);
+	else
+		parse_fields(dump->layout, at, 4, record);
+}
+
+static struct error *nameless(const struct record *record)
+{
+	return error_damaged(record->offset, "a function's name is not among the names");
+}
+
+static ALWAYS_INLINE struct error *
+add_under_known_name(struct dump *dump, const struct record *record, bool has_counts)
+{
+	struct instr_reader *reader = dump->reader;
+	if (!instr_tally_find(&reader->adder, &record->shape)) {
+		const char *name = name_of(dump, record->shape.name_md5);
+		if (!name)
+			return nameless(record);
+		TRY(instr_tally_insert(&reader->adder, &record->shape, name));
+	}
+	return instr_add_to_last(reader, has_counts);
 }
 
 static struct error *add_record(struct dump *dump, struct record *record)
 {
 	struct instr_reader *reader = dump->reader;
 	struct instr_shape *shape = &record->shape;
-	struct instr_name *name =
-		instr_find_name(reader->profile, shape->name_md5, &dump->next_name);
-	if (!name)
-		return error_damaged(record->offset, "a function's name is not among the names");
-	struct cursor bytes;
-	TRY(locate(dump, record->offset, dump->counters, record->counters_at,
-		   saturating_multiply(record->counter_count, dump->counter_size), "counters",
-		   &bytes));
-	TRY(read_counters(dump, bytes, name));
-	reader->bitmap.count = reader->values.count = 0;
+	struct instr_name *name = NULL;
+	if (!dump->has_known_names) {
+		name = instr_find_name(reader->profile, shape->name_md5, &dump->next_name);
+		if (!name)
+			return nameless(record);
+	}
+	uint64_t bits = 0;
+	TRY(read_counters(dump, record, &bits));
 	if (record->bitmap_size > 0) {
-		TRY(locate(dump, record->offset, dump->bitmaps, record->bitmap_at,
+		const uint8_t *bytes = NULL;
+		TRY(locate(dump, record->offset, &dump->bitmaps, record->bitmap_at,
 			   record->bitmap_size, "bitmap bytes", &bytes));
-		TRY_ALLOC(vec_append(&reader->bitmap, bytes.at, record->bitmap_size));
+		TRY_ALLOC(vec_append(&reader->bitmap, bytes, record->bitmap_size));
 		reader->profile->bitmaps = dump->layout->bitmaps;
 	}
-	TRY(instr_add_record(reader, name, shape));
+	TRY(instr_end_record(reader, shape));
+	TRY(name ? instr_add_record(reader, name, shape)
+		 : add_under_known_name(dump, record, bits != 0));
 
 	if (record->function_address)
 		TRY_ALLOC(vec_push(&dump->functions,
 				   (struct symbol){record->function_address, 1, shape->name_md5}));
 	if (instr_site_count(shape) > 0)
-		TRY_ALLOC(vec_push(
-			&dump->with_values,
-			(struct awaited_values){*shape, reader->profile->functions.count - 1}));
+		TRY_ALLOC(vec_push(&dump->with_values,
+				   (struct awaited_values){*shape,
+							   reader->profile->functions.count - 1,
+							   reader->adder.last}));
 	return NULL;
 }
 
@@ -307,8 +388,11 @@ static struct error *add_record(struct dump *dump, struct record *record)
  */
 static struct error *read_records(struct dump *dump, struct cursor in)
 {
-	for (uint64_t past_first = 0; cursor_left(&in) > 0; past_first += record_size(dump)) {
-		struct record record = parse_record(dump, cursor_take(&in, record_size(dump)));
+	struct record record = {0};
+	for (size_t past_first = 0, size = record_size(dump); past_first < cursor_left(&in);
+	     past_first += size) {
+		parse_record(dump, in.at + past_first, &record);
+		record.offset = cursor_offset(&in) + past_first;
 		record.counters_at += past_first - dump->header[COUNTERS_DELTA];
 		record.bitmap_at += past_first - dump->header[BITMAPS_DELTA];
 		TRY(add_record(dump, &record));
@@ -364,16 +448,20 @@ static struct error *correlate(struct dump *dump, struct cursor ids)
 	TRY(check_same_build(dump, ids));
 	struct cursor names = cursor_over(binary->names.items, binary->names.count, 0);
 	struct cursor records = cursor_over(binary->records.items, binary->records.count, 0);
-	TRY(error_at(instr_read_names(dump->reader, names, false), "__llvm_covnames of %s",
-		     binary->path));
+	if (!dump->has_known_names)
+		TRY(error_at(instr_read_names(dump->reader, names, false), "__llvm_covnames of %s",
+			     binary->path));
 	if (binary->records.count % record_size(dump) != 0)
 		return error_new(FINDING_DAMAGED, "__llvm_covdata of %s ends within a record",
 				 binary->path);
-	while (cursor_left(&records) > 0)
-		TRY(add_correlated(
-			dump, parse_record(dump, cursor_take(&records, record_size(dump))), &seen));
+	for (; records.at < records.end; records.at += record_size(dump)) {
+		struct record record = {0};
+		parse_record(dump, records.at, &record);
+		TRY(add_correlated(dump, record, &seen));
+	}
 	vec_each(function, &binary->functions) {
-		TRY_ALLOC(instr_add_name(dump->reader->profile, function->name_md5, function->name,
+		TRY_ALLOC(dump->has_known_names ||
+			  instr_add_name(dump->reader->profile, function->name_md5, function->name,
 					 strlen(function->name)));
 		struct record record = {
 			.shape = {.name_md5 = function->name_md5, .hash = function->hash},
@@ -397,6 +485,50 @@ static struct error *read_vtable(struct dump *dump, struct cursor in)
 	vtable.size = cursor_u32(&in);
 	if (vtable.address)
 		TRY_ALLOC(vec_push(&dump->vtables, vtable));
+	return NULL;
+}
+
+/* The names in a dump, and which of them its records ask for. */
+struct fingerprint {
+	XXH128_hash_t names, vtable_names;
+	uint64_t records, version;
+};
+
+static struct fingerprint fingerprint_of(const struct dump *dump, struct cursor records,
+					 struct cursor names, struct cursor vtable_names)
+{
+	struct fingerprint print = {XXH3_128bits(names.at, cursor_left(&names)),
+				    XXH3_128bits(vtable_names.at, cursor_left(&vtable_names)),
+				    dump->has_counters_alone, dump->layout->version};
+	for (size_t size = record_size(dump); records.at < records.end; records.at += size)
+		print.records += hash_mix(0, load_number(records.at, 8));
+	return print;
+}
+
+static struct error *read_functions(struct dump *dump, struct cursor ids, struct cursor records,
+				    struct cursor names, struct cursor vtable_names)
+{
+	struct instr_reader *reader = dump->reader;
+	struct instr_tally *tally = reader->adder.tally;
+	struct fingerprint print = {0};
+	if (tally) {
+		print = fingerprint_of(dump, records, names, vtable_names);
+		dump->has_known_names =
+			string_pool_find(&tally->fingerprints, (const char *)&print, sizeof(print));
+	}
+	size_t known = reader->profile->names.count;
+	reader->profile->is_tallied |= dump->has_known_names && cursor_left(&names) > 0;
+	if (!dump->has_known_names) {
+		TRY(instr_read_names(reader, names, false));
+		TRY(instr_read_names(reader, vtable_names, true));
+	}
+	TRY(read_records(dump, records));
+	if (dump->has_counters_alone)
+		TRY(correlate(dump, ids));
+	if (!tally || dump->has_known_names)
+		return NULL;
+	TRY(instr_tally_add_names(tally, reader->profile, known));
+	TRY_ALLOC(intern_bytes(&tally->fingerprints, (const char *)&print, sizeof(print)));
 	return NULL;
 }
 
@@ -430,6 +562,7 @@ static struct error *read_sections(struct dump *dump)
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		add_to(&size, saturating_add(sections[i].size, sections[i].padding));
 	struct cursor in;
+	TRY(instr_check_size(dump->reader, size, "the raw profile"));
 	TRY(instr_peek(dump->reader, size, &in));
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		*sections[i].bytes = cursor_take(&in, sections[i].size);
@@ -439,30 +572,28 @@ static struct error *read_sections(struct dump *dump)
 	dump->reader->unread -= size;
 
 	TRY(instr_read_binary_ids(dump->reader, ids));
-	TRY(instr_read_names(dump->reader, names, false));
-	TRY(instr_read_names(dump->reader, vtable_names, true));
-	TRY_ALLOC(vec_reserve(&dump->reader->profile->functions, header[RECORD_COUNT]));
-	TRY(read_records(dump, records));
-	if (dump->has_counters_alone)
-		TRY(correlate(dump, ids));
+	TRY(read_functions(dump, ids, records, names, vtable_names));
 	while (cursor_left(&vtables) > 0)
 		TRY(read_vtable(dump, cursor_take(&vtables, vtable_size(dump))));
 	return NULL;
 }
 
-/* 0 if no symbol is there. Of functions that the linker folded, LLVM takes the least MD5. */
+/* Of functions that the linker folded, LLVM takes the least MD5. The last of them gets it. */
+static struct error *order_symbols(symbol_vec *symbols)
+{
+	TRY_ALLOC(vec_sort_by(symbols, address));
+	vec_each(symbol, symbols)
+		if (symbol != symbols->items && symbol[-1].address == symbol->address)
+			symbol->name_md5 = MIN(symbol->name_md5, symbol[-1].name_md5);
+	return NULL;
+}
+
+/* 0 if no symbol is there. */
 static uint64_t name_at(const symbol_vec *symbols, uint64_t address)
 {
 	size_t end = vec_upper_bound(symbols, address, address);
-	if (end == 0)
-		return 0;
-	const struct symbol *last = &symbols->items[end - 1];
-	if (address - last->address >= last->size)
-		return 0;
-	uint64_t least = last->name_md5;
-	for (; last > symbols->items && last[-1].address == last->address; last--)
-		least = MIN(least, last[-1].name_md5);
-	return least;
+	const struct symbol *last = end > 0 ? &symbols->items[end - 1] : NULL;
+	return last && address - last->address < last->size ? last->name_md5 : 0;
 }
 
 static struct error *read_values(struct dump *dump, const struct awaited_values *awaited)
@@ -500,18 +631,21 @@ static struct error *read_values(struct dump *dump, const struct awaited_values 
 		return NULL;
 	}
 	instr_order_values(&reader->values);
+	if (awaited->tallied)
+		return instr_tally_add_values(&reader->adder, awaited->tallied, &reader->values);
 	return instr_add_values(map_find(&reader->profile->functions, shape), &reader->values,
 				&reader->merging);
 }
 
-static struct error *read_dump(struct instr_reader *reader, first_call_vec *first_calls)
+static struct error *read_dump(struct instr_reader *reader, first_call_set *first_calls)
 {
 	SCOPED(dump_deinit) struct dump dump = {.reader = reader, .first_calls = first_calls};
 	TRY(read_header(&dump));
 	TRY(read_sections(&dump));
-	if (dump.with_values.count > 0)
-		TRY_ALLOC(vec_sort_by(&dump.functions, address) &&
-			  vec_sort_by(&dump.vtables, address));
+	if (dump.with_values.count > 0) {
+		TRY(order_symbols(&dump.functions));
+		TRY(order_symbols(&dump.vtables));
+	}
 	vec_each(awaited, &dump.with_values)
 		TRY(read_values(&dump, awaited));
 	return NULL;
@@ -529,19 +663,19 @@ static struct error *find_next_dump(struct instr_reader *reader, bool *found)
 	}
 }
 
-static struct error *add_trace(struct instr_profile *profile, first_call_vec *first_calls)
+static struct error *add_trace(struct instr_profile *profile, first_call_set *first_calls)
 {
 	SCOPED(vec_deinit) number_vec names = {0};
-	TRY_ALLOC(vec_sort_by(first_calls, name_md5) && vec_sort_by(first_calls, time));
+	TRY_ALLOC(vec_sort_by(first_calls, key.name_md5) && vec_sort_by(first_calls, key.time));
 	vec_each(call, first_calls)
-		TRY_ALLOC(vec_push(&names, call->name_md5));
+		TRY_ALLOC(vec_push(&names, call->key.name_md5));
 	profile->traces_seen = names.count > 0;
 	return instr_add_trace(profile, 1, names.items, names.count);
 }
 
 struct error *instr_read_raw(struct instr_reader *reader)
 {
-	SCOPED(vec_deinit) first_call_vec first_calls = {0};
+	SCOPED(map_deinit) first_call_set first_calls = {0};
 	reader->profile->storage = STORED_RAW;
 	for (bool has_more = true; has_more;) {
 		TRY(read_dump(reader, &first_calls));

@@ -67,6 +67,11 @@ static struct error *expected(const struct parser *parser, const char *what)
 			 parser->lines.number + 1, what);
 }
 
+static struct error *too_large(const struct parser *parser)
+{
+	return error_at(instr_record_too_large(), "line %zu", parser->lines.number);
+}
+
 static struct error *read_between(struct parser *parser, const char *what, uint64_t least,
 				  uint64_t most, uint64_t *number)
 {
@@ -169,6 +174,8 @@ static struct error *read_values(struct parser *parser, struct instr_shape *shap
 				 &sites));
 		for (; sites > 0; sites--, shape->site_counts[kind]++) {
 			TRY(read_number(parser, "the number of values at a site", &values));
+			if (values > MAX_VALUES - parser->reader->values.count)
+				return too_large(parser);
 			for (; values > 0; values--)
 				TRY(read_value(parser, (enum instr_value_kind)kind,
 					       (uint32_t)instr_site_count(shape)));
@@ -182,6 +189,8 @@ static struct error *read_bitmap(struct parser *parser)
 	uint64_t size, byte;
 	parser->line++; /* the dollar sign */
 	TRY(read_number(parser, "the number of bitmap bytes", &size));
+	if (size > MAX_BITMAP_SIZE)
+		return too_large(parser);
 	for (; size > 0; size--) {
 		TRY(read_between(parser, "a bitmap byte", 0, UINT8_MAX, &byte));
 		TRY_ALLOC(vec_push(&parser->reader->bitmap, (uint8_t)byte));
@@ -204,6 +213,8 @@ static struct error *read_function(struct parser *parser)
 	reader->counters.count = reader->bitmap.count = reader->values.count = 0;
 	uint64_t left, count;
 	TRY(read_between(parser, "the number of counters, 1 or more", 1, UINT32_MAX, &left));
+	if (left > MAX_COUNTERS)
+		return too_large(parser);
 	for (; left > 0; left--) {
 		TRY(read_number(parser, "a counter", &count));
 		TRY_ALLOC(vec_push(&reader->counters, count));
@@ -212,6 +223,7 @@ static struct error *read_function(struct parser *parser)
 		TRY(read_bitmap(parser));
 	if (parser->line && is_number_line(parser->line))
 		TRY(read_values(parser, &shape));
+	TRY(instr_end_record(reader, &shape));
 	return instr_add_record(reader, map_find(&reader->profile->names, &shape.name_md5), &shape);
 }
 

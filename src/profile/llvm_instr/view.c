@@ -173,6 +173,19 @@ struct error *instr_visit(const void *model, const struct site_visitor *visitor)
 	return NULL;
 }
 
+void instr_take_census(const void *model, size_t *functions, uint64_t *total)
+{
+	const struct instr_profile *profile = model;
+	bool counts_contexts = count_context_sensitive(profile) == profile->functions.count;
+	*functions = *total = 0;
+	vec_each(function, &profile->functions) {
+		if (instr_is_context_sensitive(profile, function) != counts_contexts)
+			continue;
+		++*functions;
+		add_to(total, instr_total(function));
+	}
+}
+
 struct error *instr_list_calls(const void *model, struct call_list *list)
 {
 	const struct instr_profile *profile = model;

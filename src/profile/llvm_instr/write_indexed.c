@@ -140,18 +140,39 @@ static struct error *encode_entry(struct encoder *encoder, const struct entry *e
 	return NULL;
 }
 
+struct placed_record {
+	uint64_t key; /* the MD5 of its name, and then its bucket */
+	const struct instr_function *function;
+};
+
 static struct error *fill_buckets(struct encoder *encoder, size_t *bucket_count)
 {
-	const instr_listing *listing = &encoder->listing;
-	TRY(instr_list(encoder->profile, &encoder->listing));
+	instr_listing *listing = &encoder->listing;
+	SCOPED(vec_deinit) VEC(struct placed_record) records = {0};
+	TRY_ALLOC(vec_reserve(&records, encoder->profile->functions.count));
+	vec_each(function, &encoder->profile->functions)
+		records.items[records.count++] =
+			(struct placed_record){function->key.name_md5, function};
+	/* Sorting numbers is far quicker than sorting names, which only a bucket then needs. */
+	TRY_ALLOC(vec_sort_by(&records, key));
+	size_t names = 0;
+	vec_each(record, &records)
+		names += record == records.items || record->key != record[-1].key;
+	*bucket_count = bucket_count_for(names);
+	vec_each(record, &records)
+		record->key &= *bucket_count - 1;
+	TRY_ALLOC(vec_sort_by(&records, key) && vec_reset(listing, records.count));
+	for (size_t start = 0, end = 0; start < records.count; start = end) {
+		for (; end < records.count && records.items[end].key == records.items[start].key;
+		     end++)
+			listing->items[end] = records.items[end].function;
+		instr_sort_listing(listing->items + start, end - start);
+	}
 	for (size_t start = 0, end; start < listing->count; start = end) {
 		end = instr_end_of_name(listing, start);
-		TRY_ALLOC(vec_push(&encoder->entries, (struct entry){0, start, end}));
+		TRY_ALLOC(vec_push(&encoder->entries,
+				   (struct entry){records.items[start].key, start, end}));
 	}
-	*bucket_count = bucket_count_for(encoder->entries.count);
-	vec_each(entry, &encoder->entries)
-		entry->bucket = listing->items[entry->start]->key.name_md5 & (*bucket_count - 1);
-	TRY_ALLOC(vec_sort_by(&encoder->entries, bucket));
 	return NULL;
 }
 
@@ -166,8 +187,10 @@ static struct error *encode_table(struct encoder *encoder, uint64_t base, uint64
 	vec_each(entry, &encoder->entries) {
 		if (!buckets.items[entry->bucket]) {
 			buckets.items[entry->bucket] = base + writer_offset(out);
-			size_t end = vec_upper_bound(&encoder->entries, bucket, entry->bucket);
-			uint16_t count = (uint16_t)(encoder->entries.items + end - entry);
+			const struct entry *end = entry;
+			while (end <= &vec_last(&encoder->entries) && end->bucket == entry->bucket)
+				end++;
+			uint16_t count = (uint16_t)(end - entry);
 			put_bytes(out, &count, sizeof(count));
 		}
 		TRY(encode_entry(encoder, entry));

@@ -1,4 +1,5 @@
 #include "profile/llvm_names.h"
+#include "profile/llvm_sample/entries.h"
 #include "profile/llvm_sample/extbinary.h"
 #include "profile/llvm_sample/read.h"
 #include "profile/llvm_sample/view.h"
@@ -12,18 +13,36 @@ static bool recognise(const uint8_t *head, size_t size)
 	return sample_binary_magic(head, size) || is_sample_text(head, size);
 }
 
-static struct error *read_model(struct stream *in, void *self, struct warnings *warnings)
+static struct error *read_into_tally(struct stream *in, void *tally,
+				     const struct addition *addition, void *self,
+				     struct warnings *warnings)
 {
 	struct llvm_sample_model *model = self;
+	struct sample_profile *profile = &model->profile;
 	struct merging repeats = {0};
-	struct summing into = {&model->profile, &repeats, UINT64_MAX};
+	struct sample_reading into = {{profile, &repeats, UINT64_MAX}, tally, addition, 0};
 	model->magic = sample_binary_magic(in->head, in->head_size);
 	struct cursor head = cursor_over(in->head, in->head_size, 0);
 	cursor_uleb(&head);
 	model->version = model->magic ? cursor_uleb(&head) : 0;
 	TRY(model->magic ? sample_profile_read_binary(&into, in, warnings)
 			 : sample_profile_read_text(&into, in));
+	if (tally) {
+		model->is_tallied = into.functions_read > 0 || profile->functions.count > 0;
+		vec_each(function, &profile->functions) {
+			struct function_samples *samples = function->samples;
+			function->samples = NULL;
+			TRY(sample_tally_absorb(tally, addition, profile, samples));
+		}
+		map_deinit(&profile->functions);
+	}
+	profile_close_indexes(profile);
 	return warn_if_saturated(&repeats, FINDING_SATURATED_INPUT, in, warnings);
+}
+
+static struct error *read_model(struct stream *in, void *self, struct warnings *warnings)
+{
+	return read_into_tally(in, NULL, NULL, self, warnings);
 }
 
 static void describe(const void *self, struct profile_facts *facts)
@@ -87,10 +106,10 @@ static struct error *merge(void *into_model, void *from_model, struct merging *m
 	struct llvm_sample_model *sum = into_model, *part = from_model;
 	struct sample_profile *into = &sum->profile, *from = &part->profile;
 	/* A profile without functions is of no sort. */
-	if (into->functions.count == 0) {
+	if (into->functions.count == 0 && !sum->is_tallied) {
 		into->is_probe_based = from->is_probe_based;
 		into->has_full_contexts = from->has_full_contexts;
-	} else if (from->functions.count > 0 &&
+	} else if ((from->functions.count > 0 || part->is_tallied) &&
 		   (into->is_probe_based != from->is_probe_based ||
 		    into->has_full_contexts != from->has_full_contexts)) {
 		return unlike_profiles(sort_of(into), sort_of(from));
@@ -99,6 +118,7 @@ static struct error *merge(void *into_model, void *from_model, struct merging *m
 	if (into->has_md5_names != from->has_md5_names)
 		TRY(hash_names(into->has_md5_names ? from : into, merging));
 
+	sum->is_tallied |= part->is_tallied;
 	if (sum->magic != part->magic)
 		sum->magic = EXTBINARY_MAGIC;
 	into->is_flow_sensitive |= from->is_flow_sensitive;
@@ -109,6 +129,40 @@ static struct error *merge(void *into_model, void *from_model, struct merging *m
 	into->has_unique_suffixes |= from->has_unique_suffixes;
 	return profile_absorb(&(struct summing){into, merging, UINT64_MAX}, from);
 }
+
+static struct error *collect_functions(struct sample_tally *tally, bool has_md5_names,
+				       struct sample_profile *sum, struct merging *merging)
+{
+	SCOPED(sample_profile_deinit)
+	struct sample_profile part = {.has_full_contexts = sum->has_full_contexts,
+				      .has_md5_names = has_md5_names};
+	TRY(sample_tally_take(tally, &part));
+	if (sum->has_md5_names && !has_md5_names)
+		TRY(hash_names(&part, merging));
+	sum->has_unique_suffixes |= part.has_unique_suffixes;
+	if (sum->names.strings.count > 0)
+		return profile_absorb(&(struct summing){sum, merging, UINT64_MAX}, &part);
+
+	string_pool_deinit(&sum->names);
+	map_deinit(&sum->functions);
+	memcpy(&sum->names, &part.names, sizeof(part.names));
+	sum->functions = part.functions;
+	memset(&part, 0, sizeof(part));
+	return NULL;
+}
+
+static struct error *collect(void *self, void *model, struct merging *merging)
+{
+	struct sample_tally *tally = self;
+	TRY(collect_functions(tally, false, model, merging));
+	TRY(collect_functions(tally, true, model, merging));
+	vec_each(symbol, &tally->symbols.strings)
+		TRY(profile_list_symbol(model, symbol->text, string_header(symbol->text)->length));
+	return NULL;
+}
+
+static const struct tally_kind tally_kind = {sizeof(struct sample_tally), sample_tally_deinit,
+					     read_into_tally, collect};
 
 static struct error *finish(void *model, struct merging *merging)
 {
@@ -200,6 +254,7 @@ const struct profile_kind llvm_sample_kind = {
 	.title = "LLVM sample profile",
 	.recognise = recognise,
 	.read = read_model,
+	.tally = &tally_kind,
 	.model_size = sizeof(struct llvm_sample_model),
 	.deinit = sample_profile_deinit,
 	.describe = describe,

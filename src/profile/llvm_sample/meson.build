@@ -1,4 +1,5 @@
 library_sources += files(
+  'entries.c',
   'kind.c',
   'listing.c',
   'name_table.c',
@@ -7,8 +8,10 @@ library_sources += files(
   'read_binary.c',
   'read_text.c',
   'records.c',
+  'section_reader.c',
   'settle.c',
   'sum.c',
+  'tally.c',
   'view.c',
   'write_extbinary.c',
   'write_text.c',

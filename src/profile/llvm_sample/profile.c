@@ -1,5 +1,7 @@
 #include "profile/llvm_sample/profile.h"
 
+#include "profile/llvm_sample/entries.h"
+
 struct function_samples *samples_create(const char *name)
 {
 	struct function_samples *samples = calloc(1, sizeof(*samples));
@@ -16,6 +18,7 @@ void samples_destroy(struct function_samples *samples)
 			free(line->targets.items);
 		vec_each(callee, &samples->callees)
 			samples_destroy(callee->samples);
+		samples_index_destroy(samples->index);
 		free(samples->body.items);
 		free(samples->callees.items);
 		free(samples->vtables.items);
@@ -40,25 +43,26 @@ struct function_samples *profile_function(struct sample_profile *profile, const 
 	return samples;
 }
 
-/* Gives the callee's index, or where it would go. */
-static bool find_callee(const struct function_samples *caller, uint64_t location, const char *name,
-			size_t *at)
+struct error *profile_list_symbol(struct sample_profile *profile, const char *name, size_t length)
 {
-	*at = vec_lower_bound(&caller->callees, location, location);
-	for (; *at < caller->callees.count && caller->callees.items[*at].location == location;
-	     ++*at) {
-		const char *other = caller->callees.items[*at].samples->name;
-		if (other == name || strcmp(other, name) > 0)
-			return other == name;
-	}
-	return false;
+	const char *symbol = intern_bytes(&profile->names, name, length);
+	TRY_ALLOC(symbol);
+	/* A name's value in the pool tells only that it is listed. */
+	struct string_header *header = string_header(symbol);
+	if (header->value)
+		return NULL;
+	TRY_ALLOC(vec_push(&profile->symbol_list, symbol));
+	header->value = header;
+	return NULL;
 }
 
 struct function_samples *samples_find_callee(const struct function_samples *caller,
 					     uint64_t location, const char *name)
 {
 	size_t at;
-	return find_callee(caller, location, name, &at) ? caller->callees.items[at].samples : NULL;
+	return samples_search_callee(caller, location, name, &at)
+		       ? caller->callees.items[at].samples
+		       : NULL;
 }
 
 /* Destroys `samples` if that fails. */
@@ -77,23 +81,10 @@ struct function_samples *samples_callee(struct function_samples *caller, uint64_
 					const char *name)
 {
 	size_t at;
-	if (!find_callee(caller, location, name, &at) &&
+	if (!samples_search_callee(caller, location, name, &at) &&
 	    !insert_callee(caller, at, location, samples_create(name)))
 		return NULL;
 	return caller->callees.items[at].samples;
-}
-
-struct function_samples *profile_context(struct sample_profile *profile,
-					 struct function_samples *caller, uint64_t location,
-					 const char *name)
-{
-	const size_t *siblings = caller ? &caller->callees.count : &profile->functions.count;
-	size_t known = *siblings;
-	struct function_samples *context =
-		caller ? samples_callee(caller, location, name) : profile_function(profile, name);
-	if (context && *siblings > known)
-		context->is_placeholder = true;
-	return context;
 }
 
 struct function_samples *samples_append_callee(struct function_samples *caller, uint64_t location,
@@ -110,7 +101,7 @@ struct error *samples_adopt_callee(struct function_samples *caller, uint64_t loc
 				   struct function_samples *callee)
 {
 	size_t at;
-	find_callee(caller, location, callee->name, &at);
+	samples_search_callee(caller, location, callee->name, &at);
 	TRY_ALLOC(insert_callee(caller, at, location, callee));
 	return NULL;
 }
@@ -326,8 +317,17 @@ static struct error *summarise_nested(const struct sample_profile *profile,
 static struct error *merge_contexts(struct sample_profile *flat,
 				    const struct function_samples *context)
 {
-	if (!context->is_placeholder)
-		TRY(profile_merge(flat, context));
+	struct function_samples *sum = NULL;
+	if (!context->is_placeholder) {
+		TRY_ALLOC(sum = profile_function(flat, context->name));
+		add_to(&sum->head, context->head);
+	}
+	for (size_t i = 0, next = 0; sum && i < context->body.count; i++) {
+		struct body_sample *line =
+			samples_line(sum, context->body.items[i].location, &next);
+		TRY_ALLOC(line);
+		add_to(&line->count, context->body.items[i].count);
+	}
 	vec_each(callee, &context->callees)
 		TRY(merge_contexts(flat, callee->samples));
 	return NULL;

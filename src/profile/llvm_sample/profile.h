@@ -65,6 +65,7 @@ struct function_samples {
 	VEC(struct vtable_count) vtables; /* likewise */
 	/* The next version, with another checksum, until profile_settle picks one. */
 	struct function_samples *next_version;
+	struct samples_index *index; /* only while it is added to: see entries.h */
 };
 
 struct named_function {
@@ -108,15 +109,14 @@ MUST_CHECK struct function_samples *profile_function(struct sample_profile *prof
 MUST_CHECK struct function_samples *samples_callee(struct function_samples *caller,
 						   uint64_t location, const char *name);
 MUST_CHECK struct body_sample *samples_body(struct function_samples *samples, uint64_t location);
-/* Likewise, but what is new is a placeholder. `caller` is NULL for a context's first frame. */
-MUST_CHECK struct function_samples *profile_context(struct sample_profile *profile,
-						    struct function_samples *caller,
-						    uint64_t location, const char *name);
 /* Adds a callee at the end, whatever the order: see samples_put_in_order. */
 MUST_CHECK struct function_samples *samples_append_callee(struct function_samples *caller,
 							  uint64_t location, const char *name);
 MUST_CHECK struct error *samples_add_call(struct function_samples *samples, uint64_t location,
 					  const char *target, uint64_t count);
+/* Adds to the symbol list, unless this function has added that name before. */
+MUST_CHECK struct error *profile_list_symbol(struct sample_profile *profile, const char *name,
+					     size_t length);
 /* Adds to the line and to the total. */
 MUST_CHECK struct error *samples_add_count(struct function_samples *samples, uint64_t location,
 					   uint64_t count);

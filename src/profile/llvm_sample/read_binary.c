@@ -2,6 +2,10 @@
 #include "profile/llvm_sample/extbinary.h"
 #include "profile/llvm_sample/records.h"
 
+enum { MAX_SECTIONS = 1024 };
+
+typedef VEC(struct extbinary_section) section_vec;
+
 struct section_type {
 	const char *title;
 	uint64_t known_flags;
@@ -36,26 +40,12 @@ static struct error *too_new(struct error *error)
 			 "update pgokit, or convert it with `llvm-profdata merge --sample --text`");
 }
 
-static struct error *inflate_section(struct cursor *in, byte_vec *bytes)
-{
-	uint64_t size = cursor_uleb(in);
-	struct cursor compressed = cursor_take(in, cursor_uleb(in));
-	TRY(cursor_error(in, "compressed data"));
-	if (size > MAX_SAMPLE_FILE_SIZE)
-		return content_too_large(MAX_SAMPLE_FILE_SIZE, SAMPLE_SIZE_REMEDY);
-	if (size / MAX_DEFLATE_RATIO > cursor_left(&compressed))
-		return error_damaged(cursor_offset(&compressed),
-				     "compressed data has an impossible size");
-	TRY_ALLOC(vec_reserve(bytes, size + 1));
-	bytes->count = size;
-	return inflate_exactly(COMPRESSION_ZLIB, compressed, bytes->items, size);
-}
-
 static struct error *read_content(struct record_reader *reader,
-				  const struct extbinary_section *section, struct cursor *in)
+				  const struct extbinary_section *section,
+				  struct section_reader *in)
 {
-	struct sample_profile *profile = reader->summing->profile;
-	uint64_t flags = section->flags;
+	struct sample_profile *profile = reader->reading->own.profile;
+	uint64_t flags = section->flags, functions;
 	switch (section->type) {
 	case SECTION_SUMMARY:
 		profile->is_partial = flags & SUMMARY_PARTIAL;
@@ -63,7 +53,7 @@ static struct error *read_content(struct record_reader *reader,
 		profile->is_flow_sensitive = flags & SUMMARY_FLOW_SENSITIVE;
 		profile->is_preinlined = flags & SUMMARY_PREINLINED;
 		profile->has_vtables = flags & SUMMARY_VTABLES;
-		TRY(skip_summary_record(in));
+		TRY(read_summary_record(in, &functions));
 		break;
 	case SECTION_NAMES:
 		profile->has_md5_names = flags & (NAMES_MD5 | NAMES_FIXED_LENGTH);
@@ -83,22 +73,41 @@ static struct error *read_content(struct record_reader *reader,
 	default: /* offsets serve only to read some of the functions */
 		return NULL;
 	}
-	return cursor_left(in) ? error_damaged(cursor_offset(in), "bytes are left over") : NULL;
+	return section_has_more(in) ? error_damaged(cursor_offset(&in->in), "bytes are left over")
+				    : NULL;
+}
+
+/* That of a pipe or a compressed file shows only at its end. */
+static uint64_t size_at_most(const struct stream *stream)
+{
+	return stream->seekable && !stream->compression ? stream->stored_size : UINT64_MAX;
+}
+
+static struct error *read_packed(struct record_reader *reader,
+				 const struct extbinary_section *section,
+				 struct section_reader *stored)
+{
+	SCOPED(section_reader_deinit) struct section_reader content = {0};
+	TRY(section_reader_open_packed(&content, stored));
+	return section_reader_end(
+		&content, error_at(read_content(reader, section, &content), "once decompressed"));
 }
 
 static struct error *read_section(struct record_reader *reader,
-				  const struct extbinary_section *section, const byte_vec *file)
+				  const struct extbinary_section *section, struct stream *stream)
 {
-	const char *title = section_types[section->type].title;
-	struct cursor in =
-		cursor_over(file->items + section->offset, section->size, section->offset);
-	if (!(section->flags & SECTION_COMPRESSED))
-		return error_at(read_content(reader, section, &in), "%s section", title);
-
-	SCOPED(vec_deinit) byte_vec bytes = {0};
-	TRY(error_at(inflate_section(&in, &bytes), "%s section", title));
-	in = cursor_over(bytes.items, bytes.count, 0);
-	return error_at(read_content(reader, section, &in), "%s section, once decompressed", title);
+	/* LLVM stores offsets out of order, and only their checksum is worth going back for. */
+	if (section->type == SECTION_FUNCTION_OFFSETS &&
+	    (!(section->flags & SECTION_COMPRESSED) || size_at_most(stream) == UINT64_MAX))
+		return NULL;
+	SCOPED(section_reader_deinit) struct section_reader stored = {0};
+	TRY(stream_seek(stream, section->offset));
+	TRY(section_reader_open(&stored, stream, section->size));
+	struct error *error = section->flags & SECTION_COMPRESSED
+				      ? read_packed(reader, section, &stored)
+				      : read_content(reader, section, &stored);
+	return error_at(section_reader_end(&stored, error), "%s section",
+			section_types[section->type].title);
 }
 
 static struct error *needs_other_option(uint64_t offset, const char *what, const char *option)
@@ -132,31 +141,70 @@ static struct error *check_section(const struct extbinary_section *section, uint
 	return NULL;
 }
 
-static struct error *read_sections(struct record_reader *reader, struct cursor *in,
-				   const byte_vec *file, const char *name,
+static struct error *read_table(struct stream *stream, section_vec *table)
+{
+	uint64_t count = 0;
+	size_t got;
+	TRY(stream_read(stream, &count, sizeof(count), &got));
+	uint64_t offset = stream->offset, size = saturating_multiply(count, vec_item_size(table));
+	if (got == sizeof(count) && fits(offset, size, size_at_most(stream))) {
+		if (count > MAX_SECTIONS)
+			return error_damaged(offset, "there are more sections than the limit of %d",
+					     MAX_SECTIONS);
+		TRY_ALLOC(vec_reset(table, count));
+		TRY(stream_read(stream, table->items, size, &got));
+		if (got == size)
+			return NULL;
+	}
+	return error_damaged(offset, "the table of sections is cut short");
+}
+
+/* Checksums, which come last, tell which version of a function its counts belong to. */
+static bool has_metadata(const section_vec *table)
+{
+	vec_each(section, table)
+		if (section->type == SECTION_METADATA && section->size > 0)
+			return true;
+	return false;
+}
+
+static struct error *check_reaches(struct stream *stream, uint64_t end)
+{
+	if (end <= stream->offset)
+		return NULL;
+	uint8_t last;
+	size_t got;
+	TRY(stream_seek(stream, end - 1));
+	TRY(stream_read(stream, &last, 1, &got));
+	return got ? NULL : error_damaged(stream->offset, "the last section is cut short");
+}
+
+static struct error *read_sections(struct record_reader *reader, struct stream *stream,
 				   struct warnings *warnings)
 {
-	struct extbinary_section section;
-	struct cursor table = cursor_take(in, saturating_multiply(cursor_u64(in), sizeof(section)));
-	TRY(cursor_error(in, "the table of sections"));
+	SCOPED(vec_deinit) section_vec table = {0};
+	TRY(read_table(stream, &table));
+	reader->may_tally &= !has_metadata(&table);
+	uint64_t table_end = stream->offset, end = 0, unclaimed = size_at_most(stream) - table_end;
 	unsigned stage = 0;
-	for (size_t unclaimed = cursor_left(in); cursor_left(&table) > 0;
-	     unclaimed -= section.size) {
-		uint64_t offset = cursor_offset(&table);
-		section.type = cursor_u64(&table);
-		section.flags = cursor_u64(&table);
-		section.offset = cursor_u64(&table);
-		section.size = cursor_u64(&table);
+	for (size_t i = 0; i < table.count; i++) {
+		struct extbinary_section section = table.items[i];
+		uint64_t offset = table_end - (table.count - i) * sizeof(section);
 		if (section.size == 0)
 			continue;
-		if (!fits(section.offset, section.size, file->count) || section.size > unclaimed)
+		if (!fits(section.offset, section.size, size_at_most(stream)) ||
+		    section.size > unclaimed)
 			return error_damaged(offset,
 					     "the section of %" PRIu64 " bytes at 0x%" PRIx64
 					     " is cut short",
 					     section.size, section.offset);
+		unclaimed -= section.size;
+		end = MAX(end, section.offset + section.size);
+		if (end > MAX_SAMPLE_FILE_SIZE)
+			return content_too_large(MAX_SAMPLE_FILE_SIZE, SAMPLE_SIZE_REMEDY);
 		if (section.type < ARRAY_SIZE(section_types) && section_types[section.type].title) {
 			TRY(check_section(&section, offset, &stage));
-			TRY(read_section(reader, &section, file));
+			TRY(read_section(reader, &section, stream));
 		} else if (section.type > SECTION_FUNCTIONS) {
 			return too_new(error_new(FINDING_UNSUPPORTED,
 						 "offset 0x%" PRIx64 ": functions are in a section "
@@ -167,19 +215,35 @@ static struct error *read_sections(struct record_reader *reader, struct cursor *
 				 too_new(error_new(FINDING_UNKNOWN_SECTION,
 						   "%s: a section of the unknown type %" PRIu64
 						   " is left out",
-						   name, section.type))));
+						   stream->name, section.type))));
 		}
 	}
+	return check_reaches(stream, end);
+}
+
+/* The older format, which has no sections. */
+static struct error *read_records(struct record_reader *reader, struct section_reader *in)
+{
+	uint64_t functions;
+	TRY(read_summary_record(in, &functions));
+	TRY(read_name_records(reader, in, 0));
+	TRY(read_function_records(reader, in));
+	/* Functions run to the end of the file, so only their number shows that it is whole. */
+	if (reader->reading->functions_read < functions)
+		return error_damaged(cursor_offset(&in->in),
+				     "the list of %" PRIu64 " functions is cut short", functions);
 	return NULL;
 }
 
-struct error *sample_profile_read_binary(const struct summing *into, struct stream *stream,
+struct error *sample_profile_read_binary(struct sample_reading *into, struct stream *stream,
 					 struct warnings *warnings)
 {
-	SCOPED(record_reader_deinit) struct record_reader reader = {.summing = into};
-	SCOPED(vec_deinit) byte_vec file = {0};
-	TRY(read_whole(stream, MAX_SAMPLE_FILE_SIZE, SAMPLE_SIZE_REMEDY, &file));
-	struct cursor in = cursor_over(file.items, file.count, 0);
+	/* A function is locked while it is read, and a pipe could keep it so for long. */
+	SCOPED(record_reader_deinit)
+	struct record_reader reader = {into, .may_tally = stream->seekable};
+	if (stream->stored_size > MAX_SAMPLE_FILE_SIZE)
+		return content_too_large(MAX_SAMPLE_FILE_SIZE, SAMPLE_SIZE_REMEDY);
+	struct cursor in = cursor_over(stream->head, stream->head_size, 0);
 	uint64_t magic = cursor_uleb(&in);
 	uint64_t version_offset = cursor_offset(&in);
 	uint64_t version = cursor_uleb(&in);
@@ -198,20 +262,10 @@ struct error *sample_profile_read_binary(const struct summing *into, struct stre
 					 ", and only %d and %d are known",
 					 version_offset, version, EXTBINARY_VERSION,
 					 EXTBINARY_NEWEST_VERSION));
+	TRY(stream_seek(stream, cursor_offset(&in)));
 	if (magic == EXTBINARY_MAGIC)
-		return read_sections(&reader, &in, &file, stream->name, warnings);
-
-	/* Functions run to the end of the file, so only their number shows that it is whole. */
-	struct cursor summary = in;
-	enum { FIELDS_BEFORE_FUNCTIONS = 4 };
-	for (size_t i = 0; i < FIELDS_BEFORE_FUNCTIONS; i++)
-		cursor_uleb(&summary);
-	uint64_t functions = cursor_uleb(&summary);
-	TRY(skip_summary_record(&in));
-	TRY(read_name_records(&reader, &in, 0));
-	TRY(read_function_records(&reader, &in));
-	if (into->profile->functions.count < functions)
-		return error_damaged(cursor_offset(&in),
-				     "the list of %" PRIu64 " functions is cut short", functions);
-	return NULL;
+		return read_sections(&reader, stream, warnings);
+	SCOPED(section_reader_deinit) struct section_reader rest = {0};
+	TRY(section_reader_open(&rest, stream, OPEN_ENDED));
+	return section_reader_end(&rest, read_records(&reader, &rest));
 }

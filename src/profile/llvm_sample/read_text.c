@@ -1,14 +1,19 @@
 #include "base/lines.h"
+#include "profile/llvm_sample/entries.h"
 #include "profile/llvm_sample/read.h"
 #include "profile/llvm_sample/text.h"
 
 #include <ctype.h>
 
 struct text_reader {
-	const struct summing *summing;
+	struct sample_reading *reading;
+	const struct summing *summing; /* its own */
 	struct lines lines;
-	/* The entry being read, which the reader owns, and the inlinees that are open within it. */
-	function_samples_vec open;
+	/*
+	 * The entry being read, and the inlinees that are open within it. The reader owns each
+	 * until it ends, since only its last lines tell which version it is.
+	 */
+	VEC(struct callee) open;
 	struct function_samples *context; /* where that entry goes, with full contexts */
 	size_t entry_line;
 	bool entry_has_checksum;
@@ -17,8 +22,8 @@ struct text_reader {
 
 static void text_reader_deinit(struct text_reader *reader)
 {
-	if (reader->open.count > 0)
-		samples_destroy(reader->open.items[0]);
+	vec_each(open, &reader->open)
+		samples_destroy(open->samples);
 	vec_deinit(&reader->open);
 	lines_deinit(&reader->lines);
 }
@@ -69,7 +74,7 @@ static bool scan_location(const char **at, uint64_t *location)
 
 static const char *intern_span(struct text_reader *reader, const char *start, const char *end)
 {
-	return intern_bytes(&reader->summing->profile->names, start, (size_t)(end - start));
+	return intern_bytes(sample_names(reader->reading), start, (size_t)(end - start));
 }
 
 static struct error *at_line(const struct text_reader *reader, struct error *error)
@@ -86,8 +91,11 @@ static struct error *mixed(size_t line, const char *what)
 
 static struct error *close_inlinees(struct text_reader *reader, size_t depth)
 {
-	for (; reader->open.count > depth; reader->open.count--)
-		TRY(samples_put_in_order(reader->summing, vec_last(&reader->open)));
+	while (reader->open.count > depth) {
+		struct callee inlinee = reader->open.items[--reader->open.count];
+		TRY(samples_absorb_callee_lazily(reader->summing, vec_last(&reader->open).samples,
+						 inlinee));
+	}
 	return NULL;
 }
 
@@ -101,11 +109,19 @@ static struct error *close_entry(struct text_reader *reader)
 		return mixed(reader->line_without_checksum, "a probe checksum");
 
 	TRY(close_inlinees(reader, 1));
-	struct function_samples *samples = reader->open.items[0];
-	TRY(samples_put_in_order(reader->summing, samples));
+	struct function_samples *samples = reader->open.items[0].samples;
+	struct sample_reading *reading = reader->reading;
 	reader->open.count = 0;
-	return reader->context ? samples_absorb(reader->summing, reader->context, samples)
-			       : profile_absorb_function(reader->summing, samples);
+	reading->functions_read++;
+	if (can_tally_each_function(reading))
+		return sample_tally_absorb(reading->tally, reading->addition, reading->own.profile,
+					   samples);
+	if (reader->context)
+		return samples_absorb_lazily(reader->summing, reader->context, samples);
+	const struct named_function *known =
+		map_find(&reading->own.profile->functions, &samples->name);
+	return known ? samples_absorb_lazily(reader->summing, known->samples, samples)
+		     : profile_absorb_function(reader->summing, samples);
 }
 
 /* "main:3 @ outer:2.1 @ inner" */
@@ -142,7 +158,7 @@ static struct error *read_header(struct text_reader *reader, const char *line)
 	    (is_context && end[-1] != ']'))
 		return lines_error(&reader->lines, "a function, as name:total:head", line);
 	TRY(close_entry(reader));
-	if (profile->functions.count > 0 && is_context != profile->has_full_contexts)
+	if (reader->reading->functions_read > 0 && is_context != profile->has_full_contexts)
 		return mixed(reader->lines.number, "a full context");
 
 	profile->has_full_contexts = is_context;
@@ -154,7 +170,7 @@ static struct error *read_header(struct text_reader *reader, const char *line)
 	TRY_ALLOC(samples);
 	samples->total = total;
 	samples->head = head;
-	reader->open.items[reader->open.count++] = samples;
+	reader->open.items[reader->open.count++] = (struct callee){0, samples};
 	reader->entry_line = reader->lines.number;
 	reader->entry_has_checksum = false;
 	return NULL;
@@ -169,7 +185,7 @@ static bool scan_last_number(const char *at, uint64_t *number)
 static struct error *read_metadata(struct text_reader *reader, const char *line)
 {
 	struct sample_profile *profile = reader->summing->profile;
-	struct function_samples *samples = vec_last(&reader->open);
+	struct function_samples *samples = vec_last(&reader->open).samples;
 	uint64_t attributes;
 	if (scan_text(&line, "!CFGChecksum:")) {
 		if (!scan_last_number(line, &samples->checksum))
@@ -201,18 +217,27 @@ static struct error *read_target(struct text_reader *reader, const char **at,
 	return NULL;
 }
 
+static void add(const struct text_reader *reader, uint64_t *sum, uint64_t count)
+{
+	*sum = add_counts_up_to(reader->summing->merging, *sum, count, UINT64_MAX);
+}
+
 static struct error *read_counts(struct text_reader *reader, uint64_t location, const char *at)
 {
-	struct body_sample *line = vec_add(&vec_last(&reader->open)->body);
-	TRY_ALLOC(line);
-	line->location = location;
+	struct function_samples *samples = vec_last(&reader->open).samples;
 	const char *start = at;
-	if (!scan_decimal(&at, &line->count) || (*at && *at != ' '))
+	uint64_t count;
+	if (!scan_decimal(&at, &count) || (*at && *at != ' '))
 		return lines_error(&reader->lines, "a count below 2^64", start);
+	struct body_sample *line = samples_search_line(samples, location);
+	TRY_ALLOC(line);
+	add(reader, &line->count, count);
 	for (scan_blanks(&at); *at;) {
 		struct call_target target = {0};
 		TRY(read_target(reader, &at, &target));
-		TRY_ALLOC(vec_push(&line->targets, target));
+		struct call_target *sum = samples_target(samples, line, target.name);
+		TRY_ALLOC(sum);
+		add(reader, &sum->count, target.count);
 	}
 	return NULL;
 }
@@ -223,8 +248,10 @@ static struct error *read_vtables(struct text_reader *reader, uint64_t location,
 	for (scan_blanks(&at); *at;) {
 		struct call_target vtable = {0};
 		TRY(read_target(reader, &at, &vtable));
-		TRY_ALLOC(vec_push(&vec_last(&reader->open)->vtables,
-				   (struct vtable_count){location, vtable.name, vtable.count}));
+		struct vtable_count *sum =
+			samples_vtable(vec_last(&reader->open).samples, location, vtable.name);
+		TRY_ALLOC(sum);
+		add(reader, &sum->count, vtable.count);
 	}
 	return NULL;
 }
@@ -241,9 +268,10 @@ static struct error *read_inlinee(struct text_reader *reader, uint64_t location,
 		return at_line(reader, samples_too_deep());
 
 	const char *name = intern_span(reader, at, end);
-	struct function_samples *callee =
-		name ? samples_append_callee(vec_last(&reader->open), location, name) : NULL;
-	TRY_ALLOC(callee && vec_push(&reader->open, callee));
+	TRY_ALLOC(name && vec_reserve(&reader->open, 1));
+	struct function_samples *callee = samples_create(name);
+	TRY_ALLOC(callee);
+	reader->open.items[reader->open.count++] = (struct callee){location, callee};
 	callee->total = total;
 	return NULL;
 }
@@ -273,10 +301,10 @@ static struct error *read_line(struct text_reader *reader, const char *line)
 					      : read_inlinee(reader, location, at);
 }
 
-struct error *sample_profile_read_text(const struct summing *into, struct stream *in)
+struct error *sample_profile_read_text(struct sample_reading *into, struct stream *in)
 {
 	SCOPED(text_reader_deinit)
-	struct text_reader reader = {.summing = into, .lines.stream = in};
+	struct text_reader reader = {.reading = into, .summing = &into->own, .lines.stream = in};
 	for (;;) {
 		const char *line;
 		TRY(lines_next(&reader.lines, &line));

@@ -1,40 +1,11 @@
 #include "profile/llvm_sample/sum.h"
 
 #include "profile/fold.h"
+#include "profile/llvm_sample/entries.h"
 
 static void add(const struct summing *summing, uint64_t *sum, uint64_t count)
 {
 	*sum = add_counts_up_to(summing->merging, *sum, count, summing->maximum);
-}
-
-static int compare_names(const char *a, const char *b)
-{
-	return a == b ? 0 : strcmp(a, b);
-}
-
-static int compare_targets(const void *left, const void *right)
-{
-	const struct call_target *a = left, *b = right;
-	return compare_names(a->name, b->name);
-}
-
-static int compare_lines(const void *left, const void *right)
-{
-	const struct body_sample *a = left, *b = right;
-	return COMPARE(a->location, b->location);
-}
-
-static int compare_callees(const void *left, const void *right)
-{
-	const struct callee *a = left, *b = right;
-	return COMPARE(a->location, b->location)
-		       ?: compare_names(a->samples->name, b->samples->name);
-}
-
-static int compare_vtables(const void *left, const void *right)
-{
-	const struct vtable_count *a = left, *b = right;
-	return COMPARE(a->location, b->location) ?: compare_names(a->name, b->name);
 }
 
 static void add_target(void *summing, void *into, const void *from)
@@ -49,11 +20,6 @@ static void add_vtable(void *summing, void *into, const void *from)
 	    ((const struct vtable_count *)from)->count);
 }
 
-static void order_vtables(const struct summing *summing, struct function_samples *samples)
-{
-	vec_fold(&samples->vtables, compare_vtables, add_vtable, (void *)summing);
-}
-
 /* Leaves the targets out of order. False without memory. */
 static bool add_line(const struct summing *summing, struct body_sample *into,
 		     const struct body_sample *from)
@@ -66,7 +32,7 @@ static bool add_line(const struct summing *summing, struct body_sample *into,
 static struct error *order_lines(const struct summing *summing, struct function_samples *samples)
 {
 	bool has_memory = true;
-	if (vec_sort_if_needed(&samples->body, compare_lines)) {
+	if (vec_sort_if_needed(&samples->body, compare_sample_lines)) {
 		struct body_sample *last = samples->body.items;
 		for (size_t i = 1; i < samples->body.count; i++) {
 			struct body_sample *line = &samples->body.items[i];
@@ -81,19 +47,19 @@ static struct error *order_lines(const struct summing *summing, struct function_
 	}
 	TRY_ALLOC(has_memory);
 	vec_each(line, &samples->body)
-		vec_fold(&line->targets, compare_targets, add_target, (void *)summing);
+		vec_fold(&line->targets, compare_target_names, add_target, (void *)summing);
 	return NULL;
 }
 
 static struct error *order_callees(const struct summing *summing, struct function_samples *samples)
 {
-	if (!vec_sort_if_needed(&samples->callees, compare_callees))
+	if (!vec_sort_if_needed(&samples->callees, compare_sample_callees))
 		return NULL;
 	struct error *error = NULL;
 	struct callee *last = samples->callees.items;
 	for (size_t i = 1; i < samples->callees.count; i++) {
 		struct callee *callee = &samples->callees.items[i];
-		if (error || compare_callees(last, callee) != 0)
+		if (error || compare_sample_callees(last, callee) != 0)
 			*++last = *callee;
 		else
 			error = samples_absorb(summing, last->samples, callee->samples);
@@ -104,92 +70,111 @@ static struct error *order_callees(const struct summing *summing, struct functio
 
 struct error *samples_put_in_order(const struct summing *summing, struct function_samples *samples)
 {
-	order_vtables(summing, samples);
+	vec_fold(&samples->vtables, compare_sample_vtables, add_vtable, (void *)summing);
 	TRY(order_lines(summing, samples));
 	return order_callees(summing, samples);
 }
 
-static struct error *move_lines(const struct summing *summing, struct function_samples *into,
-				struct function_samples *from)
+struct absorbing {
+	const struct summing *summing;
+	bool keeps_order;
+};
+
+static struct error *absorb(struct absorbing how, struct function_samples *into,
+			    struct function_samples *from);
+
+static struct error *add_entries(const struct summing *summing, struct function_samples *into,
+				 const struct function_samples *from)
 {
-	size_t known = into->body.count, at = 0;
+	size_t next = 0;
 	vec_each(line, &from->body) {
-		while (at < known && into->body.items[at].location < line->location)
-			at++;
-		if (at < known && into->body.items[at].location == line->location) {
-			TRY_ALLOC(add_line(summing, &into->body.items[at], line));
-		} else {
-			TRY_ALLOC(vec_push(&into->body, *line));
-			line->targets.raw = (struct vec){0};
+		struct body_sample *sum = samples_line(into, line->location, &next);
+		TRY_ALLOC(sum);
+		add(summing, &sum->count, line->count);
+		vec_each(target, &line->targets) {
+			struct call_target *calls = samples_target(into, sum, target->name);
+			TRY_ALLOC(calls);
+			add(summing, &calls->count, target->count);
 		}
 	}
-	return order_lines(summing, into);
+	vec_each(vtable, &from->vtables) {
+		struct vtable_count *sum = samples_vtable(into, vtable->location, vtable->name);
+		TRY_ALLOC(sum);
+		add(summing, &sum->count, vtable->count);
+	}
+	return NULL;
 }
 
-static struct error *move_callees(const struct summing *summing, struct function_samples *into,
+static struct error *move_callee(struct absorbing how, struct function_samples *caller,
+				 struct callee callee, size_t *at)
+{
+	if (samples_seek_callee(caller, callee.location, callee.samples->name, at))
+		return absorb(how, caller->callees.items[(*at)++].samples, callee.samples);
+	TRY_ALLOC(samples_insert_callee(caller, *at, callee.location, callee.samples));
+	return NULL;
+}
+
+static struct error *move_callees(struct absorbing how, struct function_samples *into,
 				  struct function_samples *from)
 {
-	size_t known = into->callees.count, at = 0;
+	size_t at = 0;
 	vec_each(callee, &from->callees) {
-		int order = 1;
-		while (at < known &&
-		       (order = compare_callees(&into->callees.items[at], callee)) < 0)
-			at++;
-		if (order != 0)
-			TRY_ALLOC(vec_push(&into->callees, *callee));
-		struct function_samples *moved = callee->samples;
+		struct callee moved = *callee;
 		callee->samples = NULL;
-		if (order == 0)
-			TRY(samples_absorb(summing, into->callees.items[at].samples, moved));
+		TRY(move_callee(how, into, moved, &at));
 	}
-	return into->callees.count > known ? order_callees(summing, into) : NULL;
+	return NULL;
 }
 
-/* The version of `samples` that has this checksum, which is added if need be. */
-static struct function_samples *find_version(struct function_samples *samples, uint64_t checksum)
-{
-	if (samples->is_placeholder) {
-		samples->is_placeholder = false;
-		samples->checksum = checksum;
-	}
-	for (; samples && samples->checksum != checksum; samples = samples->next_version) {
-		if (samples->next_version)
-			continue;
-		samples->next_version = samples_create(samples->name);
-		if (samples->next_version)
-			samples->next_version->checksum = checksum;
-	}
-	return samples;
-}
-
-static struct error *move_version(const struct summing *summing, struct function_samples *into,
+static struct error *move_version(struct absorbing how, struct function_samples *into,
 				  struct function_samples *from)
 {
 	if (from->is_placeholder)
-		return move_callees(summing, into, from);
-	struct function_samples *sum = find_version(into, from->checksum);
+		return move_callees(how, into, from);
+	const struct summing *summing = how.summing;
+	struct function_samples *sum = samples_version(into, from->checksum);
 	TRY_ALLOC(sum);
 	add(summing, &sum->total, from->total);
 	add(summing, &sum->head, from->head);
 	sum->attributes |= from->attributes;
-	if (from->vtables.count > 0) {
-		TRY_ALLOC(vec_append(&sum->vtables, from->vtables.items, from->vtables.count));
-		order_vtables(summing, sum);
-	}
-	TRY(move_lines(summing, sum, from));
+	TRY(add_entries(summing, sum, from));
 	/* Contexts belong to no one version of their caller, and stay with the first. */
-	return move_callees(summing, summing->profile->has_full_contexts ? into : sum, from);
+	TRY(move_callees(how, summing->profile->has_full_contexts ? into : sum, from));
+	if (how.keeps_order && sum != into)
+		samples_close_index(sum);
+	return NULL;
+}
+
+static struct error *absorb(struct absorbing how, struct function_samples *into,
+			    struct function_samples *from)
+{
+	struct error *error = NULL;
+	for (struct function_samples *version = from; version && !error;
+	     version = version->next_version)
+		error = move_version(how, into, version);
+	samples_destroy(from);
+	if (how.keeps_order && !error)
+		samples_close_index(into);
+	return error;
 }
 
 struct error *samples_absorb(const struct summing *summing, struct function_samples *into,
 			     struct function_samples *from)
 {
-	struct error *error = NULL;
-	for (struct function_samples *version = from; version && !error;
-	     version = version->next_version)
-		error = move_version(summing, into, version);
-	samples_destroy(from);
-	return error;
+	return absorb((struct absorbing){summing, .keeps_order = true}, into, from);
+}
+
+struct error *samples_absorb_lazily(const struct summing *summing, struct function_samples *into,
+				    struct function_samples *from)
+{
+	return absorb((struct absorbing){summing, .keeps_order = false}, into, from);
+}
+
+struct error *samples_absorb_callee_lazily(const struct summing *summing,
+					   struct function_samples *caller, struct callee callee)
+{
+	size_t at = caller->callees.count;
+	return move_callee((struct absorbing){summing, .keeps_order = false}, caller, callee, &at);
 }
 
 struct error *profile_absorb_function(const struct summing *summing,
@@ -280,27 +265,14 @@ static const char *same_name(struct sample_profile *profile, const char *name, U
 	return intern(&profile->names, name);
 }
 
-/* Repeats are dropped at once, so that memory does not grow with the number of inputs. */
-static struct error *add_symbols(struct sample_profile *into, const struct sample_profile *from)
-{
-	if (from->symbol_list.count == 0)
-		return NULL;
-	SCOPED(map_deinit) MAP(struct new_name) listed = {0};
-	vec_each(symbol, &into->symbol_list)
-		TRY_ALLOC(map_insert(&listed, symbol));
-	vec_each(symbol, &from->symbol_list) {
-		const char *name = intern(&into->names, *symbol);
-		TRY_ALLOC(name && (map_find(&listed, &name) || vec_push(&into->symbol_list, name)));
-	}
-	return NULL;
-}
-
 struct error *profile_absorb(const struct summing *summing, struct sample_profile *from)
 {
 	SCOPED(renaming_deinit)
 	struct renaming renaming = {.summing = summing, .change = same_name, .keeps_order = true};
 	TRY(move_functions(&renaming, from));
-	return add_symbols(summing->profile, from);
+	vec_each(symbol, &from->symbol_list)
+		TRY(profile_list_symbol(summing->profile, *symbol, strlen(*symbol)));
+	return NULL;
 }
 
 static void scale(const struct summing *summing, uint64_t *count, struct weight weight)
@@ -308,8 +280,8 @@ static void scale(const struct summing *summing, uint64_t *count, struct weight 
 	*count = weigh(summing->merging, *count, weight, summing->maximum);
 }
 
-static void scale_samples(const struct summing *summing, struct function_samples *samples,
-			  struct weight weight)
+void samples_scale(const struct summing *summing, struct function_samples *samples,
+		   struct weight weight)
 {
 	for (; samples; samples = samples->next_version) {
 		scale(summing, &samples->total, weight);
@@ -322,12 +294,12 @@ static void scale_samples(const struct summing *summing, struct function_samples
 		vec_each(vtable, &samples->vtables)
 			scale(summing, &vtable->count, weight);
 		vec_each(callee, &samples->callees)
-			scale_samples(summing, callee->samples, weight);
+			samples_scale(summing, callee->samples, weight);
 	}
 }
 
 void profile_scale(const struct summing *summing, struct weight weight)
 {
 	vec_each(function, &summing->profile->functions)
-		scale_samples(summing, function->samples, weight);
+		samples_scale(summing, function->samples, weight);
 }

@@ -27,6 +27,15 @@ MUST_CHECK struct error *samples_absorb(const struct summing *summing,
 MUST_CHECK struct error *profile_absorb_function(const struct summing *summing,
 						 struct function_samples *samples);
 
+/* As samples_absorb, but may leave indexes open (see entries.h): it costs no more than `from`. */
+MUST_CHECK struct error *samples_absorb_lazily(const struct summing *summing,
+					       struct function_samples *into,
+					       struct function_samples *from);
+/* Likewise, for a callee that `caller` may or may not have. */
+MUST_CHECK struct error *samples_absorb_callee_lazily(const struct summing *summing,
+						      struct function_samples *caller,
+						      struct callee callee);
+
 /* Adds the functions and symbols of `from`, which is then only fit to be freed. */
 MUST_CHECK struct error *profile_absorb(const struct summing *summing, struct sample_profile *from);
 
@@ -37,6 +46,8 @@ typedef const char *name_changer(struct sample_profile *profile, const char *nam
 MUST_CHECK struct error *profile_rename(const struct summing *summing, name_changer *change,
 					void *argument);
 
+void samples_scale(const struct summing *summing, struct function_samples *samples,
+		   struct weight weight);
 void profile_scale(const struct summing *summing, struct weight weight);
 /* Keeps the heaviest version wherever there are several, and reports each such function. */
 MUST_CHECK struct error *profile_settle(struct sample_profile *profile, struct merging *merging);
