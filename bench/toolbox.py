@@ -1,68 +1,65 @@
 """The bench of `merge` and `show`."""
+import os
+import statistics
 import subprocess
 from pathlib import Path
 
+import fleet
 import iprof
-from inputs import call
-from measure import LLVM, PEER_RUNS, ROOT, Bench
-from wide import write_wide_sources
+from measure import LLVM, OUR_RUNS, PEER_RUNS, ROOT, Bench
 
-COPIES = 200
 ANDROID = "android-keystore2.afdo"
+MANY_CORES = 16
 
 
-def converted(bench: Bench, name: str, *options: str) -> Path:
-    inputs = bench.inputs
-    return inputs.get(name, lambda path: call(inputs.pgokit, "convert", "-b", inputs.jvm(),
-                                              *options, "-o", path, inputs.jvm_recording()))
+def serial_share(*command: object) -> float:
+    """Of the CPU time of a command with two threads. They share all other work evenly, so it is
+    what the first thread has used more than the second."""
+    child = subprocess.Popen([str(word) for word in command], stderr=subprocess.DEVNULL)
+    os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+    first = int(Path(f"/proc/{child.pid}/schedstat").read_text().split()[0]) / 1e9
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    both: float = usage.ru_utime + usage.ru_stime
+    return max(2 * first / both - 1, 0)
 
 
-def sample_profile(bench: Bench) -> Path:
-    """Android's profile is not ours to ship. Without it, one that also has a symbol list."""
-    for folder in bench.inputs.folder, ROOT.parent / "shared/corpus/llvm-sample":
-        if (folder / ANDROID).exists():
-            return folder / ANDROID
-    return converted(bench, "jvm.afdo", "-f", "llvm", "--symbol-list")
-
-
-def raw_profile(bench: Bench) -> Path:
-    def make(path: Path) -> None:
-        scratch = bench.inputs.scratch
-        sources = write_wide_sources(scratch)
-        call("clang-22", "-fprofile-generate", *sources, "-o", scratch / "instrumented")
-        subprocess.run(scratch / "instrumented", check=True, stdout=subprocess.DEVNULL,
-                       env={"LLVM_PROFILE_FILE": str(path)})
-    return bench.inputs.get("wide.profraw", make)
-
-
-def compare_merges(bench: Bench, profile: Path, peer: list[object], faster: int,
-                   smaller: int | None = None) -> None:
-    folder = bench.inputs.scratch / f"copies-of-{profile.name}"
-    folder.mkdir()
-    copies = [folder / f"{number}{profile.suffix}" for number in range(COPIES)]
-    for copy in copies:
-        copy.symlink_to(profile)
-    ours = bench.measure(PEER_RUNS, bench.inputs.pgokit, "merge", "-o", bench.ours, *copies)
-    theirs = bench.measure(PEER_RUNS, *peer, "-o", bench.theirs, *copies)
-    print(f"merging {COPIES} copies of {profile.name}\n  pgokit {ours}; peer {theirs}")
-    bench.check_ratio("time", ours.seconds, theirs.seconds, faster)
-    if smaller:
-        bench.check_ratio("memory", ours.mebibytes, theirs.mebibytes, smaller)
+def compare_merges(bench: Bench, title: str, profiles: list[Path], peer: list[object],
+                   faster: int, smaller: int, peer_runs: int = PEER_RUNS) -> None:
+    merge = (bench.inputs.pgokit, "merge", "-j2", "-o", bench.ours, *profiles)
+    ours = bench.measure(OUR_RUNS, *merge)
+    theirs = bench.measure(peer_runs, *peer, "-o", bench.theirs, *profiles)
+    bench.compare(f"merging {len(profiles)} {title}", ours, theirs, faster, smaller)
+    serial = statistics.median(serial_share(*merge) for _ in range(OUR_RUNS))
+    print(f"  serial: {serial:.0%} of the CPU time, which lets {MANY_CORES} cores be at most "
+          f"{1 / (serial + (1 - serial) / MANY_CORES):.1f} times as fast as one")
     totals = [bench.report("show", path)["total"] for path in (bench.ours, bench.theirs)]
     overlap = bench.report("overlap", bench.ours, bench.theirs)["overlap"]
     bench.check(totals[0] == totals[1] and overlap == 100,
                 f"totals: {totals[0]:,} and {totals[1]:,}, with an overlap of {overlap}%")
 
 
-def bench_toolbox(bench: Bench) -> None:
-    profdata: list[object] = [LLVM / "llvm-profdata", "merge"]
-    compare_merges(bench, sample_profile(bench), [*profdata, "--sample", "--extbinary"], 4, 30)
-    compare_merges(bench, converted(bench, "jvm.fdata", "-f", "bolt"), [LLVM / "merge-fdata"], 1)
-    raw = raw_profile(bench)
-    compare_merges(bench, raw, profdata, 1)
-    indexed = bench.inputs.get("wide.profdata", lambda path: call(*profdata, raw, "-o", path))
-    compare_merges(bench, indexed, profdata, 1)
+def bench_merges(bench: Bench) -> None:
+    inputs, profdata = bench.inputs, LLVM / "llvm-profdata"
+    samples: list[object] = [profdata, "merge", "--sample", "--extbinary"]
+    # The peer takes half a minute and 10 GiB for these.
+    compare_merges(bench, "sample profiles of a JVM", fleet.converted(inputs, "llvm"), samples,
+                   12, 90, peer_runs=1)
+    # Android's profile is not ours to ship.
+    for folder in inputs.folder, ROOT.parent / "shared/corpus/llvm-sample":
+        if (folder / ANDROID).exists():
+            compare_merges(bench, f"variants of {ANDROID}",
+                           fleet.varied(inputs, folder / ANDROID), samples, 12, 90, peer_runs=1)
+            break
+    compare_merges(bench, "fdata files of a JVM", fleet.converted(inputs, "bolt"),
+                   [LLVM / "merge-fdata"], 4, 2)
+    compare_merges(bench, "raw profiles", fleet.raw(inputs), [profdata, "merge"], 4, 2)
+    compare_merges(bench, "indexed profiles", fleet.indexed(inputs, profdata),
+                   [profdata, "merge"], 4, 2)
 
+
+def bench_toolbox(bench: Bench) -> None:
+    bench_merges(bench)
     large = bench.inputs.get("large.iprof", lambda path: iprof.write_large(path, 200))
     size = large.stat().st_size / 2**20
     cost = bench.measure(PEER_RUNS, bench.inputs.pgokit, "show", large)
