@@ -12,6 +12,7 @@ library_sources += files(
   'repetition.c',
   'sites.c',
   'summary.c',
+  'tally.c',
   'yaml_parser.c',
 )
 
