@@ -28,14 +28,6 @@ struct tally {
 	uint64_t samples; /* all that have come */
 };
 
-/* Either may be NULL. */
-MUST_CHECK static inline struct error *first_error(struct error *first, struct error *second)
-{
-	if (first)
-		error_destroy(second);
-	return first ? first : second;
-}
-
 /* Takes the stream in pieces of any size. After a failure that is no damage, it can go on. */
 MUST_CHECK struct error *tally_add(struct tally *tally, const void *bytes, size_t size);
 /* Nothing older than one such call comes after the next. The stream's own rounds need no call. */

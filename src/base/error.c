@@ -158,6 +158,15 @@ struct error *warn(struct warnings *warnings, struct error *warning)
 	return error_no_memory();
 }
 
+struct error *warnings_absorb(struct warnings *warnings, struct warnings *more)
+{
+	struct error *error = NULL;
+	vec_each(warning, &more->list)
+		error = first_error(error, warn(warnings, *warning));
+	vec_deinit(&more->list);
+	return error;
+}
+
 /* The list is short: it has each id once. */
 const struct error *warnings_at(const struct warnings *warnings, size_t index)
 {

@@ -66,6 +66,14 @@ static inline struct error *take_error(struct error **place)
 	return error;
 }
 
+/* Either may be NULL. */
+MUST_CHECK static inline struct error *first_error(struct error *first, struct error *second)
+{
+	if (first)
+		error_destroy(second);
+	return first ? first : second;
+}
+
 /* Whether the error blames the content of a file, so that other parts may still be usable. */
 bool error_is_damage(const struct error *error);
 /* Gives this remedy to such an error, unless it has one. Passes any other through, and NULL. */
@@ -77,6 +85,8 @@ struct warnings {
 
 /* Takes over `warning`; a repeated id is only counted. Fails only without memory. */
 MUST_CHECK struct error *warn(struct warnings *warnings, struct error *warning);
+/* Takes over each of `more` in the same way, and leaves it empty. */
+MUST_CHECK struct error *warnings_absorb(struct warnings *warnings, struct warnings *more);
 /* The worst first, and otherwise in order. NULL past the last. */
 const struct error *warnings_at(const struct warnings *warnings, size_t index);
 /* SEVERITY_NOTE if there are none. */

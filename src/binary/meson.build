@@ -3,6 +3,7 @@ library_sources += files(
   'arch/aarch64.c',
   'arch/aarch64_frames.c',
   'arch/x86_64.c',
+  'arch/x86_64_decode.c',
   'arch/x86_64_jump_tables.c',
   'arch/x86_64_opcodes.c',
   'bat.c',

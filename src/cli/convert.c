@@ -8,6 +8,7 @@
 #include "convert/gcc/empty.h"
 #include "counts/aging.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 struct settings {
@@ -139,6 +140,14 @@ static void allow_many_open_files(void)
 	(void)setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* Each phase has large tables of its own, and what the last has freed would otherwise stay. */
+static void give_back_large_blocks(void)
+{
+#ifdef __GLIBC__
+	mallopt(M_MMAP_THRESHOLD, 512 * KIB);
+#endif
+}
+
 static int run(const struct call *call)
 {
 	const struct settings *settings = call->settings;
@@ -148,6 +157,7 @@ static int run(const struct call *call)
 	request.observer = &bar;
 	if (converts_many(&request))
 		allow_many_open_files();
+	give_back_large_blocks();
 
 	SCOPED(convert_report_deinit) struct convert_report report = {0};
 	struct error *error = convert(&request, &report);

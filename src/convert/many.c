@@ -60,8 +60,7 @@ struct error *make_profiles(struct recordings *run)
 {
 	struct convert_report *report = run->report;
 	size_t written = 0, refused = 0;
-	vec_each(warning, &run->binaries.search.warnings.list)
-		TRY(warn(&report->warnings, take_error(warning)));
+	TRY(warnings_absorb(&report->warnings, &run->binaries.search.warnings));
 	vec_each(each, &run->binaries.targets.list) {
 		const struct recording_target *target = *each;
 		if (target->was_sought && target->samples == 0)

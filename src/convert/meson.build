@@ -1,5 +1,6 @@
 library_sources += files(
   'convert.c',
+  'each_recording.c',
   'formats.c',
   'job.c',
   'many.c',

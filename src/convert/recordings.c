@@ -70,10 +70,8 @@ static struct error *credit_target(struct reading *reading, struct recording_tar
 	return counts_absorb(&target->counts, &counter->counts);
 }
 
-struct error *recording_count(struct reading *reading, const char *path, const byte_vec *bytes,
-			      struct recording_totals *totals)
+struct error *recording_credit(struct reading *reading, struct recording_totals *totals)
 {
-	TRY(recording_read_memory(reading, path, bytes));
 	TRY(warn_of_events(reading->info, reading->options->event, reading->warnings));
 	TRY(warn_of_mistakes(reading->info, reading->warnings));
 	add_to(&totals->samples, reading->info->samples.all);
@@ -107,6 +105,14 @@ static struct error *warn_of_unused_samples(const struct recordings *run,
 	return run->inputs.paths.count > 1 ? warn(reading->warnings, useless) : useless;
 }
 
+static struct error *take_recording(void *self, struct reading *reading, UNUSED size_t index)
+{
+	struct recordings *run = self;
+	TRY(recording_credit(reading, &run->report->totals));
+	TRY(add_event_names(run, &run->info));
+	return run->options->all ? warn_of_unused_samples(run, reading) : NULL;
+}
+
 static struct error *read_each(struct recordings *run)
 {
 	const struct convert_options *options = run->options;
@@ -129,17 +135,9 @@ static struct error *read_each(struct recordings *run)
 		.progress = options->progress,
 		.observer = options->observer,
 	};
-	for (size_t i = 0; i < run->inputs.paths.count; i++) {
-		SCOPED(reading_deinit)
-		struct reading reading = {
-			.options = &how, .warnings = &run->report->warnings, .info = &run->info};
-		TRY(recording_count(&reading, run->inputs.paths.items[i],
-				    recording_input_bytes(&run->inputs, i), &run->report->totals));
-		TRY(add_event_names(run, &run->info));
-		if (options->all)
-			TRY(warn_of_unused_samples(run, &reading));
-	}
-	return NULL;
+	return read_each_recording(&run->inputs, &how,
+				   (struct recording_visitor){run, take_recording,
+							      &run->report->warnings, &run->info});
 }
 
 struct error *recordings_read(struct recordings *run)

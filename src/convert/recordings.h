@@ -2,10 +2,8 @@
 #pragma once
 
 #include "convert/conversion.h"
-#include "convert/periods.h"
+#include "convert/each_recording.h"
 #include "flow/targets.h"
-#include "recording/reading.h"
-
 struct recordings {
 	const struct convert_options *options;
 	const struct format *format;
@@ -34,8 +32,7 @@ MUST_CHECK struct error *recordings_read(struct recordings *run);
 void recordings_deinit(struct recordings *run);
 
 /*
- * Reads one, from `bytes` if that is not NULL, tells of its mistakes, and adds it to `totals` and
- * to the targets. One that it has nothing for is told why.
+ * Tells of the mistakes of one that has been read, and adds it to `totals` and to the targets. One
+ * that it has nothing for is told why.
  */
-MUST_CHECK struct error *recording_count(struct reading *reading, const char *path,
-					 const byte_vec *bytes, struct recording_totals *totals);
+MUST_CHECK struct error *recording_credit(struct reading *reading, struct recording_totals *totals);

@@ -44,7 +44,7 @@ static struct error *scale_items(struct item_table *table, uint64_t weight, uint
 	*table = (struct item_table){0};
 	vec_each(item, &before.items) {
 		/* With one hash for all figures, no part comes to exceed the whole. */
-		uint64_t hash = hash_mix(hash_bytes(item->key, item->size), seed);
+		uint64_t hash = hash_mix(hash_bytes(item->bytes, item->size), seed);
 		struct item_figures old = item->figures;
 		struct item_figures figures = {
 			scale(old.count, weight, hash), scale(old.in_first_half, weight, hash),

@@ -137,14 +137,16 @@ static ALWAYS_INLINE void add_some(struct counts_cache *cache, const struct samp
 	uint64_t mispredicted = plain | sample.weight << MISPREDICTED_SHIFT;
 	for (size_t i = first; i < end; i++) {
 		struct trace_key key = key_at(&sample, ends, i);
-		uint64_t words[] = {key.from | (uint64_t)key.to << 32,
-				    key.end | (uint64_t)key.context << 32};
-		uint64_t hash =
-			(words[0] + (words[1] << 20 | words[1] >> 44)) * 0x9e3779b97f4a7c15U;
+		uint64_t ends_of_branch = key.from | (uint64_t)key.to << 32;
+		uint64_t rest = key.end | (uint64_t)key.context << 32;
+		uint64_t hash = (ends_of_branch + (rest << 20 | rest >> 44)) * 0x9e3779b97f4a7c15U;
 		struct cached_trace *slot = &traces[hash / (UINT64_MAX / MAX_TRACES + 1) & mask];
-		if (!LIKELY(!memcmp(&slot->key, words, sizeof(words)) && !(slot->figures & FULL))) {
+		if (!LIKELY(vec_key_at(slot, 0) == ends_of_branch &&
+			    vec_key_at(slot, sizeof(ends_of_branch)) == rest &&
+			    !(slot->figures & FULL))) {
 			*evicted++ = *slot;
-			*slot = (struct cached_trace){key, 0};
+			memcpy(&slot->key, (uint64_t[]){ends_of_branch, rest}, sizeof(key));
+			slot->figures = 0;
 		}
 		slot->figures += sample.branches[i].mispredicted ? mispredicted : plain;
 	}

@@ -1,12 +1,24 @@
 #include "counts/store.h"
 
+/* Adds it if it is new. NULL without memory. */
+static struct stored_item *find_item(struct item_table *table, const uint8_t *bytes, size_t size)
+{
+	uint64_t hash = hash_mix(hash_bytes(bytes, size), size);
+	for (struct stored_item *item; (item = map_find(&table->items, &hash)); hash++)
+		if (item->size == size && memcmp(item->bytes, bytes, size) == 0)
+			return item;
+	const uint8_t *copy = arena_copy(&table->arena, bytes, size);
+	struct stored_item *item = copy ? map_insert(&table->items, &hash) : NULL;
+	if (item)
+		*item = (struct stored_item){hash, copy, .size = size};
+	return item;
+}
+
 struct error *item_table_add(struct item_table *table, struct cursor key,
 			     struct item_figures figures)
 {
-	const char *bytes = intern_bytes(&table->keys, (const char *)key.at, cursor_left(&key));
-	struct stored_item *item = bytes ? map_insert(&table->items, &bytes) : NULL;
+	struct stored_item *item = find_item(table, key.at, cursor_left(&key));
 	TRY_ALLOC(item);
-	item->size = cursor_left(&key);
 	add_to(&item->figures.count, figures.count);
 	add_to(&item->figures.in_first_half, figures.in_first_half);
 	add_to(&item->figures.mispredicted, figures.mispredicted);
@@ -38,7 +50,7 @@ struct error *item_table_absorb(struct item_table *table, struct item_table *mor
 
 void item_table_deinit(struct item_table *table)
 {
-	string_pool_deinit(&table->keys);
+	arena_deinit(&table->arena);
 	map_deinit(&table->items);
 	*table = (struct item_table){0};
 }

@@ -7,20 +7,21 @@
 #include "counts/measure.h"
 
 struct stored_item {
-	const char *key; /* interned */
+	uint64_t key; /* a hash of its bytes, or the next free number after a collision */
+	const uint8_t *bytes;
 	size_t size;
 	struct item_figures figures;
 };
 
 /* A zeroed one is empty. */
 struct item_table {
-	struct string_pool keys;
+	struct arena arena;
 	MAP(struct stored_item) items;
 };
 
 static inline struct cursor stored_key(const struct stored_item *item)
 {
-	return cursor_over(item->key, item->size, 0);
+	return cursor_over(item->bytes, item->size, 0);
 }
 
 MUST_CHECK struct error *item_table_add(struct item_table *table, struct cursor key,

@@ -1,14 +1,24 @@
 #include "counts/file.h"
 
+#include "base/workers.h"
+
 #include <zstd.h>
 
 enum { COMPRESSION_LEVEL = 7, USUAL_BLOCK_SIZE = 64 * KIB };
+
+/* For so many items, zstd compresses stretches apart. Its bytes are the same for any threads. */
+enum { ITEMS_WORTH_THREADS = 1 << 16, STRETCH_SIZE = 512 * KIB };
+
+struct sorted_item {
+	uint64_t start; /* its first bytes, which mostly decide the order */
+	const struct stored_item *item;
+};
 
 struct encoder {
 	struct writer *out;
 	ZSTD_CCtx *zstd;
 	struct writer block;
-	VEC(const void *) items; /* of one binary, in order */
+	VEC(struct sorted_item) items; /* of one binary */
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -64,9 +74,11 @@ static int compare_binaries(const void *left, const void *right)
 
 static int compare_items(const void *left, const void *right)
 {
-	const struct stored_item *a = *(const struct stored_item *const *)left,
-				 *b = *(const struct stored_item *const *)right;
-	return memcmp(a->key, b->key, MIN(a->size, b->size)) ?: COMPARE(a->size, b->size);
+	const struct sorted_item *first = left, *second = right;
+	if (first->start != second->start)
+		return COMPARE(first->start, second->start);
+	const struct stored_item *a = first->item, *b = second->item;
+	return memcmp(a->bytes, b->bytes, MIN(a->size, b->size)) ?: COMPARE(a->size, b->size);
 }
 
 static struct error *write_head(struct encoder *encoder, const struct counts_store *store)
@@ -98,15 +110,19 @@ static struct error *write_items(struct encoder *encoder, const struct item_tabl
 {
 	struct writer *block = &encoder->block;
 	encoder->items.count = 0;
-	vec_each(item, &table->items)
-		TRY_ALLOC(vec_push(&encoder->items, item));
+	vec_each(item, &table->items) {
+		uint64_t start = 0;
+		memcpy(&start, item->bytes, MIN(item->size, sizeof(start)));
+		TRY_ALLOC(vec_push(&encoder->items,
+				   (struct sorted_item){__builtin_bswap64(start), item}));
+	}
 	vec_sort(&encoder->items, compare_items);
 	vec_each(each, &encoder->items) {
-		const struct stored_item *item = *each;
+		const struct stored_item *item = each->item;
 		if (block->buffer.count >= USUAL_BLOCK_SIZE)
 			TRY(end_block(encoder, BLOCK_ITEMS));
 		put_uleb(block, item->size);
-		put_bytes(block, item->key, item->size);
+		put_bytes(block, item->bytes, item->size);
 		put_uleb(block, item->figures.count);
 		put_uleb(block, item->figures.in_first_half);
 		put_uleb(block, item->figures.mispredicted);
@@ -139,6 +155,13 @@ struct error *counts_file_write(const struct counts_store *store, struct writer 
 	TRY_ALLOC(encoder.zstd);
 	ZSTD_CCtx_setParameter(encoder.zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(encoder.zstd, ZSTD_c_checksumFlag, 1);
+	size_t items = 0;
+	vec_each(binary, &store->binaries)
+		items += binary->table.items.count;
+	if (items >= ITEMS_WORTH_THREADS) {
+		ZSTD_CCtx_setParameter(encoder.zstd, ZSTD_c_nbWorkers, (int)workers_available());
+		ZSTD_CCtx_setParameter(encoder.zstd, ZSTD_c_jobSize, STRETCH_SIZE);
+	}
 	TRY(write_head(&encoder, store));
 
 	SCOPED(vec_deinit) VEC(const void *) binaries = {0};

@@ -40,6 +40,7 @@ enum perf_feature {
 	PERF_FEATURE_EVENT_DESC = 12,
 	PERF_FEATURE_BRANCH_STACK = 15,
 	PERF_FEATURE_DIR_FORMAT = 24,
+	PERF_FEATURE_COMPRESSED = 27,
 };
 
 /* Ends a call chain, with a cookie. A later record has that cookie and the user's frames. */

@@ -70,6 +70,15 @@ static bool has_feature(const struct perf_file_header *header, enum perf_feature
 	return header->features[feature / 64] >> feature % 64 & 1;
 }
 
+bool is_plain_perf_data(const struct stream *stream)
+{
+	struct perf_file_header header;
+	memcpy(&header, stream->head, sizeof(header));
+	return !stream->compression && memcmp(header.magic, PERF_MAGIC, PERF_MAGIC_SIZE) == 0 &&
+	       (header.size == PERF_PIPE_HEADER_SIZE ||
+		!has_feature(&header, PERF_FEATURE_COMPRESSED));
+}
+
 static struct perf_layout file_layout(const struct perf_file_header *header)
 {
 	bool has_data_files = has_feature(header, PERF_FEATURE_DIR_FORMAT);

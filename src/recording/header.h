@@ -11,6 +11,8 @@ struct perf_layout {
 	uint64_t features;	       /* the first 64 bits of those that were written */
 };
 
+/* Whether the stream is perf.data that is not known to be compressed in any way. */
+bool is_plain_perf_data(const struct stream *stream);
 /* Reads the header and the events. */
 MUST_CHECK struct error *perf_read_header(struct reading *reading, struct perf_layout *layout);
 /* Reads the build ids and descriptions that follow the data. Damage there is at most a warning. */

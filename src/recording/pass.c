@@ -16,7 +16,7 @@ enum { BLOCKS_AHEAD_FOR_EACH_WORKER = 4 };
 struct pass_worker {
 	struct pass *pass;
 	struct sample_counter counter;
-	struct sample_tally tally;
+	struct reading_tally tally;
 	/* In hand: a block to read ahead, or one to count. */
 	struct record_block *to_read, *to_count;
 	bool credits_other_builds;
@@ -28,7 +28,7 @@ void pass_deinit(struct pass *pass)
 	spe_deinit(&pass->spe);
 	deferred_deinit(&pass->deferred);
 	data_files_deinit(&pass->data_files);
-	sample_tally_deinit(&pass->tally);
+	reading_tally_deinit(&pass->tally);
 }
 
 static bool oldest_block_is_ready(const struct pass *pass)
@@ -231,7 +231,7 @@ static struct error *work(void *shared, UNUSED size_t number)
 	pthread_mutex_lock(&pass->turn);
 	tally_hand_in(&worker.tally, reading);
 	pthread_mutex_unlock(&pass->turn);
-	sample_tally_deinit(&worker.tally);
+	reading_tally_deinit(&worker.tally);
 	return error;
 }
 

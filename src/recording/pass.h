@@ -31,7 +31,7 @@ struct pass {
 	struct data_files data_files;
 	bool file_has_ended, at_end, abandoned, cut_short, has_samples;
 	uint64_t latest_time;
-	struct sample_tally tally;
+	struct reading_tally tally;
 	struct spe spe;
 	struct deferred_chains deferred;
 };

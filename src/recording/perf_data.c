@@ -36,9 +36,14 @@ static struct error *read_in_two_passes(struct perf_data *data, bool stats)
 static struct error *read_file(struct perf_data *data)
 {
 	struct reading *reading = data->reading;
-	TRY(perf_read_features(reading, &data->layout));
+	/* They come last, and to get there in a compressed file is to read all of it. */
+	bool features_wait = reading->stream.compression;
+	if (!features_wait)
+		TRY(perf_read_features(reading, &data->layout));
 	if (!data->layout.has_data_files)
 		TRY(read_records(data, true, true));
+	if (features_wait)
+		TRY(perf_read_features(reading, &data->layout));
 	if (data->layout.has_data_files || mappings_came_late(reading))
 		TRY(read_in_two_passes(data, reading->spaces.follows_every_file));
 

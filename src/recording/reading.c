@@ -14,6 +14,7 @@ void reading_deinit(struct reading *reading)
 	mapped_files_deinit(&reading->files);
 	address_spaces_deinit(&reading->spaces);
 	counter_deinit(&reading->counter);
+	store_deinit(&reading->stored);
 }
 
 static bool has_magic(const struct stream *stream, const char *magic)

@@ -16,6 +16,7 @@ struct reading {
 	struct mapped_files files;
 	struct address_spaces spaces;
 	struct sample_counter counter;
+	struct counts_store stored; /* a counts file, if the options have a `store` */
 	struct recording_info *info;
 	uint64_t branch_entries;
 	uint64_t nanoseconds_in_order; /* in which the other threads could not take their turn */

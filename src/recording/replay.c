@@ -156,13 +156,12 @@ static struct error *read_item(void *self, struct cursor key, struct item *item,
 	}
 }
 
-static struct error *add_to_store(struct reading *reading)
+static struct error *read_as_it_is(struct reading *reading)
 {
-	SCOPED(store_deinit) struct counts_store more = {0};
-	TRY(counts_file_read(&reading->stream, &more));
-	vec_each(event, &more.events)
+	TRY(counts_file_read(&reading->stream, &reading->stored));
+	vec_each(event, &reading->stored.events)
 		TRY(read_event(&(struct replay){.reading = reading}, event->key));
-	return store_absorb(reading->options->store, &more);
+	return NULL;
 }
 
 struct error *read_counts_file(struct reading *reading)
@@ -178,7 +177,7 @@ struct error *read_counts_file(struct reading *reading)
 			"name one with -b; `pgokit show` lists them");
 	reading->info->is_stored = reading->spaces.follows_every_file = true;
 	if (options->store)
-		return add_to_store(reading);
+		return read_as_it_is(reading);
 	struct replay replay = {.reading = reading};
 	TRY(counts_file_visit(&reading->stream,
 			      &(struct counts_visitor){&replay, read_totals, read_event,

@@ -54,7 +54,7 @@ void stats_credit_other_build(const struct perf_sample *sample, uint64_t weight)
 		node->file->samples += weight;
 }
 
-struct error *tally_sample(struct sample_tally *tally, const struct recording_options *options,
+struct error *tally_sample(struct reading_tally *tally, const struct recording_options *options,
 			   struct perf_sample *sample)
 {
 	while (tally->events.count <= sample->event)
@@ -71,7 +71,7 @@ struct error *tally_sample(struct sample_tally *tally, const struct recording_op
 	return NULL;
 }
 
-static void credit(struct sample_tally *tally, struct mapped_file *file)
+static void credit(struct reading_tally *tally, struct mapped_file *file)
 {
 	struct file_tally *own =
 		&tally->files[hash_mix(0, (uintptr_t)file) % ARRAY_SIZE(tally->files)];
@@ -83,7 +83,7 @@ static void credit(struct sample_tally *tally, struct mapped_file *file)
 	own->samples++;
 }
 
-void tally_file(struct sample_tally *tally, const struct perf_sample *sample)
+void tally_file(struct reading_tally *tally, const struct perf_sample *sample)
 {
 	if (sample->in_kernel && sample->is_idle)
 		return;
@@ -99,7 +99,7 @@ void tally_file(struct sample_tally *tally, const struct perf_sample *sample)
 	}
 }
 
-void tally_hand_in(const struct sample_tally *tally, struct reading *reading)
+void tally_hand_in(const struct reading_tally *tally, struct reading *reading)
 {
 	struct sample_stats *sum = &reading->info->samples;
 	const struct sample_stats *own = &tally->stats;
@@ -126,7 +126,7 @@ void tally_hand_in(const struct sample_tally *tally, struct reading *reading)
 			tally->files[i].file->samples += tally->files[i].samples;
 }
 
-void sample_tally_deinit(struct sample_tally *tally)
+void reading_tally_deinit(struct reading_tally *tally)
 {
 	vec_deinit(&tally->events);
 }

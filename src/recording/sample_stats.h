@@ -19,7 +19,7 @@ struct event_tally {
 };
 
 /* One thread's share of the figures of a recording. A zeroed one is empty. */
-struct sample_tally {
+struct reading_tally {
 	struct sample_stats stats;
 	uint64_t branch_entries;
 	VEC(struct event_tally) events;
@@ -31,11 +31,11 @@ struct sample_tally {
 };
 
 /* Takes away the sample's branches if they are of no use. */
-MUST_CHECK struct error *tally_sample(struct sample_tally *tally,
+MUST_CHECK struct error *tally_sample(struct reading_tally *tally,
 				      const struct recording_options *options,
 				      struct perf_sample *sample);
 /* For a sample whose address spaces are known, where every file is followed. */
-void tally_file(struct sample_tally *tally, const struct perf_sample *sample);
+void tally_file(struct reading_tally *tally, const struct perf_sample *sample);
 /* Adds it to the figures of `reading`. */
-void tally_hand_in(const struct sample_tally *tally, struct reading *reading);
-void sample_tally_deinit(struct sample_tally *tally);
+void tally_hand_in(const struct reading_tally *tally, struct reading *reading);
+void reading_tally_deinit(struct reading_tally *tally);

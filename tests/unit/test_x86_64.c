@@ -1,37 +1,48 @@
+#include "base/map.h"
 #include "binary/arch/arch.h"
 #include "unit.h"
 
-#include <Zydis/Zydis.h>
-
-static void assert_size_is_zydis(const uint8_t *bytes, size_t size)
+static void assert_is_as_zydis(const uint8_t *bytes, size_t size)
 {
-	ZydisDecoder decoder;
-	ZydisDecodedInstruction decoded;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	bool is_valid =
-		ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded));
-	struct instruction ours = x86_64_architecture.decode(cursor_over(bytes, size, 0), 0);
-	assert_int_equal(ours.kind != INSTRUCTION_INVALID, is_valid);
-	assert_int_equal(ours.size, is_valid ? decoded.length : 1);
+	struct instruction ours = x86_64_decode(cursor_over(bytes, size, 0), 0x1000),
+			   theirs = x86_64_decode_with_zydis(cursor_over(bytes, size, 0), 0x1000);
+	if (ours.size != theirs.size || ours.kind != theirs.kind || ours.target != theirs.target ||
+	    ours.operation != theirs.operation || ours.constant != theirs.constant)
+		fail_msg("%02x %02x %02x %02x %02x", bytes[0], bytes[1], bytes[2], bytes[3],
+			 bytes[4]);
 }
 
-/* They take a short cut past Zydis. */
-TEST(every_form_of_move_has_its_size_also_when_cut_short)
+/* Every opcode and ModRM byte, with and without a REX prefix, before random bytes. */
+TEST(the_table_of_forms_agrees_with_zydis)
 {
-	for (unsigned form = 0; form < 1U << 17; form++) {
-		uint8_t bytes[8] = {(uint8_t)(0x40 + form % 15), form >> 16 ? 0x89 : 0x8b,
-				    (uint8_t)(form >> 8), (uint8_t)form};
-		for (size_t size = 1; size <= sizeof(bytes); size += 1 + form % 3) {
-			assert_size_is_zydis(bytes, size);
-			assert_size_is_zydis(bytes + 1, MIN(size, sizeof(bytes) - 1));
-		}
+	uint64_t chance = 1;
+	for (unsigned form = 0; form < 1U << 20; form++) {
+		uint8_t bytes[MAX_INSTRUCTION_SIZE], *at = bytes;
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = (uint8_t)random_below(&chance, UINT8_MAX + 1);
+		if (form & 1U << 16)
+			*at++ = (uint8_t)(0x40 + random_below(&chance, 16));
+		if (form & 1U << 17)
+			*at++ = 0x0f;
+		*at++ = (uint8_t)(form >> 8);
+		*at = (uint8_t)form;
+		assert_is_as_zydis(bytes, sizeof(bytes));
 	}
+}
+
+TEST(an_instruction_that_is_cut_short_is_invalid)
+{
+	static const uint8_t call[] = {0xe8, 1, 0, 0, 0};
+	assert_int_equal(x86_64_decode(cursor_over(call, sizeof(call), 0), 0x10).target, 0x16);
+	assert_int_equal(x86_64_decode(cursor_over(call, sizeof(call) - 1, 0), 0x10).kind,
+			 INSTRUCTION_INVALID);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_form_of_move_has_its_size_also_when_cut_short),
+		cmocka_unit_test(the_table_of_forms_agrees_with_zydis),
+		cmocka_unit_test(an_instruction_that_is_cut_short_is_invalid),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,6 +69,9 @@ struct architecture {
 
 extern const struct architecture x86_64_architecture, aarch64_architecture;
 
+struct instruction x86_64_decode(struct cursor code, uint64_t address);
+/* The same without its short cuts, to check them. */
+struct instruction x86_64_decode_with_zydis(struct cursor code, uint64_t address);
 bool x86_64_describe(struct cursor code, const struct instruction *instruction, bool wants_operands,
 		     struct llvm_instruction *out);
 MUST_CHECK struct error *x86_64_find_jump_table(struct code *code, size_t jump,

@@ -2,6 +2,19 @@
 
 #include "advice/mistakes.h"
 
+static struct error *take_recording(void *self, struct reading *reading, size_t index)
+{
+	struct recordings *run = self;
+	TRY(recording_credit(reading, &run->report->totals));
+	TRY(store_reading(reading));
+	struct error *lack = run->info.is_stored
+				     ? NULL
+				     : explain_useless_recording(&run->info, reading->options);
+	bool is_last_hope = reading->options->store->binaries.count == 0 &&
+			    index + 1 == run->inputs.paths.count;
+	return lack && !is_last_hope ? warn(&run->report->warnings, lack) : lack;
+}
+
 static struct error *read_recordings(struct recordings *run, struct counts_store *store)
 {
 	const struct convert_options *options = run->options;
@@ -20,21 +33,9 @@ static struct error *read_recordings(struct recordings *run, struct counts_store
 		.observer = options->observer,
 	};
 	TRY(recording_inputs_find(&run->inputs, options));
-	for (size_t i = 0; i < run->inputs.paths.count; i++) {
-		SCOPED(reading_deinit)
-		struct reading reading = {
-			.options = &how, .warnings = &report->warnings, .info = &run->info};
-		TRY(recording_count(&reading, run->inputs.paths.items[i],
-				    recording_input_bytes(&run->inputs, i), &report->totals));
-		if (run->info.is_stored)
-			continue;
-		TRY(store_reading(&reading));
-		struct error *lack = explain_useless_recording(&run->info, &how);
-		if (lack && store->binaries.count == 0 && i + 1 == run->inputs.paths.count)
-			return lack;
-		if (lack)
-			TRY(warn(&report->warnings, lack));
-	}
+	TRY(read_each_recording(
+		&run->inputs, &how,
+		(struct recording_visitor){run, take_recording, &report->warnings, &run->info}));
 	report->totals.samples = store->totals.samples;
 	report->totals.branch_entries = store->totals.branch_entries;
 	if (store->binaries.count > 0)

@@ -121,6 +121,8 @@ struct error *store_reading(struct reading *reading)
 	struct counts_store *store = reading->options->store;
 	const struct recording_info *info = reading->info;
 	const struct sample_stats *samples = &info->samples;
+	if (info->is_stored)
+		return error_in_file(store_absorb(store, &reading->stored), reading->name);
 	if (samples->all > 0)
 		TRY(error_in_file(store_check_is_alike(store, info->is_of_incidents),
 				  reading->name));

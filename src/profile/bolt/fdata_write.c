@@ -1,21 +1,7 @@
-#include "base/workers.h"
+#include "base/pieces.h"
 #include "profile/bolt/fdata_profile.h"
 
-/* Threads format so many records at a time, each into memory of its own. */
-enum { PIECE_SIZE = 2048, PIECES_PER_WORKER = 2 };
-
-struct formatting {
-	const struct fdata_profile *profile;
-	size_t first_piece;
-	VEC(struct writer) pieces;
-};
-
-static void formatting_deinit(struct formatting *formatting)
-{
-	vec_each(piece, &formatting->pieces)
-		writer_deinit(piece);
-	vec_deinit(&formatting->pieces);
-}
+enum { RECORDS_PER_PIECE = 1024 };
 
 /* Escapes the characters that would end it. */
 static void put_name(struct writer *out, const char *name)
@@ -67,33 +53,13 @@ static void put_record(struct writer *out, const struct fdata_profile *profile,
 	put_char(out, '\n');
 }
 
-static struct error *format_piece(void *shared, UNUSED size_t worker, size_t index)
+static struct error *put_records(void *model, UNUSED size_t worker, size_t piece,
+				 struct writer *out)
 {
-	const struct formatting *formatting = shared;
-	const struct fdata_profile *profile = formatting->profile;
-	/* A copy, since neighbours share a cache line. */
-	struct writer piece = formatting->pieces.items[index];
-	size_t first = (formatting->first_piece + index) * PIECE_SIZE;
-	piece.buffer.count = 0;
-	for (size_t i = first; i < MIN(first + PIECE_SIZE, profile->records.count); i++)
-		put_record(&piece, profile, &profile->records.items[i]);
-	formatting->pieces.items[index] = piece;
-	return writer_error(&piece);
-}
-
-static struct error *put_records(struct writer *out, const struct fdata_profile *profile)
-{
-	SCOPED(formatting_deinit) struct formatting formatting = {.profile = profile};
-	size_t workers = workers_available(),
-	       all = (profile->records.count + PIECE_SIZE - 1) / PIECE_SIZE;
-	TRY_ALLOC(vec_reset(&formatting.pieces, workers * PIECES_PER_WORKER));
-	for (size_t count; formatting.first_piece < all; formatting.first_piece += count) {
-		count = MIN(all - formatting.first_piece, formatting.pieces.count);
-		TRY(workers_for(workers, count, format_piece, &formatting));
-		for (const struct writer *piece = formatting.pieces.items;
-		     piece != formatting.pieces.items + count; piece++)
-			put_bytes(out, piece->buffer.items, piece->buffer.count);
-	}
+	const struct fdata_profile *profile = model;
+	size_t first = piece * RECORDS_PER_PIECE;
+	for (size_t i = first; i < MIN(first + RECORDS_PER_PIECE, profile->records.count); i++)
+		put_record(out, profile, &profile->records.items[i]);
 	return NULL;
 }
 
@@ -111,7 +77,8 @@ struct error *fdata_write(void *model, UNUSED const struct write_options *option
 	}
 	if (profile->is_bolted)
 		put_text(out, "boltedcollection\n");
-	TRY(put_records(out, profile));
+	TRY(put_pieces(out, pieces_of(profile->records.count, RECORDS_PER_PIECE), put_records,
+		       profile));
 	if (!profile->has_huge_counts)
 		return NULL;
 	return warn(warnings,
