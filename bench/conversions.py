@@ -1,30 +1,73 @@
 """The bench of `convert`."""
+import statistics
 from pathlib import Path
 
-from measure import LLVM, Bench
+from inputs import PROGRAMS, call
+from measure import LLVM, OUR_RUNS, Bench, Cost
 from support import chains
+
+MOST_SERIAL = 0.05
+
+
+def describe(bench: Bench, title: str, recording: Path, *options: str) -> None:
+    """With the floors: what it takes to read the file, and to count its branches and no more."""
+    size = recording.stat().st_size / 2**30
+    loop = (bench.inputs.program(PROGRAMS / "count_only.c"), recording, *options)
+    print(f"{title}: {int(call(*loop)):,} branches")
+    bench.check(size >= 1, f"it has {size:.2f} GiB (target 1; the size follows the machine's speed)")
+    cat = bench.measure(OUR_RUNS, "sh", "-c", 'cat "$0" >/dev/null', recording)
+    print(f"  on one thread: cat {cat.seconds:.3f} s; "
+          f"a loop that only counts {bench.measure(OUR_RUNS, *loop).seconds:.3f} s")
+
+
+def conversion(bench: Bench, form: str, recording: Path, binary: Path | None) -> list[object]:
+    return [bench.inputs.pgokit, "convert", *(["-b", binary] if binary else []), "-f", form,
+            "-o", bench.ours, recording]
+
+
+def check_serial_share(bench: Bench, command: list[object]) -> None:
+    share = bench.report_serial_share(OUR_RUNS, *command, "--stats")
+    bench.check(share < MOST_SERIAL, f"serial share (target under {MOST_SERIAL:.0%})")
+
+
+def compare_with_llvm(bench: Bench, command: list[object], llvm: list[object]) -> None:
+    """In turns, since the machine's speed drifts by more than the target allows."""
+    pairs = [(bench.measure(1, *command), bench.measure(1, *llvm)) for _ in range(OUR_RUNS)]
+    own = Cost(statistics.median(ours.seconds for ours, _ in pairs),
+               max(ours.mebibytes for ours, _ in pairs))
+    longer = statistics.median(ours.seconds / other.seconds for ours, other in pairs)
+    larger = own.mebibytes / max(other.mebibytes for _, other in pairs)
+    print(f"  pgokit {own}")
+    bench.check(longer <= 1.2, f"time: {longer:.2f} times that to LLVM (target 1.2)")
+    bench.check(larger <= 1.5, f"memory: {larger:.2f} times that to LLVM (target 1.5)")
+    check_serial_share(bench, command)
 
 
 def bench_jvm(bench: Bench) -> None:
     inputs = bench.inputs
-    jvm, recording = inputs.jvm(), inputs.long_jvm_recording()
-    tenth = inputs.tenth_of_long_jvm_recording()
+    jvm, recording = inputs.jvm(), inputs.real_jvm_recording()
+    describe(bench, "a recording of a JVM", recording)
 
     ours = bench.convert(jvm, "bolt", recording)
-    bench.compare("libjvm.so to BOLT", ours, bench.perf2bolt(jvm, recording), 25, 12)
-    bench.check_agreement("bolt", 99.5)
-    bench.check_growth(bench.convert(jvm, "bolt", tenth), ours)
+    bench.compare("libjvm.so to BOLT", ours, bench.perf2bolt(jvm, recording), 80, 80)
+    bench.check_agreement("bolt", 99.99)
+    check_serial_share(bench, conversion(bench, "bolt", recording, jvm))
 
+    llvm = conversion(bench, "llvm", recording, jvm)
     ours, theirs = bench.convert(jvm, "llvm", recording), bench.llvm_profgen(jvm, recording)
-    bench.compare("libjvm.so to LLVM", ours, theirs, 20, 10)
-    bench.check_agreement("llvm", 99.9)
-    bench.check_growth(bench.convert(jvm, "llvm", tenth), ours)
+    bench.compare("libjvm.so to LLVM", ours, theirs, 80, 30)
+    bench.check_agreement("llvm", 99.99)
+    check_serial_share(bench, llvm)
 
     ours = bench.convert(inputs.stripped_jvm(), "llvm", recording,
                          "--debug-file", inputs.compressed_jvm_debug_file())
     print(f"libjvm.so to LLVM, with the compressed debug file\n  pgokit {ours}")
     bench.check_ratio("memory", ours.mebibytes, theirs.mebibytes, 5)
-    bench.check_agreement("llvm", 99.9)
+    bench.check_agreement("llvm", 99.99)
+
+    for form, binary in ("gcc", jvm), ("pprof", jvm), ("counts", None):
+        print(f"the same recording to {form}")
+        compare_with_llvm(bench, conversion(bench, form, recording, binary), llvm)
 
 
 def check_context_agreement(bench: Bench, binary: Path, recording: Path) -> None:
@@ -58,9 +101,11 @@ def bench_distinct_samples(bench: Bench, binary: Path) -> None:
 
 def bench_contexts(bench: Bench) -> None:
     inputs = bench.inputs
-    js, recording = inputs.js_with_probes(), inputs.long_js_recording()
+    js, recording = inputs.js_with_probes(), inputs.real_js_recording()
+    describe(bench, "a recording of an interpreter, with call chains", recording, "-g")
     bench.compare("js-probe to CSSPGO", bench.convert(js, "llvm", recording),
-                  bench.llvm_profgen(js, recording), 12, 4)
+                  bench.llvm_profgen(js, recording), 40, 16)
+    bench.report_serial_share(OUR_RUNS, *conversion(bench, "llvm", recording, js), "--stats")
     check_context_agreement(bench, js, inputs.js_recording())
     bench_distinct_samples(bench, js)
 
@@ -75,9 +120,8 @@ def bench_counts(bench: Bench) -> None:
     inputs = bench.inputs
     counts = inputs.scratch / "counts"
     for name, binary, recording in [
-            ("libjvm.so", inputs.jvm(), inputs.long_jvm_recording()),
-            ("js-probe, no two samples alike", inputs.js_with_probes(),
-             inputs.distinct_js_recording(236))]:
+            ("libjvm.so", inputs.jvm(), inputs.real_jvm_recording()),
+            ("js-probe", inputs.js_with_probes(), inputs.real_js_recording())]:
         cost = bench.measure(3, inputs.pgokit, "convert", "-f", "counts", "-o", counts, recording)
         print(f"{name}, to counts of {counts.stat().st_size / 2**20:.2f} MiB: pgokit {cost}")
         bench.measure(1, inputs.pgokit, "convert", "-b", binary, "-f", "llvm", "-o", bench.theirs,

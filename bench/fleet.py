@@ -52,11 +52,18 @@ class Slices:
         self.start, size = struct.unpack_from("<2Q", self.whole, 40)
         self.samples: list[tuple[int, int]] = []
         self.others: list[tuple[int, int]] = []
-        at = self.start
-        while at < self.start + size:
+        at, self.end = self.start, self.start + size
+        while at < self.end:
             kind, length = struct.unpack_from("<I2xH", self.whole, at)
             (self.samples if kind == Type.SAMPLE else self.others).append((at, at + length))
             at += length
+
+    def stretches_of_samples(self) -> list[tuple[int, int]]:
+        """With the ends of rounds that lie between them."""
+        edges = [self.start, *(edge for start, end in self.others
+                               if self.whole[start] != Type.FINISHED_ROUND for edge in (start, end)),
+                 self.end]
+        return list(zip(edges[::2], edges[1::2]))
 
     def write(self, seed: int, path: Path) -> Path:
         chosen = random.Random(seed).sample(self.samples,
@@ -74,7 +81,7 @@ def converted(inputs: Inputs, form: str) -> list[Path]:
 
     def make(host: int, path: Path) -> None:
         if not slices:
-            slices.append(Slices(inputs.jvm_recording()))
+            slices.append(Slices(inputs.real_jvm_recording()))
         quietly(inputs.pgokit, "convert", "-b", inputs.jvm(), "-f", form, "-o", path,
                 slices[0].write(host, inputs.scratch / "host.data"))
     return fleet(inputs, form, make)

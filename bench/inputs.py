@@ -11,6 +11,8 @@ from wide import write_wide_sources
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 PROBES = ("-g", "-fpseudo-probe-for-profiling", "-fno-omit-frame-pointer",
           "-mno-omit-leaf-frame-pointer", "-fuse-ld=lld", "-Wl,--build-id")
+# Samples a second, for recordings of over a GiB in which nothing is copied.
+REAL_RATE = 60000
 BLOCK_MAP = ("-ffunction-sections", "-fbasic-block-address-map")
 
 
@@ -44,10 +46,6 @@ class Inputs:
         return self.get(name, lambda path: call(self.pgokit, "record", "--software", "-o", path,
                                                 *arguments))
 
-    def repeated(self, recording: Callable[[], Path], stem: str) -> Path:
-        return self.get(f"{stem}-236.data",
-                        lambda path: recordings.repeat(recording(), path, 236))
-
     def jdk(self) -> Path:
         def unpack(path: Path) -> None:
             call("apt-get", "-qq", "download", "openjdk-17-jre-headless", "openjdk-17-jdk-headless",
@@ -76,17 +74,19 @@ class Inputs:
             call("eu-elfcompress", "--quiet", "--type=none", path)
         return self.get("libjvm.so", join)
 
-    def jvm_recording(self) -> Path:
+    def record_jvm(self, name: str, rate: int) -> Path:
         java = self.stripped_jvm().parents[2] / "bin/java"
-        return self.record("jvm.data", "-F", 1500, "--", java, "-Xcomp", PROGRAMS / "Workload.java")
+        return self.record(name, "-F", rate, "--", java, "-Xcomp", PROGRAMS / "Workload.java")
+
+    def jvm_recording(self) -> Path:
+        return self.record_jvm("jvm.data", 1500)
+
+    def real_jvm_recording(self) -> Path:
+        return self.record_jvm("jvm-real.data", REAL_RATE)
 
     def long_jvm_recording(self) -> Path:
-        return self.repeated(self.jvm_recording, "jvm")
-
-    def tenth_of_long_jvm_recording(self) -> Path:
-        path = self.scratch / "jvm-tenth.data"
-        recordings.repeat(self.jvm_recording(), path, 23.6)
-        return path
+        return self.get("jvm-236.data",
+                        lambda path: recordings.repeat(self.jvm_recording(), path, 236))
 
     def js_with_probes(self) -> Path:
         duktape = Path("/usr/share/duktape")
@@ -98,8 +98,11 @@ class Inputs:
         return self.record("js-probe.data", "-g", "-F", 5000, "--", self.js_with_probes(),
                            PROGRAMS / "workload.js")
 
-    def long_js_recording(self) -> Path:
-        return self.repeated(self.js_recording, "js-probe")
+    def real_js_recording(self) -> Path:
+        script = self.scratch / "long.js"
+        script.write_text(16 * (PROGRAMS / "workload.js").read_text())
+        return self.record("js-real.data", "-g", "-F", REAL_RATE, "--", self.js_with_probes(),
+                           script)
 
     def distinct_js_recording(self, mebibytes: float) -> Path:
         path = self.scratch / "js-distinct.data"

@@ -1,6 +1,8 @@
 """Timing programs, and checking figures against their targets."""
 import json
 import math
+import os
+import re
 import statistics
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from support import profiles
 ROOT = Path(__file__).resolve().parent.parent
 LLVM = Path("/usr/lib/llvm-22/bin")
 OUR_RUNS, PEER_RUNS = 11, 3
+MANY_CORES = 16
 
 
 @dataclass
@@ -44,6 +47,11 @@ class Slowdown(NamedTuple):
         return f"{self.median:+.1%} ({self.low:+.1%} to {self.high:+.1%})"
 
 
+def peer_runs(recording: Path) -> int:
+    """A run of a minute evens out the machine's spells by itself."""
+    return 1 if recording.stat().st_size > 2**29 else PEER_RUNS
+
+
 class Bench:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
@@ -64,6 +72,29 @@ class Bench:
             kibibytes.append(int(report.read_text()))
         return Cost(statistics.median(seconds), max(kibibytes) / 1024)
 
+    def serial_share(self, *command: object) -> float:
+        """Of the CPU time of a command on two threads. They share all other work evenly, so it is
+        what the first has used more than the second; and what --stats says was done in order."""
+        log = self.inputs.scratch / "log"
+        with log.open("w") as messages:
+            child = subprocess.Popen([str(word) for word in command], stderr=messages)
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        first = int(Path(f"/proc/{child.pid}/schedstat").read_text().split()[0]) / 1e9
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode != 0:
+            sys.exit(log.read_text())
+        both: float = usage.ru_utime + usage.ru_stime
+        in_order = sum(map(float, re.findall(r"(\S+) s of the reading were in order",
+                                             log.read_text())))
+        return min((max(2 * first - both, 0) + in_order) / both, 1)
+
+    def report_serial_share(self, runs: int, *command: object) -> float:
+        share = statistics.median(self.serial_share(*command) for _ in range(runs))
+        print(f"  serial: {share:.1%} of the CPU time, which lets {MANY_CORES} cores be at most "
+              f"{1 / (share + (1 - share) / MANY_CORES):.1f} times as fast as one", flush=True)
+        return share
+
     def report(self, *arguments: object) -> Any:
         return json.loads(call(self.inputs.pgokit, *arguments, "--json"))
 
@@ -72,11 +103,11 @@ class Bench:
                             "-o", self.ours, *arguments)
 
     def perf2bolt(self, binary: Path, recording: Path) -> Cost:
-        return self.measure(PEER_RUNS, LLVM / "perf2bolt", binary, "-p", recording,
+        return self.measure(peer_runs(recording), LLVM / "perf2bolt", binary, "-p", recording,
                             "-o", self.theirs)
 
     def llvm_profgen(self, binary: Path, recording: Path) -> Cost:
-        return self.measure(PEER_RUNS, LLVM / "llvm-profgen", "--binary", binary,
+        return self.measure(peer_runs(recording), LLVM / "llvm-profgen", "--binary", binary,
                             "--perfdata", recording, "-o", self.theirs)
 
     def check(self, holds: bool, what: str) -> None:
@@ -104,9 +135,3 @@ class Bench:
         percent = self.agreement(form)
         label = " ".join(("agreement", *options))
         self.check(percent >= minimum, f"{label}: {percent:.3f}% (target {minimum}%)")
-
-    def check_growth(self, tenth: Cost, whole: Cost) -> None:
-        longer, larger = whole.seconds / tenth.seconds, whole.mebibytes / tenth.mebibytes
-        self.check(longer <= 10, f"ten times the samples: {longer:.1f} times the time (target 10)")
-        self.check(larger <= 1.2,
-                   f"ten times the samples: {larger:.2f} times the memory (target 1.2)")

@@ -25,6 +25,7 @@ from post_link import bench_post_link  # noqa: E402
 from rebase import bench_rebase  # noqa: E402
 from record import bench_record  # noqa: E402
 from servers import bench_servers  # noqa: E402
+from streams import bench_streams  # noqa: E402
 from toolbox import bench_toolbox  # noqa: E402
 
 BUILD = ROOT / os.environ.get("PGOKIT_BUILD", "build")
@@ -33,7 +34,8 @@ PARTS = {"convert": bench_jvm, "contexts": bench_contexts, "counts": bench_count
          "memprof": bench_memprof, "record": bench_record, "loop": bench_loop,
          "servers": bench_servers, "post-link": bench_post_link, "compare": bench_compare,
          "optimize": bench_optimize, "rebase": bench_rebase, "noise": bench_noise,
-         "drop-in": bench_drop_in, "always-on": bench_always_on, "growth": bench_growth}
+         "drop-in": bench_drop_in, "always-on": bench_always_on, "growth": bench_growth,
+         "streams": bench_streams}
 
 
 def main() -> int:

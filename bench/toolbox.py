@@ -1,7 +1,4 @@
 """The bench of `merge` and `show`."""
-import os
-import statistics
-import subprocess
 from pathlib import Path
 
 import fleet
@@ -9,19 +6,6 @@ import iprof
 from measure import LLVM, OUR_RUNS, PEER_RUNS, ROOT, Bench
 
 ANDROID = "android-keystore2.afdo"
-MANY_CORES = 16
-
-
-def serial_share(*command: object) -> float:
-    """Of the CPU time of a command with two threads. They share all other work evenly, so it is
-    what the first thread has used more than the second."""
-    child = subprocess.Popen([str(word) for word in command], stderr=subprocess.DEVNULL)
-    os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
-    first = int(Path(f"/proc/{child.pid}/schedstat").read_text().split()[0]) / 1e9
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    both: float = usage.ru_utime + usage.ru_stime
-    return max(2 * first / both - 1, 0)
 
 
 def compare_merges(bench: Bench, title: str, profiles: list[Path], peer: list[object],
@@ -30,9 +14,7 @@ def compare_merges(bench: Bench, title: str, profiles: list[Path], peer: list[ob
     ours = bench.measure(OUR_RUNS, *merge)
     theirs = bench.measure(peer_runs, *peer, "-o", bench.theirs, *profiles)
     bench.compare(f"merging {len(profiles)} {title}", ours, theirs, faster, smaller)
-    serial = statistics.median(serial_share(*merge) for _ in range(OUR_RUNS))
-    print(f"  serial: {serial:.0%} of the CPU time, which lets {MANY_CORES} cores be at most "
-          f"{1 / (serial + (1 - serial) / MANY_CORES):.1f} times as fast as one")
+    bench.report_serial_share(OUR_RUNS, *merge)
     totals = [bench.report("show", path)["total"] for path in (bench.ours, bench.theirs)]
     overlap = bench.report("overlap", bench.ours, bench.theirs)["overlap"]
     bench.check(totals[0] == totals[1] and overlap == 100,

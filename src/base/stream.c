@@ -116,6 +116,9 @@ struct error *stream_open(struct stream *stream, const char *path)
 	TRY(file_guard_add_input(&status));
 	stream->seekable = S_ISREG(status.st_mode) && status.st_size > 0;
 	stream->stored_size = stream->seekable ? (uint64_t)status.st_size : 0;
+	/* With the usual 64 KiB, both ends spend their time waking each other. */
+	if (S_ISFIFO(status.st_mode))
+		(void)fcntl(stream->fd, F_SETPIPE_SZ, (int)MIB);
 	stream->buffer = malloc(BUFFER_SIZE);
 	TRY_ALLOC(stream->buffer);
 	return start(stream);

@@ -104,8 +104,12 @@ struct error *read_each_recording(const struct recording_inputs *inputs,
 			own->reading.info = &own->info;
 		}
 		TRY(workers_for(workers_available(), count, read_one, &batch));
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
+			if (count > 1)
+				batch.list.items[i].reading.nanoseconds_in_order =
+					0; /* none waited */
 			TRY(take_one(&batch.list.items[i], first + i, &visitor));
+		}
 	}
 	return NULL;
 }

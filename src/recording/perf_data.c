@@ -25,10 +25,23 @@ static struct error *read_records(struct perf_data *data, bool gather_mappings, 
 	return NULL;
 }
 
-static struct error *read_in_two_passes(struct perf_data *data, bool stats)
+static void forget_mappings(struct reading *reading, bool follows_every_file)
 {
-	address_spaces_deinit(&data->reading->spaces);
-	data->reading->spaces.follows_every_file = stats;
+	address_spaces_deinit(&reading->spaces);
+	reading->spaces.follows_every_file = follows_every_file;
+	reading->files.judged_too_early = false;
+}
+
+static struct error *try_one_pass(struct perf_data *data)
+{
+	return data->layout.has_data_files ? NULL : read_records(data, true, true);
+}
+
+static struct error *mend_in_two_passes(struct perf_data *data)
+{
+	if (!data->layout.has_data_files && !mappings_came_late(data->reading))
+		return NULL;
+	forget_mappings(data->reading, data->reading->spaces.follows_every_file);
 	TRY(read_records(data, true, false));
 	return read_records(data, false, true);
 }
@@ -40,18 +53,18 @@ static struct error *read_file(struct perf_data *data)
 	bool features_wait = reading->stream.compression;
 	if (!features_wait)
 		TRY(perf_read_features(reading, &data->layout));
-	if (!data->layout.has_data_files)
-		TRY(read_records(data, true, true));
+	TRY(try_one_pass(data));
 	if (features_wait)
 		TRY(perf_read_features(reading, &data->layout));
-	if (data->layout.has_data_files || mappings_came_late(reading))
-		TRY(read_in_two_passes(data, reading->spaces.follows_every_file));
+	TRY(mend_in_two_passes(data));
+	if (reading->spaces.follows_every_file || !counter_lacks_a_target(&reading->counter) ||
+	    usable_samples(reading) == 0)
+		return NULL;
 
 	/* Only to tell the user where the samples fell instead. */
-	if (!reading->spaces.follows_every_file && counter_lacks_a_target(&reading->counter) &&
-	    usable_samples(reading) > 0)
-		TRY(read_in_two_passes(data, true));
-	return NULL;
+	forget_mappings(reading, true);
+	TRY(try_one_pass(data));
+	return mend_in_two_passes(data);
 }
 
 static struct error *read_pipe(struct perf_data *data)

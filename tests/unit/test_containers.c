@@ -1,4 +1,5 @@
 #include "base/string_pool.h"
+#include "base/workers.h"
 #include "unit.h"
 
 struct pair {
@@ -48,6 +49,31 @@ TEST(sort_by_is_a_stable_sort)
 		require(vec_sort_by(&ours, key));
 		assert_memory_equal(ours.items, expected.items, ours.count * sizeof(struct pair));
 		require(vec_push(&ours, (struct pair){0}));
+	}
+}
+
+TEST(threads_sort_as_one_does)
+{
+	static const uint64_t masks[] = {1, 0xff00ff, UINT64_MAX};
+	uint64_t seed = 1;
+	for (size_t round = 0; round < ARRAY_SIZE(masks); round++) {
+		SCOPED(vec_deinit) VEC(struct pair) by_key = {0};
+		SCOPED(vec_deinit) VEC(struct pair) compared = {0};
+		for (size_t i = 0; i < 30000 + round; i++)
+			require(vec_push(&by_key,
+					 (struct pair){i, next_random(&seed) & masks[round]}));
+		SCOPED(vec_deinit) VEC(struct pair) expected = {0};
+		require(vec_append(&expected, by_key.items, by_key.count) &&
+			vec_append(&compared, by_key.items, by_key.count));
+		qsort(expected.items, expected.count, sizeof(struct pair), compare_pairs);
+
+		SCOPED(workers_restore) size_t former = workers_limit(5);
+		require(vec_sort_by(&by_key, key));
+		vec_sort(&compared, compare_pairs);
+		assert_memory_equal(by_key.items, expected.items,
+				    expected.count * sizeof(struct pair));
+		assert_memory_equal(compared.items, expected.items,
+				    expected.count * sizeof(struct pair));
 	}
 }
 
@@ -130,6 +156,7 @@ int main(void)
 		cmocka_unit_test(vec_inserts_and_removes),
 		cmocka_unit_test(vec_refuses_sizes_that_overflow),
 		cmocka_unit_test(sort_by_is_a_stable_sort),
+		cmocka_unit_test(threads_sort_as_one_does),
 		cmocka_unit_test(sets_of_numbers),
 		cmocka_unit_test(map_keeps_entries_in_order_of_insertion),
 		cmocka_unit_test(arena_gives_zeroed_aligned_separate_memory),

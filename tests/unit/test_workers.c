@@ -1,3 +1,4 @@
+#include "base/pieces.h"
 #include "base/string_pool.h"
 #include "base/workers.h"
 #include "unit.h"
@@ -60,9 +61,31 @@ TEST(a_failure_ends_a_loop)
 	assert_false(ran[3]);
 }
 
+/* Fails at the index that `self` points to. */
+static struct error *put_index(void *self, UNUSED size_t worker, size_t index, struct writer *piece)
+{
+	put_u64(piece, index);
+	return index == *(size_t *)self ? error_new(FINDING_LIMIT, "piece %zu", index) : NULL;
+}
+
+TEST(pieces_come_out_in_order_and_none_after_a_failure)
+{
+	SCOPED(workers_restore) size_t former = workers_limit(WORKERS);
+	for (size_t failing = ITEMS / 2; failing <= ITEMS; failing += ITEMS / 2) {
+		SCOPED(writer_deinit) struct writer out = {0};
+		struct error *error = put_pieces(&out, ITEMS, put_index, &failing);
+		size_t count = out.buffer.count / sizeof(uint64_t);
+		require(failing < ITEMS ? error && count <= failing : !error && count == ITEMS);
+		error_destroy(error);
+		for (size_t i = 0; i < count; i++)
+			require(vec_key_at(out.buffer.items, i * sizeof(uint64_t)) == i);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pieces_come_out_in_order_and_none_after_a_failure),
 		cmocka_unit_test(each_index_is_worked_once_and_a_pool_can_be_shared),
 		cmocka_unit_test(all_workers_run_and_the_lowest_failure_is_given),
 		cmocka_unit_test(a_failure_ends_a_loop),
