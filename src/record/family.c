@@ -34,6 +34,13 @@ struct traced_process *family_find_starter(const struct family *family, const st
 				   thread->tid == process->pid ? process->parent : process->pid);
 }
 
+bool family_awaits_children(const struct traced_process *process)
+{
+	return process->live_children > 0 ||
+	       (process->child_ended_at &&
+		clock_nanoseconds() - process->child_ended_at < NANOSECONDS_PER_SECOND);
+}
+
 /* Room was reserved. */
 static void insert(member_vec *members, struct family_member member)
 {
@@ -58,6 +65,9 @@ struct error *family_add(struct family *family, pid_t parent, pid_t pid, pid_t t
 			.found_at = family->has_begun ? clock_nanoseconds() : 0};
 		insert(&family->processes,
 		       (struct family_member){(uint64_t)pid, .process = process});
+		struct traced_process *its_parent = family_find_process(family, process->parent);
+		if (its_parent)
+			its_parent->live_children++;
 	}
 	if (!thread || !process) {
 		free(thread);
@@ -80,9 +90,14 @@ struct error *family_end_thread(struct family *family, struct thread *thread)
 	TRY_ALLOC(vec_push(&family->ended, thread));
 	thread->has_ended = true;
 	vec_remove(&family->threads, place_of(&family->threads, thread->tid), 1);
-	if (--thread->process->live_threads == 0)
-		vec_remove(&family->processes, place_of(&family->processes, thread->process->pid),
-			   1);
+	if (--thread->process->live_threads > 0)
+		return NULL;
+	vec_remove(&family->processes, place_of(&family->processes, thread->process->pid), 1);
+	struct traced_process *parent = family_find_process(family, thread->process->parent);
+	if (parent && parent->live_children > 0) {
+		parent->live_children--;
+		parent->child_ended_at = clock_nanoseconds();
+	}
 	return NULL;
 }
 

@@ -11,6 +11,8 @@ struct traced_process {
 	uint64_t found_at;   /* of clock_nanoseconds; 0 if it was there from the start */
 	size_t live_threads, references;
 	bool gets_ignored_signals;
+	size_t live_children;
+	uint64_t child_ended_at; /* of clock_nanoseconds, or 0 */
 	/* What its short-lived threads and children were owed when they ended. */
 	int64_t unpaid;
 	uint64_t sampled_steps, sample_count; /* instructions, and the samples that they were in */
@@ -72,6 +74,8 @@ struct thread *family_find_thread(const struct family *family, pid_t tid);
 /* The process that started a thread: its own, or for a first thread the parent. May be NULL. */
 struct traced_process *family_find_starter(const struct family *family,
 					   const struct thread *thread);
+/* Whether a SIGCHLD is likely: it has children, or has just had one. */
+bool family_awaits_children(const struct traced_process *process);
 /* Does nothing if the thread is known. `parent` is that of its process. */
 MUST_CHECK struct error *family_add(struct family *family, pid_t parent, pid_t pid, pid_t tid,
 				    uint64_t born_at);

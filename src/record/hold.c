@@ -82,6 +82,12 @@ static enum catch_result refusal(void)
 	return errno == EPERM || errno == EACCES ? CATCH_REFUSED : CATCH_MISSED;
 }
 
+/* If a sibling takes the signal that woke the first thread, no stop tells of it. */
+static bool may_be_woken_unseen(const struct hold *hold, const struct proc_status *status)
+{
+	return status->pid == hold->tracee.tid && status->thread_count > 1;
+}
+
 static enum catch_result catch_by_timer(struct hold *hold, const struct proc_status *status,
 					uint64_t delay)
 {
@@ -89,8 +95,7 @@ static enum catch_result catch_by_timer(struct hold *hold, const struct proc_sta
 	if (!tracee_seize(tracee))
 		return refusal();
 	tracee->stop = STOP_NONE;
-	/* If a sibling takes the signal that woke the first thread, no stop tells of it. */
-	bool is_brief = !CAN_REPAIR || (status->pid == tracee->tid && status->thread_count > 1);
+	bool is_brief = !CAN_REPAIR || may_be_woken_unseen(hold, status);
 	for (size_t tries = 1;; tries++) {
 		if (!stop_timer_start(hold->timer, tracee->tid, delay, tracee->timer_signal))
 			return CATCH_MISSED;
@@ -153,10 +158,12 @@ static enum catch_result catch_by_interrupt(struct hold *hold)
 enum catch_result hold_catch(struct hold *hold, uint64_t delay)
 {
 	hold->tracee.stop = STOP_GONE;
-	struct proc_status status;
+	struct proc_status status = {0};
 	if (hold->timer && !proc_read_status(hold->tracee.tid, &status))
 		return CATCH_MISSED;
-	hold->tracee.timer_signal = hold->timer ? choose_signal(&status) : 0;
+	/* While it waits for the timer, a thread is traced and yet its calls are not seen. */
+	bool is_at_risk = CAN_REPAIR && hold->awaits_children && may_be_woken_unseen(hold, &status);
+	hold->tracee.timer_signal = hold->timer && !is_at_risk ? choose_signal(&status) : 0;
 	return hold->tracee.timer_signal ? catch_by_timer(hold, &status, delay)
 					 : catch_by_interrupt(hold);
 }

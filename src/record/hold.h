@@ -12,6 +12,7 @@ struct hold {
 	const atomic_bool *must_end;
 	/* A signal that the process ignores has come while it was traced, so more are likely. */
 	bool gets_ignored_signals;
+	bool awaits_children; /* its process does */
 	bool is_repaired;
 	bool is_before_call; /* it was resumed, and has not reached the call yet */
 };

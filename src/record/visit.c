@@ -320,7 +320,8 @@ bool visit(struct tracer *tracer, struct thread *thread)
 		.hold = {.tracee = {.alarm = &tracer->alarm, .tid = thread->tid},
 			 .timer = recorder->watch == &watch_by_timers ? &tracer->timer : NULL,
 			 .must_end = &recorder->must_end,
-			 .gets_ignored_signals = thread->process->gets_ignored_signals},
+			 .gets_ignored_signals = thread->process->gets_ignored_signals,
+			 .awaits_children = family_awaits_children(thread->process)},
 	};
 	if (thread->has_ended || !proc_read_stat(thread->tid, &visit.stat) || !may_attach(&visit))
 		return true;
