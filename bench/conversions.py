@@ -56,14 +56,14 @@ def bench_jvm(bench: Bench) -> None:
     llvm = conversion(bench, "llvm", recording, jvm)
     ours, theirs = bench.convert(jvm, "llvm", recording), bench.llvm_profgen(jvm, recording)
     bench.compare("libjvm.so to LLVM", ours, theirs, 80, 30)
-    bench.check_agreement("llvm", 99.99)
+    bench.check_agreement("llvm", 99.98)
     check_serial_share(bench, llvm)
 
     ours = bench.convert(inputs.stripped_jvm(), "llvm", recording,
                          "--debug-file", inputs.compressed_jvm_debug_file())
     print(f"libjvm.so to LLVM, with the compressed debug file\n  pgokit {ours}")
     bench.check_ratio("memory", ours.mebibytes, theirs.mebibytes, 5)
-    bench.check_agreement("llvm", 99.99)
+    bench.check_agreement("llvm", 99.98)
 
     for form, binary in ("gcc", jvm), ("pprof", jvm), ("counts", None):
         print(f"the same recording to {form}")

@@ -122,7 +122,7 @@ static struct error *hold(struct tally *tally, struct held_record record, struct
 static struct error *add_sample(struct tally *tally, struct cursor body, struct cursor whole)
 {
 	struct perf_sample sample = {0};
-	TRY(perf_parse_sample(&tally->events, body, &sample));
+	TRY(perf_parse_sample(&tally->events, &body, &sample));
 	tally->samples++;
 	return hold(tally,
 		    (struct held_record){sample.time ? sample.time : tally->latest_time,

@@ -7,6 +7,10 @@
 
 enum { BUCKETS = 64, DRAWN_FOR_EACH_BUCKET = 8 };
 
+/* Against sorting by a key. Threads still get only arrays with room for the splitters, twice over.
+ */
+enum { COST_OF_COMPARING = 4 };
+
 struct sort {
 	char *items, *spare;
 	size_t count, item_size;
@@ -69,6 +73,7 @@ static void sort_on_one_thread(struct sort *sort)
 
 struct dealing {
 	struct sort sort, drawn;
+	uint64_t splitting_keys[BUCKETS];
 	uint8_t *buckets; /* of each item */
 	/* For each part of the items and each bucket: how many, and then where the next one goes.
 	 */
@@ -80,23 +85,34 @@ static size_t start_of_part(const struct dealing *dealing, size_t part)
 	return dealing->sort.count * part / BUCKETS;
 }
 
+static ALWAYS_INLINE size_t bucket_of(const struct dealing *dealing, const struct sort *sort,
+				      size_t index, bool compares)
+{
+	uint64_t key = compares ? 0 : key_of(sort, index);
+	size_t bucket = 0;
+#pragma GCC unroll 6
+	for (size_t step = BUCKETS / 2; step > 0; step /= 2) {
+		size_t at = bucket + step;
+		bool is_past = compares ? sort->compare(item_at(sort, index),
+							item_at(&dealing->drawn,
+								at * DRAWN_FOR_EACH_BUCKET)) >= 0
+					: key >= dealing->splitting_keys[at];
+		bucket += step * is_past;
+	}
+	return bucket;
+}
+
 static struct error *choose_buckets(void *shared, UNUSED size_t worker, size_t part)
 {
 	struct dealing *dealing = shared;
-	const struct sort sort = dealing->sort, drawn = dealing->drawn;
-	for (size_t i = start_of_part(dealing, part), end = start_of_part(dealing, part + 1);
-	     i < end; i++) {
-		size_t bucket = 0;
-		for (size_t step = BUCKETS / 2; step > 0; step /= 2) {
-			size_t splitter = (bucket + step) * DRAWN_FOR_EACH_BUCKET;
-			bool is_past = sort.compare ? sort.compare(item_at(&sort, i),
-								   item_at(&drawn, splitter)) >= 0
-						    : key_of(&sort, i) >= key_of(&drawn, splitter);
-			bucket += step * is_past;
-		}
-		dealing->buckets[i] = (uint8_t)bucket;
-		dealing->places[part][bucket]++;
-	}
+	const struct sort sort = dealing->sort;
+	uint8_t *buckets = dealing->buckets;
+	size_t first = start_of_part(dealing, part), end = start_of_part(dealing, part + 1);
+	for (size_t i = first; i < end; i++)
+		buckets[i] = (uint8_t)(sort.compare ? bucket_of(dealing, &sort, i, true)
+						    : bucket_of(dealing, &sort, i, false));
+	for (size_t i = first; i < end; i++)
+		dealing->places[part][buckets[i]]++;
 	return NULL;
 }
 
@@ -141,6 +157,8 @@ static void draw_splitters(struct dealing *dealing)
 		memcpy(item_at(drawn, i), item_at(sort, sort->count * i / drawn->count),
 		       sort->item_size);
 	sort_on_one_thread(drawn);
+	for (size_t i = 0; i < BUCKETS && !sort->compare; i++)
+		dealing->splitting_keys[i] = key_of(drawn, i * DRAWN_FOR_EACH_BUCKET);
 }
 
 /* Keeps equal items in their order. False without memory. */
@@ -172,7 +190,7 @@ static bool sort_on_threads(struct sort sort, size_t workers)
 void vec_sort_raw(struct vec *vec, size_t item_size, int (*compare)(const void *, const void *))
 {
 	struct sort sort = {vec->items, NULL, vec->count, item_size, .compare = compare};
-	size_t workers = workers_worth(vec->count);
+	size_t workers = workers_worth(COST_OF_COMPARING * vec->count);
 	if (vec->count > 1 && (workers == 1 || !sort_on_threads(sort, workers)))
 		sort_on_one_thread(&sort);
 }

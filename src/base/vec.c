@@ -39,14 +39,18 @@ bool vec_grow(struct vec *vec, size_t extra, size_t item_size)
 
 void vec_trim_raw(struct vec *vec, size_t item_size)
 {
-	/* realloc would leave the rest as a sliver between two blocks that stay. */
-	void *items =
-		vec->count && vec->count < vec->capacity ? malloc(vec->count * item_size) : NULL;
-	if (!items)
+	size_t size = vec->count * item_size;
+	if (size == 0 || vec->count == vec->capacity)
 		return;
-	memcpy(items, vec->items, vec->count * item_size);
-	free(vec->items);
-	*vec = (struct vec){items, vec->count, vec->count};
+	/* Of a small one, realloc would leave a sliver between two blocks that stay. */
+	bool is_small = size < MIB;
+	void *items = is_small ? malloc(size) : realloc(vec->items, size);
+	if (items && is_small) {
+		memcpy(items, vec->items, size);
+		free(vec->items);
+	}
+	if (items)
+		*vec = (struct vec){items, vec->count, vec->count};
 }
 
 void *vec_insert_raw(struct vec *vec, size_t index, size_t item_size)

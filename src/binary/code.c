@@ -26,16 +26,18 @@ struct error *code_decode(struct code *code, uint64_t start, uint64_t end)
 			address = data->end;
 			continue;
 		}
-		struct instruction instruction = code->elf->architecture->decode(in, address);
+		TRY_ALLOC(vec_reserve(&code->instructions, 1));
+		struct instruction *instruction =
+			&code->instructions.items[code->instructions.count++];
+		code->elf->architecture->decode(&in, address, instruction);
 		/* glibc jumps over a lock prefix while there is only one thread. */
-		if (instruction.kind == INSTRUCTION_LOCKED && code->instructions.count > 0 &&
-		    vec_last(&code->instructions).target == address + 1)
-			instruction =
+		if (instruction->kind == INSTRUCTION_LOCKED && code->instructions.count > 1 &&
+		    instruction[-1].target == address + 1)
+			*instruction =
 				(struct instruction){address, .kind = INSTRUCTION_PLAIN, .size = 1};
-		TRY_ALLOC(vec_push(&code->instructions, instruction));
-		code->has_invalid |= instruction.kind == INSTRUCTION_INVALID;
-		cursor_skip(&in, instruction.size);
-		address += instruction.size;
+		code->has_invalid |= instruction->kind == INSTRUCTION_INVALID;
+		cursor_skip(&in, instruction->size);
+		address += instruction->size;
 	}
 	return NULL;
 }
@@ -44,7 +46,7 @@ struct error *code_peek(struct code *code, uint64_t address, struct instruction 
 {
 	struct cursor in;
 	TRY(code_read(code, address, MAX_INSTRUCTION_SIZE, &in));
-	*out = code->elf->architecture->decode(in, address);
+	code->elf->architecture->decode(&in, address, out);
 	return NULL;
 }
 

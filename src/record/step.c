@@ -59,7 +59,7 @@ static enum ending fetch(const struct tracee *tracee, uint64_t ip, struct instru
 	struct cursor code = cursor_over(words, count * sizeof(*words), 0);
 	if (!cursor_skip(&code, skipped))
 		return ENDING_MEMORY;
-	*instruction = x86_64_architecture.decode(code, ip);
+	x86_64_decode(&code, ip, instruction);
 	return find_obstacle(code);
 }
 

@@ -1,5 +1,9 @@
 #include "recording/branch_stack.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 enum { MAX_LENGTH_OF_REPEATED_LOOP = 4096 };
 
 /* Intel's processors may record the newest branch twice. Only a loop can really do that. */
@@ -52,11 +56,67 @@ static ALWAYS_INLINE uint32_t offset_in(struct mapping region, uint64_t address)
 	return region.target ? (uint32_t)(address - region.start + region.offset) : OUTSIDE;
 }
 
+#ifdef __x86_64__
+
+typedef uint64_t four_words __attribute__((vector_size(32), aligned(1)));
+typedef uint32_t four_fields __attribute__((vector_size(16), aligned(1)));
+_Static_assert(sizeof(struct branch) == 3 * sizeof(uint32_t), "an entry's words become its fields");
+
+/* The three vectors that hold four entries. */
+/* clang-format off */
+#define FOUR_ENTRIES(address, flags) \
+	{{address, address, flags, address}, {address, flags, address, address}, {flags, address, address, flags}}
+/* clang-format on */
+
+/*
+ * As locate_run in a target's mapping, four entries at a time. A word is in order if, less its
+ * origin, it is at most its limit: the two flags of a wrong path wrap around to the very top.
+ */
+__attribute__((target("avx2"))) static size_t locate_by_fours(const struct mapping *region,
+							      const uint8_t *entries, size_t count,
+							      struct branch *branches)
+{
+	const uint64_t sign = 1ULL << 63; /* AVX2 compares only signed numbers */
+	const uint64_t start = region->start ^ sign,
+		       last = (region->end - region->start - 1) ^ sign;
+	const four_words masks[] =
+		FOUR_ENTRIES(UINT64_MAX, PERF_BRANCH_SPECULATION_MASK | PERF_BRANCH_MISPREDICTED);
+	const four_words origins[] = FOUR_ENTRIES(start, (PERF_BRANCH_WRONG_PATH + 2) ^ sign);
+	const four_words limits[] = FOUR_ENTRIES(last, (UINT64_MAX - 2) ^ sign);
+	const four_fields offsets[] = FOUR_ENTRIES((uint32_t)region->offset, 2);
+	const __m256i low_halves = _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0);
+	size_t done = 0;
+	for (; count - done >= 4; done += 4) {
+		const four_words *in =
+			(const four_words *)(entries + done * sizeof(struct perf_branch));
+		__m256i is_odd = _mm256_setzero_si256();
+#pragma GCC unroll 3
+		for (size_t i = 0; i < 3; i++) {
+			__m256i words = (__m256i)((in[i] & masks[i]) - origins[i]);
+			is_odd |= _mm256_cmpgt_epi64(words, (__m256i)limits[i]);
+			((four_fields *)&branches[done])[i] =
+				offsets[i] +
+				(four_fields)_mm256_castsi256_si128(
+					_mm256_permutevar8x32_epi32(words, low_halves));
+		}
+		if (_mm256_movemask_epi8(is_odd))
+			break;
+	}
+	return done;
+}
+
+#define HAS_VECTORS __builtin_cpu_supports("avx2")
+#else
+#define HAS_VECTORS false
+#define locate_by_fours(region, entries, count, branches) 0
+#endif
+
 /* Nearly all entries come in runs that stay within one region. Gives the length of this one. */
 static ALWAYS_INLINE size_t locate_run(struct mapping region, const uint8_t *entries, size_t count,
 				       struct branch *branches)
 {
-	size_t i = 0;
+	size_t i = region.target && HAS_VECTORS ? locate_by_fours(&region, entries, count, branches)
+						: 0;
 	for (; i < count; i++) {
 		struct perf_branch entry = branch_at(entries, i);
 		if (!holds(region, entry.from) || !holds(region, entry.to) ||

@@ -116,9 +116,11 @@ static void skip_counter_values(struct cursor *in, uint64_t format)
 			  sizeof(uint64_t) + size_of(format, PERF_FORMAT_ID | READ_FORMAT_LOST));
 }
 
-struct error *perf_parse_sample(const struct perf_events *events, struct cursor body,
+struct error *perf_parse_sample(const struct perf_events *events, const struct cursor *record,
 				struct perf_sample *sample)
 {
+	struct cursor body = *record;
+	memset(sample, 0, offsetof(struct perf_sample, spe));
 	if (events->list.count == 0)
 		return error_damaged(cursor_offset(&body), "a sample comes before any event");
 	const struct perf_event *event = event_of_sample(events, body);

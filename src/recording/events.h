@@ -77,9 +77,9 @@ void perf_events_deinit(struct perf_events *events);
 
 /* The events from one sample to the next, or 0 if the kernel varies that. */
 uint64_t event_period(const struct perf_event *event);
-/* `sample` is zeroed. Leaves the time 0 if it has none. */
-MUST_CHECK struct error *perf_parse_sample(const struct perf_events *events, struct cursor body,
-					   struct perf_sample *sample);
+/* Sets all before `spe`. Leaves the time 0 if the sample has none. */
+MUST_CHECK struct error *perf_parse_sample(const struct perf_events *events,
+					   const struct cursor *body, struct perf_sample *sample);
 /* Finds the time at the end of a kernel record other than a sample, if it has one. */
 bool perf_record_time(const struct perf_events *events, struct cursor body, uint64_t *time);
 

@@ -11,7 +11,7 @@ static struct error *read_sample(struct pass *pass, const struct record *record)
 {
 	struct reading *reading = pass->reading;
 	const struct perf_events *events = &reading->info->events;
-	struct perf_sample sample;
+	struct perf_sample sample = {0};
 	TRY(parse_sample_record(events, record, &sample));
 	/* Records without a time are in order already. */
 	if (!sample.has_time)

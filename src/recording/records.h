@@ -118,8 +118,7 @@ MUST_CHECK static inline struct error *parse_sample_record(const struct perf_eve
 							   const struct record *record,
 							   struct perf_sample *sample)
 {
-	*sample = (struct perf_sample){0};
-	TRY(perf_parse_sample(events, record->body, sample));
+	TRY(perf_parse_sample(events, &record->body, sample));
 	uint32_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	sample->is_of_guest =
 		mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;

@@ -2,9 +2,17 @@
 #include "binary/arch/arch.h"
 #include "unit.h"
 
+static struct instruction decoded(const uint8_t *bytes, size_t size)
+{
+	struct cursor code = cursor_over(bytes, size, 0);
+	struct instruction instruction;
+	x86_64_decode(&code, 0x1000, &instruction);
+	return instruction;
+}
+
 static void assert_is_as_zydis(const uint8_t *bytes, size_t size)
 {
-	struct instruction ours = x86_64_decode(cursor_over(bytes, size, 0), 0x1000),
+	struct instruction ours = decoded(bytes, size),
 			   theirs = x86_64_decode_with_zydis(cursor_over(bytes, size, 0), 0x1000);
 	if (ours.size != theirs.size || ours.kind != theirs.kind || ours.target != theirs.target ||
 	    ours.operation != theirs.operation || ours.constant != theirs.constant)
@@ -33,9 +41,8 @@ TEST(the_table_of_forms_agrees_with_zydis)
 TEST(an_instruction_that_is_cut_short_is_invalid)
 {
 	static const uint8_t call[] = {0xe8, 1, 0, 0, 0};
-	assert_int_equal(x86_64_decode(cursor_over(call, sizeof(call), 0), 0x10).target, 0x16);
-	assert_int_equal(x86_64_decode(cursor_over(call, sizeof(call) - 1, 0), 0x10).kind,
-			 INSTRUCTION_INVALID);
+	assert_int_equal(decoded(call, sizeof(call)).target, 0x1006);
+	assert_int_equal(decoded(call, sizeof(call) - 1).kind, INSTRUCTION_INVALID);
 }
 
 int main(void)

@@ -95,12 +95,11 @@ static struct instruction decode_word(uint32_t word, uint64_t address)
 	return instruction;
 }
 
-static struct instruction decode(struct cursor code, uint64_t address)
+static void decode(const struct cursor *code, uint64_t address, struct instruction *out)
 {
-	uint32_t word = cursor_u32(&code);
-	if (code.failed || address % INSTRUCTION_SIZE)
-		return (struct instruction){address, .kind = INSTRUCTION_INVALID, .size = 1};
-	return decode_word(word, address);
+	*out = cursor_left(code) < INSTRUCTION_SIZE || address % INSTRUCTION_SIZE
+		       ? (struct instruction){address, .kind = INSTRUCTION_INVALID, .size = 1}
+		       : decode_word((uint32_t)load_number(code->at, INSTRUCTION_SIZE), address);
 }
 
 /* Where a linker's stub leads. Both are 0 if the code is no stub. */

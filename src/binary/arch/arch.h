@@ -44,7 +44,7 @@ struct jump_table {
 struct architecture {
 	Elf64_Half machine;
 	/* Decodes the instruction at the start of `code`, which is loaded at `address`. */
-	struct instruction (*decode)(struct cursor code, uint64_t address);
+	void (*decode)(const struct cursor *code, uint64_t address, struct instruction *out);
 	/* Optional. `code` has just its bytes. False if it is not known. */
 	bool (*describe)(struct cursor code, const struct instruction *instruction,
 			 bool wants_operands, struct llvm_instruction *out);
@@ -69,7 +69,7 @@ struct architecture {
 
 extern const struct architecture x86_64_architecture, aarch64_architecture;
 
-struct instruction x86_64_decode(struct cursor code, uint64_t address);
+void x86_64_decode(const struct cursor *code, uint64_t address, struct instruction *out);
 /* The same without its short cuts, to check them. */
 struct instruction x86_64_decode_with_zydis(struct cursor code, uint64_t address);
 bool x86_64_describe(struct cursor code, const struct instruction *instruction, bool wants_operands,

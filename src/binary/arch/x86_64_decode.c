@@ -229,10 +229,11 @@ static ALWAYS_INLINE bool read_fields(const uint8_t *bytes, struct fields *field
 	return true;
 }
 
-struct instruction x86_64_decode(struct cursor code, uint64_t address)
+void x86_64_decode(const struct cursor *code, uint64_t address, struct instruction *out)
 {
 	struct fields fields;
-	return cursor_left(&code) >= MAX_INSTRUCTION_SIZE && read_fields(code.at, &fields)
-		       ? instruction_of(&fields, code.at, address)
-		       : x86_64_decode_with_zydis(code, address);
+	if (cursor_left(code) >= MAX_INSTRUCTION_SIZE && read_fields(code->at, &fields))
+		*out = instruction_of(&fields, code->at, address);
+	else
+		*out = x86_64_decode_with_zydis(*code, address);
 }

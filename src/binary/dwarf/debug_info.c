@@ -147,14 +147,6 @@ static struct error *consider_unit(struct sweep *sweep, struct unit_worker *work
 	return NULL;
 }
 
-static bool has_compressed_section(const struct dwarf_file *file)
-{
-	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
-		if (file->sections[i].packed)
-			return true;
-	return false;
-}
-
 static bool has_found_all(const struct sweep *sweep)
 {
 	return sweep->request->addresses && sweep->unclaimed == 0;
@@ -170,7 +162,7 @@ static struct error *try_next_unit(struct sweep *sweep, struct unit_worker *work
 	/* Without this unit's length, the next cannot be found. */
 	sweep->stopped |= error != NULL;
 	struct die root = {0};
-	bool lets_go = !has_compressed_section(file);
+	bool lets_go = !dwarf_file_is_compressed(file);
 	if (lets_go)
 		pthread_mutex_unlock(&sweep->lock);
 	if (!error)

@@ -1,5 +1,7 @@
 #include "binary/dwarf/origins.h"
 
+#include "base/workers.h"
+
 /* Real chains have three links at most: instance, abstract origin, declaration. */
 enum { MAX_HOPS = 16 };
 
@@ -266,11 +268,11 @@ static struct error *read_place(struct sweep *sweep, struct origin *origin, uint
 	return set_name(sweep->origins, origin, name);
 }
 
-static struct error *read_queue(struct sweep *sweep)
+static struct error *read_places(struct sweep *sweep, const struct known_origin *entry,
+				 size_t count)
 {
-	TRY_ALLOC(vec_sort_by(&sweep->queue, key));
 	const struct known_origin *previous = NULL;
-	vec_each(entry, &sweep->queue) {
+	for (; count > 0; count--, entry++) {
 		struct origin *origin = entry->origin;
 		if (previous && previous->key == entry->key && entry->key == origin->name_string) {
 			origin->function.name = previous->origin->function.name;
@@ -291,6 +293,41 @@ static struct error *read_queue(struct sweep *sweep)
 	return NULL;
 }
 
+struct name_reading {
+	const struct sweep *sweep;
+	pthread_mutex_t lock; /* over the rest */
+	struct error *damage;
+	size_t first_damaged;
+};
+
+static struct error *read_names(void *self, size_t first, size_t end)
+{
+	struct name_reading *reading = self;
+	const struct sweep *all = reading->sweep;
+	struct error *damage = NULL;
+	SCOPED(sweep_deinit) struct sweep own = {all->origins, all->files, .damage = &damage};
+	struct error *error = read_places(&own, all->queue.items + first, end - first);
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&reading->lock);
+	if (damage && first < reading->first_damaged) {
+		reading->first_damaged = first;
+		reading->damage = first_error(damage, reading->damage);
+	} else {
+		error_destroy(damage);
+	}
+	return error;
+}
+
+static struct error *read_all_names(struct sweep *sweep)
+{
+	bool needs_order = dwarf_file_is_compressed(&sweep->files[DWARF_MAIN]) ||
+			   dwarf_file_is_compressed(&sweep->files[DWARF_ALTERNATE]);
+	SCOPED(workers_restore) size_t former = workers_limit(needs_order);
+	struct name_reading reading = {sweep, .first_damaged = SIZE_MAX};
+	struct error *error = workers_for_stretches(sweep->queue.count, read_names, &reading);
+	*sweep->damage = first_error(*sweep->damage, reading.damage);
+	return error;
+}
+
 static struct error *fill_queue(struct sweep *sweep, bool with_strings)
 {
 	sweep->queue.count = 0;
@@ -299,6 +336,7 @@ static struct error *fill_queue(struct sweep *sweep, bool with_strings)
 		if (place)
 			TRY_ALLOC(vec_push(&sweep->queue, (struct known_origin){place, *origin}));
 	}
+	TRY_ALLOC(vec_sort_by(&sweep->queue, key));
 	return NULL;
 }
 
@@ -310,10 +348,10 @@ struct error *origins_finish(struct origins *origins, struct dwarf_file files[2]
 	sweep.reader.abbrevs.with_files = origins->files;
 	do {
 		TRY(fill_queue(&sweep, false));
-		TRY(read_queue(&sweep));
+		TRY(read_places(&sweep, sweep.queue.items, sweep.queue.count));
 	} while (sweep.queue.count > 0);
 	TRY(fill_queue(&sweep, true));
-	return read_queue(&sweep);
+	return read_all_names(&sweep);
 }
 
 void origins_deinit(struct origins *origins)

@@ -26,6 +26,14 @@ void dwarf_file_deinit(struct dwarf_file *file)
 	vec_deinit(&file->unit_ends);
 }
 
+bool dwarf_file_is_compressed(const struct dwarf_file *file)
+{
+	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+		if (file->sections[i].packed)
+			return true;
+	return false;
+}
+
 void dwarf_reader_aim(struct dwarf_reader *reader, const struct dwarf_file *file)
 {
 	reader->file = file;

@@ -30,6 +30,8 @@ struct dwarf_file {
 
 void dwarf_file_init(struct dwarf_file *file, const struct elf *elf, enum dwarf_role role);
 void dwarf_file_deinit(struct dwarf_file *file);
+/* Whether any section is, and so is dear to read out of order. */
+bool dwarf_file_is_compressed(const struct dwarf_file *file);
 
 /* One thread's buffers on a file. A zeroed reader is ready to be aimed. */
 struct dwarf_reader {

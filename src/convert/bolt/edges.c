@@ -169,8 +169,7 @@ struct error *bolt_edges_list(struct bolt_edges *edges)
 	/* BOLT has changed the order by which `local/1` is numbered. */
 	edges->names.names_files = image->is_rewritten;
 	TRY(bat_read(&edges->bat, image));
-	TRY(has_plain_samples(edges) ? list_points(edges) : list_branches(edges));
-	return edges_combine(&edges->list);
+	return has_plain_samples(edges) ? list_points(edges) : list_branches(edges);
 }
 
 struct error *bolt_edges_weigh(const struct bolt_edges *edges, struct flow_function *function)

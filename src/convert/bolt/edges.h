@@ -15,7 +15,7 @@ struct bolt_edges {
 	struct conversion *conversion;
 	struct bolt_names names;
 	struct bat bat;
-	edge_vec list; /* by source, and then by target. A plain sample leads to itself */
+	edge_vec list;		    /* a plain sample leads to itself */
 	number_vec rewritten_calls; /* the sources that are calls, in rewritten functions */
 	struct range_usage usage;
 	struct share nameless; /* of plain samples */
@@ -26,7 +26,7 @@ static inline bool has_plain_samples(const struct bolt_edges *edges)
 	return edges->conversion->counts.points.count > 0;
 }
 
-/* Lists the branches or the plain samples, and asks for the names of their functions. */
+/* Lists the branches or the plain samples, in no order, and asks for their functions' names. */
 MUST_CHECK struct error *bolt_edges_list(struct bolt_edges *edges);
 /* For a visitor: sets the blocks as BOLT has them, and weighs them. */
 MUST_CHECK struct error *bolt_edges_weigh(const struct bolt_edges *edges,

@@ -132,7 +132,9 @@ struct error *make_fdata(struct conversion *conversion, struct profile *result)
 	TRY_ALLOC(maker.profile = profile_create(result, &bolt_fdata_kind));
 	maker.profile->is_bolted = conversion->image->is_rewritten;
 	TRY(bolt_edges_list(&maker.edges));
-	TRY(has_plain_samples(&maker.edges) ? add_events(maker.profile, conversion->event_names)
+	if (has_plain_samples(&maker.edges))
+		TRY(add_events(maker.profile, conversion->event_names));
+	TRY(has_plain_samples(&maker.edges) ? edges_combine(&maker.edges.list)
 					    : complete_edges(&maker.edges));
 	end_phase(conversion, "find edges");
 	TRY(bolt_names_read(&maker.edges.names));

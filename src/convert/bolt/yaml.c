@@ -348,6 +348,7 @@ struct error *make_yaml(struct conversion *conversion, struct profile *result)
 	struct bolt_yaml *profile = profile_create(result, &bolt_yaml_kind);
 	TRY_ALLOC(profile);
 	TRY(bolt_edges_list(&maker.edges));
+	TRY(edges_combine(&maker.edges.list));
 	TRY(bolt_names_read(&maker.edges.names));
 	end_phase(conversion, "read names");
 	TRY(describe_functions(&maker));

@@ -112,7 +112,10 @@ struct error *samples_adopt_callee(struct function_samples *caller, uint64_t loc
 static struct body_sample *find_line(const struct function_samples *samples, uint64_t location,
 				     size_t *at)
 {
-	*at = vec_lower_bound(&samples->body, location, location);
+	/* Probes are numbered from 1, mostly without gaps. */
+	*at = location_line(location) - (size_t)1;
+	if (*at >= samples->body.count || samples->body.items[*at].location != location)
+		*at = vec_lower_bound(&samples->body, location, location);
 	bool found = *at < samples->body.count && samples->body.items[*at].location == location;
 	return found ? &samples->body.items[*at] : NULL;
 }

@@ -6,7 +6,6 @@
 /* The context of one probe node under the callers in hand. */
 struct known_node {
 	uint32_t key;
-	bool has_zeros;
 	struct trie_node *node;
 };
 
@@ -114,9 +113,9 @@ static struct error *count_block(struct counter *counter, const struct placed_pr
 	struct known_node *known;
 	TRY(find_node(counter, probe, placed->address, &known));
 	struct trie_node *node = known->node;
-	if (!known->has_zeros)
+	if (node->zeros_of != owner)
 		TRY(add_zeros(probes, owner, node->samples));
-	known->has_zeros = true;
+	node->zeros_of = owner;
 
 	TRY(samples_add_count(node->samples, sample_location(probe->index, probe->discriminator),
 			      count));

@@ -30,7 +30,8 @@ struct trie_node {
 	VEC(struct trie_child) children;
 	struct function_samples *samples; /* this context's own, or NULL */
 
-	uint32_t size; /* in the trie of sizes */
+	const struct probe_node *zeros_of; /* the last whose probes all got a line here */
+	uint32_t size;			   /* in the trie of sizes */
 	bool has_size;
 	bool is_inlined;
 	size_t slot; /* for the pre-inliner */
