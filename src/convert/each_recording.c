@@ -34,15 +34,14 @@ static void batch_deinit(struct batch *batch)
 	vec_deinit(&batch->list);
 }
 
-/* What is wrong with the file is told when it is read. */
-static bool keeps_all_busy(const char *path)
+/* A pipe may last for hours, and would hold up the others. What is wrong is told on reading. */
+static bool is_read_alone(const char *path)
 {
 	struct stat status;
-	if (!stat_input(path, &status) || S_ISDIR(status.st_mode))
+	if (!can_be_read_again(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return true;
-	if (!S_ISREG(status.st_mode) ||
-	    (uint64_t)status.st_size < workers_available() * SIZE_WORTH_A_WORKER)
-		return strcmp(path, "-") == 0;
+	if ((uint64_t)status.st_size < workers_available() * SIZE_WORTH_A_WORKER)
+		return false;
 	SCOPED(stream_close) struct stream stream;
 	struct error *error = stream_open(&stream, path);
 	bool is_plain = error || is_plain_perf_data(&stream);
@@ -58,7 +57,7 @@ static size_t size_of_batch(const struct batch *batch, const struct recording_op
 	size_t limit =
 		workers == 1 || options->targets->seek ? 0 : workers * RECORDINGS_FOR_EACH_WORKER;
 	while (count < MIN(limit, paths->count - batch->first) &&
-	       !keeps_all_busy(paths->items[batch->first + count]))
+	       !is_read_alone(paths->items[batch->first + count]))
 		count++;
 	return MAX(count, 1);
 }

@@ -180,7 +180,8 @@ static struct error *read_frame(struct script *script, enum heading heading_stat
 	TRY_ALLOC(vec_push(&script->chain, frame));
 	struct address_space space;
 	TRY(script_find_space(&script->spaces, &script->columns, &space));
-	return script_frames_add(&script->frames, &script->spaces, space, frame, rest);
+	return script_frames_add(&script->frames, &script->spaces, script->columns.process, space,
+				 frame, rest);
 }
 
 static struct error *read_lone_number(struct script *script, const struct script_columns *columns)

@@ -60,6 +60,7 @@ void records_start(struct records *records, struct stream *stream, uint64_t end)
 	records->decompressor = NULL;
 	drop_blocks(records, &records->ahead);
 	records->next_unread = stream->offset;
+	records->file_size = stream->stored_size;
 }
 
 static void retire(struct records *records, struct record_source *source)
@@ -113,12 +114,12 @@ static bool reads_ahead(const struct records *records)
 
 static uint64_t end_in_file(const struct records *records)
 {
-	return MIN(records->end, records->stream->stored_size);
+	return MIN(records->end, records->file_size);
 }
 
 bool records_await_block(const struct records *records)
 {
-	return records->needs_block &&
+	return records->needs_block && records->stream->offset < end_in_file(records) &&
 	       !(records->ahead.first && records->ahead.first->ahead.is_read);
 }
 
@@ -145,6 +146,7 @@ struct error *record_block_read(struct record_block *block)
 	size_t got;
 	struct error *error = stream_read_at(block->ahead.stream, cursor_offset(bytes),
 					     (uint8_t *)bytes->at, cursor_left(bytes), &got);
+	block->ahead.is_short = got < cursor_left(bytes);
 	*bytes = cursor_over(bytes->at, got, cursor_offset(bytes));
 	return error;
 }
@@ -153,6 +155,8 @@ void records_have_read(struct records *records, struct record_block *block)
 {
 	block->ahead.is_read = true;
 	records->being_read--;
+	if (block->ahead.is_short)
+		records->file_size = MIN(records->file_size, block->ahead.bytes.end_offset);
 }
 
 /* Goes on in the next block that was read ahead, and copies the unread bytes to before its own. */
@@ -165,15 +169,11 @@ static struct error *take_block(struct records *records, size_t *got)
 		records->needs_block = offset < end_in_file(records);
 		if (!records->needs_block || records_await_block(records))
 			return NULL;
-		if (records->ahead.first->ahead.bytes.end_offset > offset ||
-		    cursor_left(&records->ahead.first->ahead.bytes) == 0)
+		if (records->ahead.first->ahead.bytes.end_offset > offset)
 			break;
 	}
 	records->needs_block = false;
 	struct cursor bytes = records->ahead.first->ahead.bytes;
-	/* The file has shrunk. */
-	if (cursor_offset(&bytes) > offset || cursor_left(&bytes) == 0)
-		return NULL;
 	cursor_skip(&bytes, offset - cursor_offset(&bytes));
 	size_t left = cursor_left(&source->unread);
 	memcpy((uint8_t *)bytes.at - left, source->unread.at, left);

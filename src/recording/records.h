@@ -34,7 +34,7 @@ struct record_block {
 	struct {
 		const struct stream *stream;
 		struct cursor bytes;
-		bool is_read;
+		bool is_read, is_short;
 		perf_sample_vec samples;
 		VEC(struct sample_run) runs;
 		size_t known_events, next_run;
@@ -82,6 +82,7 @@ struct records {
 	struct block_queue ahead;
 	size_t max_ahead, being_read;
 	uint64_t next_unread;
+	uint64_t file_size; /* less than the stream knows, if it has shrunk since */
 	bool needs_block;
 	size_t known_events; /* a run is void if it was parsed with fewer */
 

@@ -37,13 +37,13 @@ static uint64_t address_in(const struct script_spaces *spaces, const struct spac
 		       : 0;
 }
 
-/* The same, in any mapping. */
+/* The same, in any mapping. Where a file has several, each leads back to the same offset. */
 static uint64_t address_of_offset(struct script_frames *frames, const struct script_spaces *spaces,
-				  struct address_space space, uint64_t offset, const char *rest,
-				  size_t length)
+				  uint64_t process, struct address_space space, uint64_t offset,
+				  const char *rest, size_t length)
 {
 	const char *name = rest ? file_name(rest) : "";
-	uint64_t hash = hash_mix(hash_bytes(name, strlen(name)), (uintptr_t)space.root);
+	uint64_t hash = hash_mix(hash_bytes(name, strlen(name)), process);
 	uint64_t *hint = &frames->hints[hash % ARRAY_SIZE(frames->hints)];
 	const struct space_node *node = address_space_node(space, *hint);
 	uint64_t address = node ? address_in(spaces, node, offset, rest, length) : 0;
@@ -55,7 +55,8 @@ static uint64_t address_of_offset(struct script_frames *frames, const struct scr
 }
 
 struct error *script_frames_add(struct script_frames *frames, const struct script_spaces *spaces,
-				struct address_space space, uint64_t frame, const char *rest)
+				uint64_t process, struct address_space space, uint64_t frame,
+				const char *rest)
 {
 	size_t length = strlen(rest);
 	bool is_leaf = frames->if_offsets.count == 0, is_named = has_file(rest, length);
@@ -63,8 +64,8 @@ struct error *script_frames_add(struct script_frames *frames, const struct scrip
 	uint64_t address = 0;
 	/* Other frames may be whatever a register held, in code without frame pointers. */
 	if (frame && !is_kernel_address(frame) && (is_leaf || is_named)) {
-		address = address_of_offset(frames, spaces, space, frame, is_named ? rest : NULL,
-					    length);
+		address = address_of_offset(frames, spaces, process, space, frame,
+					    is_named ? rest : NULL, length);
 		if (frame < spaces->lowest_code || (is_named && address && !is_wanted_address))
 			frames->style = FRAMES_AS_OFFSETS;
 		else if (frames->style == FRAMES_UNDECIDED && !address &&

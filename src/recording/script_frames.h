@@ -14,7 +14,7 @@ struct script_frames {
 	enum frame_style style;
 	uint64_t undecided; /* samples that came too early, and lost their chains */
 
-	/* Where a file was last found, by a hash of its name and the space. */
+	/* Where a file was last found, by a hash of its name and the process. */
 	uint64_t hints[1024];
 
 	/* Of the chain in hand. */
@@ -24,7 +24,7 @@ struct script_frames {
 
 /* `rest` of the frame's line may name its file. */
 MUST_CHECK struct error *script_frames_add(struct script_frames *frames,
-					   const struct script_spaces *spaces,
+					   const struct script_spaces *spaces, uint64_t process,
 					   struct address_space space, uint64_t frame,
 					   const char *rest);
 /*

@@ -8,7 +8,7 @@ from support import perfdata
 from support.callers import spin
 from support.perfdata import EVENT, USUAL_FIELDS, Branch, Event, Field, script_line, script_mapping
 from support.programs import build
-from support.tools import run
+from support.tools import pgokit, run
 from support.toy import (BUILD_ID, OTHER_BASE, OTHER_BUILD_ID, PID, build_toy, load_toy, store,
                          turns)
 
@@ -202,3 +202,13 @@ def test_text_cut_anywhere_gives_no_false_branch(toy):
         assert result.findings in ([], ["truncated"])
         assert not result.profile - turns(3) and not turns(2) - result.profile, rest[:length]
     assert toy.convert(whole + rest[:-15]).findings == ["truncated"]
+
+
+def test_frames_as_offsets_give_the_same_counts_in_every_run(toy, tmp_path):
+    """Which of a file's mappings stands for an offset decides the half that its sample is in."""
+    offset = toy.addresses["leaf"] - toy.text_address + toy.text_offset
+    text = store(tmp_path / "script", "".join(
+        perfdata.script_mapping(pid, *toy.text(toy.base - (pid << 24)), toy.path)
+        + 5 * f"\n\t{offset:16x} leaf ({toy.path})\n\n" for pid in range(1, 400)))
+    assert len({pgokit("convert", "-f", "counts", "-o", "-", text, text=False).stdout
+                for _ in range(4)}) == 1

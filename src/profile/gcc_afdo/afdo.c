@@ -35,8 +35,8 @@ struct error *afdo_absorb(struct afdo_profile *into, struct afdo_profile *from,
 		sum->min_count = add_counts_up_to(merging, sum->min_count,
 						  from->working_sets[i].min_count, AFDO_MAX_COUNT);
 	}
-	return profile_absorb(&(struct summing){&into->samples, merging, AFDO_MAX_COUNT},
-			      &from->samples);
+	return profile_absorb_lazily(&(struct summing){&into->samples, merging, AFDO_MAX_COUNT},
+				     &from->samples);
 }
 
 static struct error *rename_all(struct afdo_profile *profile, struct merging *merging,

@@ -1,4 +1,5 @@
 #include "profile/gcc_afdo/afdo.h"
+#include "profile/llvm_sample/entries.h"
 #include "profile/llvm_sample/view.h"
 #include "profile/sample_kinds.h"
 
@@ -57,6 +58,7 @@ static struct error *merge(void *into, void *from, struct merging *merging)
 /* There are no checksums, and so no conflicts. */
 static struct error *finish(void *model, struct merging *merging)
 {
+	profile_close_indexes(&((struct afdo_profile *)model)->samples);
 	return afdo_infer_files(model, merging);
 }
 

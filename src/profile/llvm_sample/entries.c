@@ -174,6 +174,16 @@ struct body_sample *samples_search_line(struct function_samples *samples, uint64
 	return line;
 }
 
+bool line_search_target(const struct body_sample *line, const char *name, size_t *at)
+{
+	/* Comparing a few addresses is cheaper than comparing any names. */
+	for (*at = 0; *at < MIN(line->targets.count, (size_t)NEARBY_ENTRIES); ++*at)
+		if (line->targets.items[*at].name == name)
+			return true;
+	static const struct function_samples without_index;
+	return search(&without_index, &line->targets.raw, (struct entry_key){TARGETS, 0, name}, at);
+}
+
 struct call_target *samples_target(struct function_samples *samples, struct body_sample *line,
 				   const char *name)
 {

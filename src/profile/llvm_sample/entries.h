@@ -39,6 +39,8 @@ MUST_CHECK static ALWAYS_INLINE struct body_sample *samples_line(struct function
 	return line;
 }
 
+/* In a function that has no index. Gives the target's place, or where it would go. */
+bool line_search_target(const struct body_sample *line, const char *name, size_t *at);
 bool samples_search_callee(const struct function_samples *samples, uint64_t location,
 			   const char *name, size_t *at);
 

@@ -142,11 +142,8 @@ struct error *samples_add_count(struct function_samples *samples, uint64_t locat
 
 static struct call_target *find_target(const struct body_sample *line, const char *name)
 {
-	if (line)
-		vec_each(target, &line->targets)
-			if (target->name == name)
-				return target;
-	return NULL;
+	size_t at;
+	return line && line_search_target(line, name, &at) ? &line->targets.items[at] : NULL;
 }
 
 const struct call_target *samples_find_call(const struct function_samples *samples,
@@ -195,11 +192,11 @@ uint64_t samples_entry_count(const struct function_samples *samples)
 
 static struct error *add_target(struct body_sample *line, struct call_target call)
 {
-	struct call_target *target = find_target(line, call.name);
-	if (target)
-		add_to(&target->count, call.count);
-	else
-		TRY_ALLOC(vec_push(&line->targets, call));
+	size_t at;
+	if (!line_search_target(line, call.name, &at))
+		TRY_ALLOC(vec_insert(&line->targets, at));
+	line->targets.items[at].name = call.name;
+	add_to(&line->targets.items[at].count, call.count);
 	return NULL;
 }
 

@@ -33,7 +33,7 @@ struct call_target {
 
 struct body_sample {
 	uint64_t location, count;
-	VEC(struct call_target) targets;
+	VEC(struct call_target) targets; /* in order of name, until profile_list */
 };
 
 struct callee {

@@ -177,18 +177,23 @@ struct error *samples_absorb_callee_lazily(const struct summing *summing,
 	return move_callee((struct absorbing){summing, .keeps_order = false}, caller, callee, &at);
 }
 
-struct error *profile_absorb_function(const struct summing *summing,
-				      struct function_samples *samples)
+static struct error *absorb_function(struct absorbing how, struct function_samples *samples)
 {
-	struct named_function *entry = map_insert(&summing->profile->functions, &samples->name);
+	struct named_function *entry = map_insert(&how.summing->profile->functions, &samples->name);
 	if (!entry) {
 		samples_destroy(samples);
 		return error_no_memory();
 	}
 	if (entry->samples)
-		return samples_absorb(summing, entry->samples, samples);
+		return absorb(how, entry->samples, samples);
 	entry->samples = samples;
 	return NULL;
+}
+
+struct error *profile_absorb_function(const struct summing *summing,
+				      struct function_samples *samples)
+{
+	return absorb_function((struct absorbing){summing, .keeps_order = true}, samples);
 }
 
 struct new_name {
@@ -199,7 +204,8 @@ struct renaming {
 	const struct summing *summing;
 	name_changer *change;
 	void *argument;
-	bool keeps_order;
+	bool keeps_order; /* of the names */
+	bool is_lazy;	  /* see samples_absorb_lazily */
 	MAP(struct new_name) names;
 };
 
@@ -245,7 +251,8 @@ static struct error *move_functions(struct renaming *renaming, struct sample_pro
 		TRY(rename_samples(renaming, function->samples));
 		struct function_samples *moved = function->samples;
 		function->samples = NULL;
-		TRY(profile_absorb_function(renaming->summing, moved));
+		TRY(absorb_function((struct absorbing){renaming->summing, !renaming->is_lazy},
+				    moved));
 	}
 	return NULL;
 }
@@ -265,14 +272,27 @@ static const char *same_name(struct sample_profile *profile, const char *name, U
 	return intern(&profile->names, name);
 }
 
-struct error *profile_absorb(const struct summing *summing, struct sample_profile *from)
+static struct error *absorb_profile(const struct summing *summing, struct sample_profile *from,
+				    bool is_lazy)
 {
 	SCOPED(renaming_deinit)
-	struct renaming renaming = {.summing = summing, .change = same_name, .keeps_order = true};
+	struct renaming renaming = {
+		.summing = summing, .change = same_name, .keeps_order = true, .is_lazy = is_lazy};
 	TRY(move_functions(&renaming, from));
 	vec_each(symbol, &from->symbol_list)
 		TRY(profile_list_symbol(summing->profile, *symbol, strlen(*symbol)));
 	return NULL;
+}
+
+struct error *profile_absorb(const struct summing *summing, struct sample_profile *from)
+{
+	return absorb_profile(summing, from, false);
+}
+
+struct error *profile_absorb_lazily(const struct summing *summing, struct sample_profile *from)
+{
+	profile_close_indexes(from);
+	return absorb_profile(summing, from, true);
 }
 
 static void scale(const struct summing *summing, uint64_t *count, struct weight weight)

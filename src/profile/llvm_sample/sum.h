@@ -38,6 +38,9 @@ MUST_CHECK struct error *samples_absorb_callee_lazily(const struct summing *summ
 
 /* Adds the functions and symbols of `from`, which is then only fit to be freed. */
 MUST_CHECK struct error *profile_absorb(const struct summing *summing, struct sample_profile *from);
+/* The same for one of many. Call profile_close_indexes after the last. */
+MUST_CHECK struct error *profile_absorb_lazily(const struct summing *summing,
+					       struct sample_profile *from);
 
 /* Gives the interned name that is to replace `name`, or NULL without memory. */
 typedef const char *name_changer(struct sample_profile *profile, const char *name, void *argument);

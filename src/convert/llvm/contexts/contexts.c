@@ -80,7 +80,8 @@ static struct error *nest(struct function_samples *caller, uint64_t location,
 /* A context whose caller has no samples becomes part of its function's base profile. */
 static struct error *nest_children(struct sample_profile *profile, struct trie_node *node)
 {
-	vec_each(child, &node->children) {
+	const trie_child_vec *children = trie_children(node);
+	vec_each(child, children) {
 		TRY(nest_children(profile, child->node));
 		struct function_samples *samples = take_samples(child->node);
 		if (samples && node->samples)
@@ -93,7 +94,8 @@ static struct error *nest_children(struct sample_profile *profile, struct trie_n
 
 static struct error *keep_children_apart(struct sample_profile *profile, struct trie_node *node)
 {
-	vec_each(child, &node->children) {
+	const trie_child_vec *children = trie_children(node);
+	vec_each(child, children) {
 		TRY(keep_children_apart(profile, child->node));
 		if (!child->node->samples)
 			continue;

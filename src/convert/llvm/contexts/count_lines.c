@@ -178,7 +178,8 @@ static struct error *add_instructions(const struct counter *counter)
 /* No branch shows an inlined call, or one from before a sample began: its first line stands in. */
 static struct error *infer_calls(struct trie_node *node)
 {
-	vec_each(child, &node->children)
+	const trie_child_vec *children = trie_children(node);
+	vec_each(child, children)
 		TRY(infer_calls(child->node));
 	if (!node->samples || node->samples->head || is_base_context(node))
 		return NULL;

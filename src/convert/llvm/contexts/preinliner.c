@@ -24,6 +24,7 @@ struct candidate {
 
 struct preinliner {
 	const struct generator *generator;
+	struct trie *trie;
 	struct trie_node *root, *sizes;
 	uint64_t cold, hottest;
 	VEC(trie_node_vec) contexts; /* for each function: its nodes that have samples, or NULL */
@@ -68,16 +69,17 @@ static struct candidate take_best(struct preinliner *self)
 	return best;
 }
 
-static struct error *add_candidates(struct preinliner *self, const struct trie_node *caller)
+static struct error *add_candidates(struct preinliner *self, struct trie_node *caller)
 {
-	vec_each(child, &caller->children) {
+	const trie_child_vec *children = trie_children(caller);
+	vec_each(child, children) {
 		struct trie_node *node = child->node;
 		if (!node->samples)
 			continue;
 		TRY_ALLOC(vec_add(&self->heap));
 		sift_up(self->heap.items, self->heap.count - 1,
 			(struct candidate){node, trie_call_count(node),
-					   size_in_context(self->sizes, node)});
+					   size_in_context(self->trie, self->sizes, node)});
 	}
 	return NULL;
 }
@@ -100,9 +102,9 @@ static bool is_worth_inlining(const struct preinliner *self, const struct candid
 static struct error *graft(struct preinliner *self, struct trie_node *from,
 			   struct trie_node *parent, uint64_t location)
 {
-	struct trie_node *to = trie_find_child(parent, location, from->function);
+	struct trie_node *to = trie_find_child(self->trie, parent, location, from->function);
 	if (!to) {
-		TRY_ALLOC(trie_attach(parent, location, from));
+		TRY_ALLOC(trie_attach(self->trie, parent, location, from));
 		return NULL;
 	}
 
@@ -119,7 +121,8 @@ static struct error *graft(struct preinliner *self, struct trie_node *from,
 		}
 		from->samples = NULL;
 	}
-	vec_each(child, &from->children)
+	const trie_child_vec *children = trie_children(from);
+	vec_each(child, children)
 		TRY(graft(self, child->node, to, child->node->location));
 	vec_deinit(&from->children);
 	return NULL;
@@ -132,7 +135,7 @@ static struct error *merge_into_base(struct preinliner *self, const trie_node_ve
 		struct trie_node *node = *slot;
 		if (!node || node->is_inlined || is_base_context(node))
 			continue;
-		trie_detach(node);
+		trie_detach(self->trie, node);
 		TRY(graft(self, node, self->root, 0));
 	}
 	return NULL;
@@ -151,9 +154,9 @@ static bool is_within_reach(const struct preinliner *self, const struct trie_nod
 	       (to && (to->is_shared || (from && to->unit == from->unit)));
 }
 
-static struct error *inline_into(struct preinliner *self, const struct trie_node *base)
+static struct error *inline_into(struct preinliner *self, struct trie_node *base)
 {
-	uint64_t size = size_in_context(self->sizes, base);
+	uint64_t size = size_in_context(self->trie, self->sizes, base);
 	uint64_t limit = MAX(MIN(size * GROWTH_FACTOR, MAX_SIZE_LIMIT), MIN_SIZE_LIMIT);
 	self->heap.count = 0;
 	TRY(add_candidates(self, base));
@@ -189,6 +192,7 @@ struct error *preinline(struct contexts *contexts)
 	SCOPED(preinliner_deinit)
 	struct preinliner self = {
 		.generator = contexts->generator,
+		.trie = trie,
 		.root = contexts->root,
 		.sizes = trie_new_root(trie),
 		.cold = summary_min_count(&contexts->summary.lines, COLD_CUTOFF),
@@ -205,8 +209,8 @@ struct error *preinline(struct contexts *contexts)
 
 	vec_each(number, &order) {
 		TRY(merge_into_base(&self, &self.contexts.items[*number]));
-		const struct trie_node *base =
-			trie_find_child(self.root, 0, trie->functions.items[*number].function);
+		struct trie_node *base = trie_find_child(trie, self.root, 0,
+							 trie->functions.items[*number].function);
 		if (base && base->samples)
 			TRY(inline_into(&self, base));
 	}

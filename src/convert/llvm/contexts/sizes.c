@@ -77,11 +77,12 @@ struct error *measure_sizes(struct contexts *contexts, struct trie_node *sizes)
 	return NULL;
 }
 
-uint32_t size_in_context(const struct trie_node *sizes, const struct trie_node *context)
+uint32_t size_in_context(const struct trie *trie, struct trie_node *sizes,
+			 const struct trie_node *context)
 {
-	const struct trie_node *node = sizes, *best = NULL;
+	struct trie_node *node = sizes, *best = NULL;
 	for (uint64_t location = 0; context->function; context = context->parent) {
-		const struct trie_node *next = trie_find_child(node, location, context->function);
+		struct trie_node *next = trie_find_child(trie, node, location, context->function);
 		if (!next)
 			break;
 		node = next;
@@ -91,6 +92,6 @@ uint32_t size_in_context(const struct trie_node *sizes, const struct trie_node *
 	if (best || node == sizes)
 		return best ? best->size : 0;
 	while (!node->has_size && node->children.count > 0)
-		node = node->children.items[0].node;
+		node = trie_children(node)->items[0].node;
 	return node->size;
 }

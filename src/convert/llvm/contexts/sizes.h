@@ -8,4 +8,5 @@
 
 MUST_CHECK struct error *measure_sizes(struct contexts *contexts, struct trie_node *sizes);
 /* The size of the copy that shares the most callers with `context`, or of any copy. */
-uint32_t size_in_context(const struct trie_node *sizes, const struct trie_node *context);
+uint32_t size_in_context(const struct trie *trie, struct trie_node *sizes,
+			 const struct trie_node *context);

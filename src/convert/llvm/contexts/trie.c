@@ -30,58 +30,73 @@ static uint64_t order_of(uint64_t location, const struct trie_function *function
 	       33 * ((uint64_t)location_discriminator(location) << 32 | location_line(location));
 }
 
-/* Gives the child's index, or where it would go. */
-static bool search(const struct trie_node *parent, uint64_t location,
-		   const struct trie_function *function, size_t *at)
+struct trie_node *trie_find_child(const struct trie *trie, const struct trie_node *parent,
+				  uint64_t location, const struct trie_function *function)
 {
-	uint64_t order = order_of(location, function);
-	*at = vec_lower_bound(&parent->children, order, order);
-	for (; *at < parent->children.count && parent->children.items[*at].order == order; ++*at) {
-		const struct trie_node *child = parent->children.items[*at].node;
-		if (child->function == function && child->location == location)
-			return true;
-	}
-	return false;
+	struct trie_edge_key key = {parent, function, location};
+	const struct trie_edge *edge = map_find(&trie->edges, &key);
+	return edge ? edge->child : NULL;
 }
 
-struct trie_node *trie_find_child(const struct trie_node *parent, uint64_t location,
-				  const struct trie_function *function)
+bool trie_attach(struct trie *trie, struct trie_node *parent, uint64_t location,
+		 struct trie_node *node)
 {
-	size_t at;
-	return search(parent, location, function, &at) ? parent->children.items[at].node : NULL;
-}
-
-bool trie_attach(struct trie_node *parent, uint64_t location, struct trie_node *node)
-{
-	size_t at;
-	search(parent, location, node->function, &at);
-	struct trie_child *child = vec_insert(&parent->children, at);
-	if (!child)
+	struct trie_edge_key key = {parent, node->function, location};
+	struct trie_edge *edge = map_insert(&trie->edges, &key);
+	if (!edge ||
+	    !vec_push(&parent->children, (struct trie_child){order_of(location, node->function),
+							     trie->arrivals++, node}))
 		return false;
-	*child = (struct trie_child){order_of(location, node->function), node};
+	edge->child = node;
+	parent->is_in_order = false;
 	node->parent = parent;
 	node->location = location;
+	node->place = parent->children.count - 1;
 	return true;
 }
 
-void trie_detach(struct trie_node *node)
+void trie_detach(struct trie *trie, struct trie_node *node)
 {
-	size_t at;
-	if (search(node->parent, node->location, node->function, &at))
-		vec_remove(&node->parent->children, at, 1);
+	struct trie_node *parent = node->parent;
+	struct trie_edge_key key = {parent, node->function, node->location};
+	struct trie_edge *edge = map_find(&trie->edges, &key);
+	if (!edge || edge->child != node)
+		return;
+	edge->child = NULL;
+	struct trie_child last = parent->children.items[--parent->children.count];
+	parent->children.items[node->place] = last;
+	last.node->place = node->place;
+	parent->is_in_order = false;
+}
+
+static int compare_children(const void *left, const void *right)
+{
+	const struct trie_child *a = left, *b = right;
+	return COMPARE(a->order, b->order) ?: COMPARE(a->arrival, b->arrival);
+}
+
+const trie_child_vec *trie_children(struct trie_node *node)
+{
+	if (!node->is_in_order) {
+		vec_sort(&node->children, compare_children);
+		for (size_t i = 0; i < node->children.count; i++)
+			node->children.items[i].node->place = i;
+	}
+	node->is_in_order = true;
+	return &node->children;
 }
 
 struct trie_node *trie_child(struct trie *trie, struct trie_node *parent, uint64_t location,
 			     const struct trie_function *function)
 {
-	struct trie_node *node = trie_find_child(parent, location, function);
+	struct trie_node *node = trie_find_child(trie, parent, location, function);
 	if (node)
 		return node;
 	node = trie_new_root(trie);
 	if (!node)
 		return NULL;
 	node->function = function;
-	return trie_attach(parent, location, node) ? node : NULL;
+	return trie_attach(trie, parent, location, node) ? node : NULL;
 }
 
 struct trie_node *trie_path(struct trie *trie, struct trie_node *root, const frame_vec *callers,
@@ -107,11 +122,12 @@ struct function_samples *trie_samples(struct trie_node *node)
 	return node->samples;
 }
 
-struct error *trie_list(const struct trie_node *root, trie_node_vec *nodes)
+struct error *trie_list(struct trie_node *root, trie_node_vec *nodes)
 {
 	nodes->count = 0;
 	for (size_t listed = 0;; root = nodes->items[listed++]) {
-		vec_each(child, &root->children)
+		const trie_child_vec *children = trie_children(root);
+		vec_each(child, children)
 			TRY_ALLOC(vec_push(nodes, child->node));
 		if (listed == nodes->count)
 			return NULL;
@@ -143,5 +159,6 @@ void trie_deinit(struct trie *trie)
 	}
 	vec_deinit(&trie->nodes);
 	map_deinit(&trie->functions);
+	map_deinit(&trie->edges);
 	arena_deinit(&trie->arena);
 }

@@ -18,16 +18,28 @@ struct context_frame {
 typedef VEC(struct context_frame) frame_vec;
 
 struct trie_child {
-	uint64_t order;
+	uint64_t order, arrival;
 	struct trie_node *node;
+};
+
+typedef VEC(struct trie_child) trie_child_vec;
+
+struct trie_edge {
+	struct trie_edge_key {
+		const struct trie_node *parent;
+		const struct trie_function *function;
+		uint64_t location;
+	} key;
+	struct trie_node *child; /* NULL once it is detached */
 };
 
 struct trie_node {
 	const struct trie_function *function; /* NULL for a root */
 	uint64_t location;		      /* of its call in the parent */
 	struct trie_node *parent;
-	/* In LLVM's order, by a hash of name and location, which settles its ties. */
-	VEC(struct trie_child) children;
+	trie_child_vec children; /* see trie_children */
+	size_t place;		 /* among its parent's */
+	bool is_in_order;
 	struct function_samples *samples; /* this context's own, or NULL */
 
 	const struct probe_node *zeros_of; /* the last whose probes all got a line here */
@@ -49,6 +61,8 @@ struct trie {
 	struct arena arena;
 	MAP(struct trie_function_entry) functions;
 	trie_node_vec nodes;
+	MAP(struct trie_edge) edges;
+	uint64_t arrivals;
 };
 
 /* These find what they name, adding it if need be. NULL without memory. */
@@ -62,14 +76,17 @@ MUST_CHECK struct trie_node *trie_path(struct trie *trie, struct trie_node *root
 				       const struct trie_function *function);
 MUST_CHECK struct function_samples *trie_samples(struct trie_node *node);
 
-struct trie_node *trie_find_child(const struct trie_node *parent, uint64_t location,
-				  const struct trie_function *function);
+struct trie_node *trie_find_child(const struct trie *trie, const struct trie_node *parent,
+				  uint64_t location, const struct trie_function *function);
 /* `parent` has no such child yet. */
-MUST_CHECK bool trie_attach(struct trie_node *parent, uint64_t location, struct trie_node *node);
-void trie_detach(struct trie_node *node);
+MUST_CHECK bool trie_attach(struct trie *trie, struct trie_node *parent, uint64_t location,
+			    struct trie_node *node);
+void trie_detach(struct trie *trie, struct trie_node *node);
+/* In LLVM's order, by a hash of name and location, which settles its ties. */
+const trie_child_vec *trie_children(struct trie_node *node);
 
 /* Lists the nodes below `root`, breadth first. */
-MUST_CHECK struct error *trie_list(const struct trie_node *root, trie_node_vec *nodes);
+MUST_CHECK struct error *trie_list(struct trie_node *root, trie_node_vec *nodes);
 /* Counts calls of the context on its caller's line. It is no base context. */
 MUST_CHECK struct error *trie_add_calls(const struct trie_node *node, uint64_t count);
 /* How often the context was entered, by its own count or by its caller's. */
