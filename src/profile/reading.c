@@ -11,21 +11,26 @@ struct error *impossible_count(uint64_t offset, const char *what, uint64_t count
 		"counters, or links objects of two compiler releases");
 }
 
+struct error *check_growth(const struct stream *in, uint64_t held)
+{
+	/* Counters that never ran compress without bound, and a .gcda file may have 64 MiB. */
+	enum { MAX_GROWTH = 1000, ALWAYS_HELD = 80 * MIB };
+	if (!in->compression || held <= ALWAYS_HELD || held / MAX_GROWTH <= in->stored_offset)
+		return NULL;
+	return error_fix(error_new(FINDING_LIMIT,
+				   "it unpacks to more than the limit of %d times its size",
+				   MAX_GROWTH),
+			 "if it is not damaged, decompress it first");
+}
+
 struct error *hold_content(struct stream *in, uint64_t size, byte_vec *bytes)
 {
-	enum { MAX_GROWTH = 1000 };
-	const size_t always_held = 16 * MIB;
 	while (size > 0) {
 		size_t step = MIN(size, MIB), end = bytes->count + step;
 		TRY(stream_append(in, step, bytes));
 		if (bytes->count < end)
 			break;
-		if (in->compression && end > always_held && end / MAX_GROWTH > in->stored_offset)
-			return error_fix(error_new(FINDING_LIMIT,
-						   "it unpacks to more than the limit of %d times "
-						   "its size",
-						   MAX_GROWTH),
-					 "if it is not damaged, decompress it first");
+		TRY(check_growth(in, end));
 		size -= step;
 	}
 	return NULL;

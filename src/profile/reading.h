@@ -10,7 +10,9 @@
 /* For a count above that, in a file that a program wrote. `what` has the count. */
 RETURNS_ERROR struct error *impossible_count(uint64_t offset, const char *what, uint64_t count);
 
-/* As stream_append, but refuses to hold what a small compressed file unpacks to without end. */
+/* Refuses a small compressed file that unpacks without end. `held` bytes of it are in memory. */
+MUST_CHECK struct error *check_growth(const struct stream *in, uint64_t held);
+/* As stream_append, with that check. */
 MUST_CHECK struct error *hold_content(struct stream *in, uint64_t size, byte_vec *bytes);
 /* Replaces what `bytes` holds with all of `in`. Past `limit`, the error is content_too_large. */
 MUST_CHECK struct error *read_whole(struct stream *in, size_t limit, const char *remedy,

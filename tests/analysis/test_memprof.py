@@ -231,7 +231,7 @@ def test_a_profile_with_counters_too(write, tmp_path):
 
 @pytest.mark.parametrize("version", [3, 4, 5])
 def test_raw_versions(write, version):
-    data = memprof.raw({(0x1100, 0x1200): 7, (0x1100, 5): 9}, version=version)
+    data = memprof.raw({(0x1100, 0x1200): 7, (0x1100, 5): 9}, version=version, buckets=5)
     assert report("show", write(data))["total"] == 16
     for length in range(8, len(data), 23):
         assert "cut short" in pgokit("show", write(data[:length]), status=2).stderr

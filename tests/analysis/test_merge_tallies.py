@@ -45,6 +45,14 @@ def test_fdata_however_it_is_spelled():
     assert merged("-j1", *inputs) == merged("-j7", *inputs) == expected
 
 
+def test_fdata_is_rounded_once_for_a_record_that_repeats():
+    thirds = "-w", "1/3," + save("repeats", "1 f 0 1 g 0 1 1\n" * 6)
+    other = save("other", "1 e 0 1 g 0 0 4\n1 f 0 1 g 0 0 5\n")
+    assert merged(*thirds) == "1 f 0 1 g 0 2 2\n"
+    for jobs in "-j1", "-j3":
+        assert merged(jobs, other, *thirds, *thirds) == "1 e 0 1 g 0 0 4\n1 f 0 1 g 0 4 9\n"
+
+
 def test_the_first_bad_line_of_fdata_is_named():
     good = "1 f 10 1 g 0 0 1\n" * 3
     bad = save("bad", good + "1 f zz 1 g 0 0 1\n" + good + "junk\n")

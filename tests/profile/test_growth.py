@@ -75,11 +75,42 @@ def test_an_iprof_with_few_repeats_keeps_its_entries(tmp_path):
 
 def test_a_small_file_may_not_unpack_without_end(tmp_path):
     path = tmp_path / "p.gcda"
-    plain = gcda.file(gcda.function(1, arcs=[5])) + bytes(20 << 20)
+    plain = gcda.file(gcda.function(1, arcs=[5])) + bytes(90 << 20)
     path.write_bytes(run("zstd", input=plain, text=False).stdout)
     assert "limit: " in refusal(path) and "1000 times its size" in refusal(path)
     path.write_bytes(plain)
     assert report("show", path)["total"] == 5
+
+
+def packed(path):
+    size, result = path.stat().st_size, path.with_name(path.name + ".zst")
+    run("zstd", "-q", "--rm", path)
+    assert size > 1000 * result.stat().st_size
+    return result
+
+
+def test_millions_of_gcda_counters_may_be_zeros(tmp_path):
+    path = tmp_path / "p.gcda"
+    path.write_bytes(gcda.file(gcda.function(1, arcs=[5] + [0] * (3 << 20))))
+    assert report("show", packed(path))["total"] == 5
+
+
+def test_histograms_of_a_heap_profile_are_not_held(tmp_path):
+    path = tmp_path / "heap"
+    path.write_bytes(2 * memprof.raw({(0x1100,): 7, (0x1200,): 9}, buckets=21 << 20))
+    for shown, peak in show_with_peak(path), show_with_peak(packed(path)):
+        assert shown["total"] == 32 and peak < 64
+
+
+def test_counters_alone_may_be_zeros(tmp_path):
+    """The section is padded, for a large program of which little ran."""
+    program, raw, pad = tmp_path / "program", tmp_path / "raw", tmp_path / "pad.s"
+    pad.write_text(f'.section __llvm_prf_cnts,"aw"\n.zero {90 << 20}\n')
+    run("clang", "-fprofile-generate", "-mllvm", "-profile-correlate=binary", pad,
+        "-xc", "-", "-o", program, input="int main(void) { return 0; }")
+    run(program, env={"LLVM_PROFILE_FILE": raw})
+    pgokit("merge", "--correlate", program, "-o", tmp_path / "sum", packed(raw))
+    assert report("show", tmp_path / "sum")["total"] == 1
 
 
 def test_a_yaml_value_has_a_limit(tmp_path):

@@ -129,7 +129,7 @@ PAST_LIMITS = {
     "sections": (EXTBINARY + words(2**40), bytes(32), 64, "more sections than the limit of 1024"),
     "section": (extbinary((FUNCTIONS, 0, 2**33)), RECORD, 64, "limit of 4 GiB"),
     "raw-size": (raw_header(2**40), bytes(64), 64, "limit of 2 GiB"),
-    "raw-records": (raw_header(2**24), bytes(64), 2**20, "limit of 1000 times its size"),
+    "raw-records": (raw_header(2**24), bytes(64), 2**21, "limit of 1000 times its size"),
     "counters": (b":ir\nf\n1\n16777217\n", b"1\n", 64, "limit of 16777216 counters"),
     "bitmap": (b":ir\nf\n1\n1\n1\n$67108865\n", b"0x1\n", 64, "67108864 bitmap bytes"),
     "values": (b":ir\nf\n1\n1\n1\n1\n0\n1\n4194305\n", b"g:1\n", 64, "4194304 values"),

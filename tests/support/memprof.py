@@ -67,11 +67,13 @@ def yaml(contexts: Iterable[Context]) -> str:
         for name, (allocations, sites) in records.items()) + "...\n"
 
 
-def raw(stacks: dict[tuple[int, ...], int], build_id: bytes = b"id", version: int = 5) -> bytes:
-    """From the size that each stack of addresses allocated."""
+def raw(stacks: dict[tuple[int, ...], int], build_id: bytes = b"id", version: int = 5,
+        buckets: int = 0) -> bytes:
+    """From the size that each stack of addresses allocated. Each has a histogram of `buckets`."""
+    histogram = struct.pack("<I8x", buckets) + bytes(buckets * (2 if version > 4 else 8))
     segments = struct.pack("<5Q32s", 1, 0x1000, 0x9000, 0, len(build_id), build_id)
     uses = struct.pack("<Q", len(stacks)) + b"".join(
-        struct.pack("<QI24xQ", number, 1, size).ljust(152 if version > 3 else 140, b"\0")
+        struct.pack("<QI24xQ", number, 1, size).ljust(140, b"\0") + histogram * (version > 3)
         for number, size in enumerate(stacks.values()))
     listed = struct.pack("<Q", len(stacks)) + b"".join(
         struct.pack(f"<{2 + len(stack)}Q", number, len(stack), *stack)

@@ -140,6 +140,8 @@ static void describe(const void *model, struct profile_facts *facts)
 static struct error *scale(void *model, struct merging *merging, struct weight weight)
 {
 	struct fdata_profile *profile = model;
+	if (weight.denominator != 1)
+		TRY(index_records(profile, merging));
 	vec_each(record, &profile->records) {
 		record->count = weigh(merging, record->count, weight, UINT64_MAX);
 		record->mispredicted = weigh(merging, record->mispredicted, weight, UINT64_MAX);

@@ -222,8 +222,11 @@ static struct error *add_block(struct adder *adder, char *start, const char *end
 }
 
 static struct error *read_into_tally(struct stream *in, void *self, const struct addition *addition,
-				     void *model, UNUSED struct warnings *warnings)
+				     void *model, struct warnings *warnings)
 {
+	/* A file may repeat a record, and it is the total that is rounded. */
+	if (addition->weight.denominator != 1)
+		return fdata_read(in, model, warnings);
 	struct fdata_tally *tally = self;
 	SCOPED(adder_deinit)
 	struct adder adder = {

@@ -1,6 +1,8 @@
 #include "profile/llvm_instr/read.h"
 
+#include "profile/llvm_instr/correlation.h"
 #include "profile/llvm_names.h"
+#include "profile/reading.h"
 
 #define BLOCK_SIZE (64 * KIB)
 
@@ -15,18 +17,12 @@ void instr_reader_deinit(struct instr_reader *reader)
 	vec_deinit(&reader->values);
 }
 
-/* A part that only repeats itself would fill the memory from a few KiB. */
-static struct error *check_growth(const struct instr_reader *reader)
+/* A profile of counters alone may be nearly all zeros, but its binary says how large it is. */
+static uint64_t unexplained_size(const struct instr_reader *reader)
 {
-	enum { MAX_GROWTH = 1000, ALWAYS_HELD = 16 * MIB };
-	const struct stream *in = reader->stream;
-	if (!in->compression || reader->unread <= ALWAYS_HELD ||
-	    reader->unread / MAX_GROWTH <= in->stored_offset)
-		return NULL;
-	return error_fix(error_new(FINDING_LIMIT,
-				   "it unpacks to more than the limit of %d times its size",
-				   MAX_GROWTH),
-			 "if it is not damaged, decompress it first");
+	const struct instr_correlation *binary = reader->correlation;
+	uint64_t known = binary ? saturating_add(binary->counters.size, binary->bitmaps.size) : 0;
+	return reader->unread - MIN(reader->unread, known);
 }
 
 /* The buffer grows only as bytes arrive, so that a damaged size costs nothing. */
@@ -42,7 +38,7 @@ struct error *instr_refill(struct instr_reader *reader, uint64_t size)
 		TRY(stream_read(reader->stream, reader->buffer.items + reader->unread, wanted,
 				&got));
 		reader->buffer.count = reader->unread += got;
-		TRY(check_growth(reader));
+		TRY(check_growth(reader->stream, unexplained_size(reader)));
 	} while (reader->unread < size && got == wanted);
 	return NULL;
 }

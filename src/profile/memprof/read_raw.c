@@ -19,7 +19,9 @@ struct stack_use {
 };
 
 struct dump {
+	struct stream *stream;
 	struct memprof *profile;
+	byte_vec part; /* of the file, which is being read */
 	uint64_t version;
 	VEC(struct segment) segments; /* in order of address */
 	MAP(struct stack_use) uses;
@@ -27,8 +29,22 @@ struct dump {
 
 static void dump_deinit(struct dump *dump)
 {
+	vec_deinit(&dump->part);
 	vec_deinit(&dump->segments);
 	map_deinit(&dump->uses);
+}
+
+/* `in` is valid until the next call. */
+static struct error *read_part(struct dump *dump, uint64_t start, uint64_t end, struct cursor *in)
+{
+	dump->part.count = 0;
+	TRY(start > dump->stream->offset ? stream_seek(dump->stream, start) : NULL);
+	TRY(hold_content(dump->stream, end - start, &dump->part));
+	*in = cursor_over(dump->part.items, dump->part.count, start);
+	if (dump->part.count == end - start)
+		return NULL;
+	TRY(check_is_whole(dump->stream));
+	return error_damaged(start, "the profile is cut short");
 }
 
 static struct error *read_segments(struct dump *dump, struct cursor in)
@@ -53,27 +69,38 @@ static struct error *read_segments(struct dump *dump, struct cursor in)
 	return cursor_error(&in, "the list of segments");
 }
 
-static struct error *read_uses(struct dump *dump, struct cursor in)
+/* It is not held whole: histograms, which are passed over, are as large as the heap was. */
+static struct error *read_uses(struct dump *dump, uint64_t offset, uint64_t end)
 {
-	size_t end = dump->version >= HAS_HISTOGRAMS ? HEAP_FIELDS_END : HEAP_HISTOGRAM_SIZE;
-	for (uint64_t left = cursor_u64(&in); left > 0 && !in.failed; left--) {
-		uint64_t offset = cursor_offset(&in), stack = cursor_u64(&in);
+	const char *const what = "the list of allocations";
+	size_t fields = dump->version >= HAS_HISTOGRAMS ? HEAP_FIELDS_END : HEAP_HISTOGRAM_SIZE;
+	size_t size = sizeof(uint64_t), bucket_size = dump->version >= HAS_SHORT_HISTOGRAMS ? 2 : 8;
+	for (size_t field = HEAP_COUNT; field < fields; field++)
+		size += heap_fields[field].size;
+	struct cursor in;
+	TRY(read_part(dump, offset, MIN(offset + sizeof(uint64_t), end), &in));
+	uint64_t left = cursor_u64(&in);
+	TRY(cursor_error(&in, what));
+	for (offset += sizeof(uint64_t); left > 0; left--) {
+		TRY(read_part(dump, offset, MIN(offset + size, end), &in));
+		uint64_t stack = cursor_u64(&in), buckets = 0;
 		struct heap_use use = {0};
-		uint64_t histogram_size = 0;
-		for (size_t field = HEAP_COUNT; field < end; field++) {
+		for (size_t field = HEAP_COUNT; field < fields; field++) {
 			uint64_t value = read_heap_field(&in, field);
 			heap_use_set(&use, field, value);
-			histogram_size = field == HEAP_HISTOGRAM_SIZE ? value : histogram_size;
+			buckets = field == HEAP_HISTOGRAM_SIZE ? value : buckets;
 		}
-		cursor_skip_array(&in, histogram_size,
-				  dump->version >= HAS_SHORT_HISTOGRAMS ? 2 : 8);
-		if (!in.failed && map_find(&dump->uses, &stack))
+		if (!fits(offset + size, buckets * bucket_size, end))
+			cursor_fail(&in);
+		TRY(cursor_error(&in, what));
+		if (map_find(&dump->uses, &stack))
 			return error_damaged(offset, "a stack's allocations are listed twice");
 		struct stack_use *entry = map_insert(&dump->uses, &stack);
 		TRY_ALLOC(entry);
 		entry->use = use;
+		offset += size + buckets * bucket_size;
 	}
-	return cursor_error(&in, "the list of allocations");
+	return NULL;
 }
 
 static struct frame_key frame_of(const struct dump *dump, uint64_t address)
@@ -116,13 +143,10 @@ static struct error *read_stacks(struct dump *dump, struct cursor in)
 							 dump->uses.count - found);
 }
 
-/* `bytes` has its header, which came from `start`. */
-static struct error *read_dump(struct stream *in, uint64_t start, byte_vec *bytes,
-			       struct memprof *profile)
+static struct error *read_dump(struct stream *stream, struct cursor header, struct memprof *profile)
 {
-	struct cursor header = cursor_over(bytes->items, bytes->count, start);
-	uint64_t magic = cursor_u64(&header);
-	SCOPED(dump_deinit) struct dump dump = {.profile = profile, .version = cursor_u64(&header)};
+	uint64_t start = cursor_offset(&header), magic = cursor_u64(&header);
+	SCOPED(dump_deinit) struct dump dump = {stream, profile, .version = cursor_u64(&header)};
 	uint64_t size = cursor_u64(&header), segments = cursor_u64(&header),
 		 uses = cursor_u64(&header);
 	uint64_t stacks = cursor_u64(&header);
@@ -140,31 +164,32 @@ static struct error *read_dump(struct stream *in, uint64_t start, byte_vec *byte
 	profile->version = (uint32_t)dump.version;
 	profile->dumps++;
 
-	TRY(hold_content(in, MIN(size, MEMPROF_MAX_FILE_SIZE + 1) - bytes->count, bytes));
-	if (bytes->count > MEMPROF_MAX_FILE_SIZE)
+	if (size > MEMPROF_MAX_FILE_SIZE)
 		return content_too_large(MEMPROF_MAX_FILE_SIZE, MEMPROF_SIZE_REMEDY);
-	TRY(bytes->count < size ? check_is_whole(in) : NULL);
-	struct cursor file = cursor_over(bytes->items, bytes->count, start);
-	struct cursor whole = cursor_take(&file, size);
-	TRY(cursor_error(&file, "the profile"));
-	TRY(read_segments(&dump, cursor_from(whole, segments)));
-	TRY(read_uses(&dump, cursor_from(whole, uses)));
+	if (segments < HEADER_SIZE || uses < segments || stacks < uses || size < stacks)
+		return error_damaged(start, "the header's lists are out of order");
+	struct cursor in;
+	TRY(read_part(&dump, start + segments, start + uses, &in));
+	TRY(read_segments(&dump, in));
+	TRY(read_uses(&dump, start + uses, start + stacks));
 	/* A profile is known to hold addresses by its having binaries. */
 	if (dump.segments.count == 0 && dump.uses.count > 0)
 		return error_damaged(start + segments, "the list of segments is empty");
-	return read_stacks(&dump, cursor_from(whole, stacks));
+	TRY(read_part(&dump, start + stacks, start + size, &in));
+	return read_stacks(&dump, in);
 }
 
 struct error *memprof_read_raw(struct stream *in, struct memprof *profile)
 {
 	profile->storage = MEMPROF_RAW;
-	SCOPED(vec_deinit) byte_vec bytes = {0};
-	for (uint64_t start = 0;; start += bytes.count) {
-		bytes.count = 0;
-		TRY(stream_append(in, HEADER_SIZE, &bytes));
-		TRY(bytes.count < HEADER_SIZE ? check_is_whole(in) : NULL);
-		if (bytes.count == 0)
+	for (;;) {
+		uint8_t header[HEADER_SIZE];
+		uint64_t start = in->offset;
+		size_t got;
+		TRY(stream_read(in, header, sizeof(header), &got));
+		TRY(got < sizeof(header) ? check_is_whole(in) : NULL);
+		if (got == 0)
 			return NULL;
-		TRY(read_dump(in, start, &bytes, profile));
+		TRY(read_dump(in, cursor_over(header, got, start), profile));
 	}
 }
