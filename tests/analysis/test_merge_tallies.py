@@ -53,6 +53,11 @@ def test_fdata_is_rounded_once_for_a_record_that_repeats():
         assert merged(jobs, other, *thirds, *thirds) == "1 e 0 1 g 0 0 4\n1 f 0 1 g 0 4 9\n"
 
 
+def test_a_repeated_fdata_record_is_one_site():
+    shown = json.loads(pgokit("show", "--json", save("p", "1 f 0 1 g 0 0 2\n" * 3)).stdout)
+    assert (shown["total"], shown["sites"]) == (6, 1)
+
+
 def test_the_first_bad_line_of_fdata_is_named():
     good = "1 f 10 1 g 0 0 1\n" * 3
     bad = save("bad", good + "1 f zz 1 g 0 0 1\n" + good + "junk\n")

@@ -1,6 +1,6 @@
 #include "profile/bolt/fdata_profile.h"
 
-enum { MAX_EVENTS = 256, MAX_UNINDEXED = 1 << 20, BATCH_SIZE = 32 };
+enum { MAX_EVENTS = 256, BATCH_SIZE = 32 };
 
 /* The last word overlaps the one before: copying a shorter tail costs more than all the rest. */
 static uint64_t hash_name(const char *text, size_t length)
@@ -95,10 +95,6 @@ static struct error *add_records(struct fdata_profile *profile, const struct fda
 struct error *fdata_add_record(struct fdata_profile *profile, const struct fdata_record *record,
 			       struct merging *merging)
 {
-	if (!profile->is_indexed && profile->records.count < MAX_UNINDEXED) {
-		TRY_ALLOC(vec_push(&profile->records, *record));
-		return NULL;
-	}
 	return add_records(profile, record, 1, merging);
 }
 
@@ -140,8 +136,6 @@ static void describe(const void *model, struct profile_facts *facts)
 static struct error *scale(void *model, struct merging *merging, struct weight weight)
 {
 	struct fdata_profile *profile = model;
-	if (weight.denominator != 1)
-		TRY(index_records(profile, merging));
 	vec_each(record, &profile->records) {
 		record->count = weigh(merging, record->count, weight, UINT64_MAX);
 		record->mispredicted = weigh(merging, record->mispredicted, weight, UINT64_MAX);
