@@ -6,6 +6,8 @@
 #include "binary/dwarf/split.h"
 #include "binary/dwarf/undescribed.h"
 
+#define LARGE_UNIT_SIZE (16 * KIB)
+
 struct unit_worker {
 	struct dwarf_reader reader;
 	struct split_unit split;
@@ -152,7 +154,10 @@ static bool has_found_all(const struct sweep *sweep)
 	return sweep->request->addresses && sweep->unclaimed == 0;
 }
 
-/* Lets go of the lock while it reads the unit's first DIE, unless that must be done in order. */
+/*
+ * The first DIE of a large unit may lie far into its abbreviations. So this lets go of the lock to
+ * read it, unless that must be done in order.
+ */
 static struct error *try_next_unit(struct sweep *sweep, struct unit_worker *worker, bool *taken)
 {
 	struct dwarf_file *file = &sweep->files[DWARF_MAIN];
@@ -162,7 +167,8 @@ static struct error *try_next_unit(struct sweep *sweep, struct unit_worker *work
 	/* Without this unit's length, the next cannot be found. */
 	sweep->stopped |= error != NULL;
 	struct die root = {0};
-	bool lets_go = !dwarf_file_is_compressed(file);
+	bool lets_go = dwarf_file_next_unit(file) - offset >= LARGE_UNIT_SIZE &&
+		       !dwarf_file_is_compressed(file);
 	if (lets_go)
 		pthread_mutex_unlock(&sweep->lock);
 	if (!error)
