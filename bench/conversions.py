@@ -14,7 +14,7 @@ def describe(bench: Bench, title: str, recording: Path, *options: str) -> None:
     size = recording.stat().st_size / 2**30
     loop = (bench.inputs.program(PROGRAMS / "count_only.c"), recording, *options)
     print(f"{title}: {int(call(*loop)):,} branches")
-    bench.check(size >= 1, f"it has {size:.2f} GiB (target 1; the size follows the machine's speed)")
+    bench.check(size >= 1, f"it has {size:.2f} GiB (target 1; a slower machine gives more)")
     cat = bench.measure(OUR_RUNS, "sh", "-c", 'cat "$0" >/dev/null', recording)
     print(f"  on one thread: cat {cat.seconds:.3f} s; "
           f"a loop that only counts {bench.measure(OUR_RUNS, *loop).seconds:.3f} s")

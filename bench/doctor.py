@@ -56,9 +56,9 @@ def check_time_for_profile(bench: Bench, binary: Path, form: str, recording: Pat
 
 def bench_doctor(bench: Bench) -> None:
     inputs = bench.inputs
-    check_time(bench, inputs.jvm(), inputs.long_jvm_recording())
+    check_time(bench, inputs.jvm(), inputs.real_jvm_recording())
     for form in "llvm", "gcc", "bolt":
-        check_time_for_profile(bench, inputs.jvm(), form, inputs.long_jvm_recording())
+        check_time_for_profile(bench, inputs.jvm(), form, inputs.real_jvm_recording())
     check_estimates(bench, inputs.jvm(), inputs.jvm_recording())
     check_estimates(bench, inputs.js_with_probes(), inputs.js_recording())
     check_estimates(bench, inputs.wide(), inputs.wide_recording())

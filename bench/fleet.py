@@ -60,9 +60,8 @@ class Slices:
 
     def stretches_of_samples(self) -> list[tuple[int, int]]:
         """With the ends of rounds that lie between them."""
-        edges = [self.start, *(edge for start, end in self.others
-                               if self.whole[start] != Type.FINISHED_ROUND for edge in (start, end)),
-                 self.end]
+        gaps = [gap for gap in self.others if self.whole[gap[0]] != Type.FINISHED_ROUND]
+        edges = [self.start, *(edge for gap in gaps for edge in gap), self.end]
         return list(zip(edges[::2], edges[1::2]))
 
     def write(self, seed: int, path: Path) -> Path:

@@ -141,7 +141,7 @@ static struct error *put_mapping(struct address_spaces *spaces, const struct spa
 	struct mapping *range = &node.mapping;
 	if (range->start >= range->end)
 		return NULL;
-	if (!range->target && !spaces->follows_every_file && !node.file->other_build)
+	if (!range->target && !spaces->follows_every_file && !change->file->other_build)
 		node.file = NULL;
 	struct address_space space = address_spaces_at(spaces, change->pid, change->time);
 	const struct space_node *first = address_space_next(space, range->start);

@@ -93,7 +93,7 @@ def test_a_compressed_file_names_the_build_only_after_its_samples(toy, tmp_path)
 
 
 def test_each_binary_gets_only_its_own_ends_of_branches(tmp_path):
-    ours, theirs = (build_toy(tmp_path / name, build_id=name.encode() * 10) for name in ("aa", "bb"))
+    ours, theirs = (build_toy(tmp_path / name, build_id=name.encode() * 20) for name in "ab")
     crossing = [Branch(ours.turn()[0].source, theirs.turn(OTHER_BASE)[0].target),
                 *theirs.turn(OTHER_BASE), *ours.turn()]
     recording = tmp_path / "perf.data"

@@ -83,9 +83,10 @@ static bool insert_callee(struct function_samples *caller, size_t at, uint64_t l
 struct function_samples *samples_callee(struct function_samples *caller, uint64_t location,
 					const char *name)
 {
-	size_t at;
-	if (!samples_search_callee(caller, location, name, &at) &&
-	    !insert_callee(caller, at, location, samples_create(name)))
+	size_t at = 0;
+	bool is_known =
+		caller->callees.count > 0 && samples_search_callee(caller, location, name, &at);
+	if (!is_known && !insert_callee(caller, at, location, samples_create(name)))
 		return NULL;
 	return caller->callees.items[at].samples;
 }
