@@ -131,7 +131,7 @@ static struct error *overlay(struct address_spaces *spaces, const struct space_c
 /* Whether they show the same file at the same distance from its start. */
 static bool is_in_line(const struct space_node *a, const struct space_node *b)
 {
-	return a && a->file == b->file && a->mapping.target == b->mapping.target &&
+	return a->file == b->file && a->mapping.target == b->mapping.target &&
 	       a->mapping.start - a->mapping.offset == b->mapping.start - b->mapping.offset;
 }
 
@@ -146,20 +146,20 @@ static struct error *put_mapping(struct address_spaces *spaces, const struct spa
 	struct address_space space = address_spaces_at(spaces, change->pid, change->time);
 	const struct space_node *first = address_space_next(space, range->start);
 	bool covers = first && first->mapping.start < range->end;
-	bool is_there = is_in_line(first, &node) && first->mapping.start <= range->start &&
-			first->mapping.end >= range->end;
+	bool is_there = covers && is_in_line(first, &node) &&
+			first->mapping.start <= range->start && first->mapping.end >= range->end;
 	if (is_there || (!covers && !node.file))
 		return NULL;
 
 	/* A target's pieces are joined, so that a copy of its text is recognised. */
 	const struct space_node *below = address_space_node(space, range->start - 1),
 				*above = address_space_node(space, range->end);
-	if (range->target && is_in_line(below, &node)) {
+	if (range->target && below && is_in_line(below, &node)) {
 		range->start = below->mapping.start;
 		range->offset = below->mapping.offset;
 		covers = true;
 	}
-	if (range->target && is_in_line(above, &node)) {
+	if (range->target && above && is_in_line(above, &node)) {
 		range->end = above->mapping.end;
 		covers = true;
 	}
