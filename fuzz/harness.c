@@ -102,6 +102,7 @@ static bool count(struct input input, size_t size, struct outcome *outcome)
 	struct reading reading = {.options = &options, .warnings = &warnings, .info = &info};
 	bool is_read = settle(recording_read(&reading, input.path)) &&
 		       settle(recording_credit(&reading, &outcome->totals));
+	outcome->totals.nanoseconds_in_order = 0;
 	outcome->descriptions = 2 * info.event_names.count + (info.architecture != NULL);
 	settle(advise_more_samples(error_new(FINDING_TOO_FEW_SAMPLES, "made up"), &info, 3));
 	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
