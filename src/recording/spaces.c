@@ -22,6 +22,7 @@ struct error *address_spaces_queue(struct address_spaces *spaces, const struct s
 			"record for a shorter time, or only the processes that you need");
 	struct space_change added = *change;
 	added.number = spaces->arrivals++;
+	added.time = MIN(added.time, UINT64_MAX - 1); /* see vec_upper_bound */
 	TRY_ALLOC(vec_add(&spaces->queue));
 	struct space_change *heap = spaces->queue.items;
 	size_t at = spaces->queue.count - 1;

@@ -137,3 +137,8 @@ def test_a_mapping_that_only_repeats_takes_bounded_memory(toy, tmp_path):
 
 def test_too_many_events_are_refused(toy):
     assert "16384 events" in toy.refusal("limit", perfdata.pipe([], [EVENT] * 16385))
+
+
+def test_mappings_at_the_last_possible_time(toy):
+    last = [toy.mmap(2**64 - 1, pid, OTHER_BASE) for pid in (PID, PID + 1)]
+    assert toy.profile(perfdata.file([*toy.records(2), *last])) == turns(2)
