@@ -174,26 +174,28 @@ struct body_sample *samples_search_line(struct function_samples *samples, uint64
 	return line;
 }
 
-bool line_search_target(const struct body_sample *line, const char *name, size_t *at)
+/* Comparing a few addresses is cheaper than comparing any names. */
+static bool find_nearby_target(const struct body_sample *line, const char *name, size_t *at)
 {
-	/* Comparing a few addresses is cheaper than comparing any names. */
 	for (*at = 0; *at < MIN(line->targets.count, (size_t)NEARBY_ENTRIES); ++*at)
 		if (line->targets.items[*at].name == name)
 			return true;
+	return false;
+}
+
+bool line_search_target(const struct body_sample *line, const char *name, size_t *at)
+{
 	static const struct function_samples without_index;
-	return search(&without_index, &line->targets.raw, (struct entry_key){TARGETS, 0, name}, at);
+	return find_nearby_target(line, name, at) ||
+	       search(&without_index, &line->targets.raw, (struct entry_key){TARGETS, 0, name}, at);
 }
 
 struct call_target *samples_target(struct function_samples *samples, struct body_sample *line,
 				   const char *name)
 {
-	/* Comparing a few addresses is cheaper than comparing any names. */
-	for (size_t i = 0; i < MIN(line->targets.count, (size_t)NEARBY_ENTRIES); i++)
-		if (line->targets.items[i].name == name)
-			return &line->targets.items[i];
 	struct entry_key key = {TARGETS, line->location, name};
 	size_t at;
-	if (search(samples, &line->targets.raw, key, &at))
+	if (find_nearby_target(line, name, &at) || search(samples, &line->targets.raw, key, &at))
 		return &line->targets.items[at];
 	struct call_target *target = insert(samples, &line->targets.raw, key, at);
 	if (target)
