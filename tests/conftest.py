@@ -39,3 +39,8 @@ def pytest_unconfigure(config):
     skipped = count("skipped", "xfailed")
     reporter.write_line(f"{count('passed')} passed, {count('failed', 'error')} failed"
                         + (f", {skipped} skipped" if skipped else ""))
+
+
+@pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -8,19 +8,11 @@ import pytest
 from kinds import llvm_sample
 from support import instr
 from support.instr import MEMOP, Function
-from support.tools import pgokit
+from support.tools import pgokit, save
 
 HOSTS = 12
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def save(name, content):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def merged(*arguments):

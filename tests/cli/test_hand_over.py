@@ -14,10 +14,7 @@ TOO_NEW = instr.raw(FUNCTIONS, version=99)
 # It shows its words and its input.
 ORIGINAL = '#!/bin/sh\nprintf "[%s]" "$@"; /bin/cat; echo own >&2; exit 7\n'
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def place(tmp_path, folder, name="llvm-profdata", script=None):

@@ -9,7 +9,7 @@ import pytest
 from kinds import llvm_sample
 from support import instr
 from support.instr import CALL, MEMOP, Function, uleb, words
-from support.tools import PGOKIT, pgokit, run
+from support.tools import PGOKIT, pgokit, run, save
 
 EXTBINARY, BINARY = (uleb(0x5350524f46343200 | format) + uleb(103) for format in (4, 255))
 SUMMARY, NAMES, SYMBOLS, FUNCTIONS = 1, 2, 3, 32
@@ -18,15 +18,7 @@ NO_SUMMARY, NAME_TABLE = bytes(6), b"\2f\0g\0"
 RECORD = bytes([1, 0, 5, 1, 1, 0, 2, 1, 1, 2, 1, 3, 0, 1, 3, 0, 0])
 FUNCTION = Function("f" * 400, 1, [2, 3], {MEMOP: [[("8", 1)]]})
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def save(name, content):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def repeated(head, unit, times, tail=b""):

@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from kinds.llvm_sample import text
-from support.tools import pgokit, run, shared
+from support.tools import pgokit, run, shared, save
 
 SORTS = {"lines": {}, "probes": {"probes": True}, "contexts": {"contexts": True},
          "probe-contexts": {"probes": True, "contexts": True}}
@@ -20,16 +20,7 @@ WITH_VTABLES = "--extbinary-write-vtable-type-prof"
 TABLE = 18  # where the table of sections starts
 NAMES, MD5, UNIQUE_SUFFIX = 2, 3, 4  # a section, and its flags
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def save(name, content):
-    with open(name, "wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-    return name
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def load(name):

@@ -111,3 +111,8 @@ def convert(binary: Path, format: str, output: Path, *arguments: object, status:
 def built(path: str) -> Path:
     """A program that only -Dtests=enabled builds."""
     return BUILD / path if (BUILD / path).exists() else missing(f"{BUILD / path} (-Dtests=enabled)")
+
+
+def save(name: str, content: str | bytes) -> str:
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
