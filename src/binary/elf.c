@@ -310,6 +310,15 @@ struct section elf_linked_content(const struct elf *elf, const struct elf_sectio
 					  : (struct section){.path = elf->path};
 }
 
+const struct elf_section *elf_code_section_at(const struct elf *elf, uint64_t address)
+{
+	vec_each(section, &elf->sections)
+		if (elf_section_is_code(section) &&
+		    address - section->header.sh_addr < section->header.sh_size)
+			return section;
+	return NULL;
+}
+
 const Elf64_Phdr *elf_segment_at_address(const struct elf *elf, uint64_t address, uint32_t flags)
 {
 	vec_each(segment, &elf->segments)

@@ -62,6 +62,8 @@ static inline uint64_t elf_symbol_address(const struct elf *elf, const Elf64_Sym
 	       (is_in_section ? elf->sections.items[symbol->st_shndx].header.sh_addr : 0);
 }
 
+/* NULL if there is none. */
+const struct elf_section *elf_code_section_at(const struct elf *elf, uint64_t address);
 /* The loaded segment with all of `flags` whose bytes in the file include `address`, or NULL. */
 const Elf64_Phdr *elf_segment_at_address(const struct elf *elf, uint64_t address, uint32_t flags);
 /* The executable segment that includes the byte at file offset `offset`, or NULL. */

@@ -26,16 +26,6 @@ void symbols_deinit(struct symbols *symbols)
 	*symbols = (struct symbols){0};
 }
 
-/* Looks at the address where the index is kept elsewhere (SHN_XINDEX) or may be wrong. */
-static const struct elf_section *code_section_at(const struct elf *elf, uint64_t address)
-{
-	vec_each(section, &elf->sections)
-		if (elf_section_is_code(section) &&
-		    address - section->header.sh_addr < section->header.sh_size)
-			return section;
-	return NULL;
-}
-
 static bool describe(const struct elf *elf, const Elf64_Sym *entry, struct symbol *symbol)
 {
 	unsigned type = ELF64_ST_TYPE(entry->st_info);
@@ -45,7 +35,7 @@ static bool describe(const struct elf *elf, const Elf64_Sym *entry, struct symbo
 
 	const struct elf_section *section = NULL;
 	if (entry->st_shndx == SHN_XINDEX)
-		section = code_section_at(elf, entry->st_value);
+		section = elf_code_section_at(elf, entry->st_value);
 	else if (entry->st_shndx < MIN(elf->sections.count, SHN_LORESERVE))
 		section = &elf->sections.items[entry->st_shndx];
 	if (section && !(section->header.sh_flags & SHF_ALLOC))
@@ -140,7 +130,8 @@ struct error *symbols_load_functions(struct symbols *symbols)
 
 	vec_each(function, &symbols->functions) {
 		const struct elf_section *section =
-			function->size ? NULL : code_section_at(symbols->elf, function->address);
+			function->size ? NULL
+				       : elf_code_section_at(symbols->elf, function->address);
 		if (!section)
 			continue;
 		function->size =

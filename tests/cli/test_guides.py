@@ -110,7 +110,8 @@ def test_propeller(reader):
 def test_order(reader):
     reader.needs("clang", "ld.lld", "ld.gold")
     reader.follow("order")
-    order = reader.read("query.order").split()
+    own = run("llvm-nm", "--just-symbol-name", "--defined-only", reader.folder / "query.o").stdout
+    order = [name for name in reader.read("query.order").split() if name in own.split()]
     assert len(order) >= 4
     assert [name for name in reader.read("symbols.txt").split() if name in order] == order
     reader.assert_same_output("query", "query-lld", "query-graph", "query-bfd", "query-gold")

@@ -46,6 +46,18 @@ def test_each_linker_keeps_the_order(program, tmp_path, linker):
     assert report("overlap", tmp_path / "names", tmp_path / "order")["overlap"] == 100
 
 
+def test_what_no_linker_moves_is_left_out(program, tmp_path):
+    binary, _, exact, recording = program
+    fixed = {symbols(binary)[name].start for name in ("_init", "_fini")}
+    assert fixed <= {target for _, target, _ in exact.traces}
+    convert(binary, "symbol-order", tmp_path / "names", recording)
+    names = set((tmp_path / "names").read_text().split())
+    assert "_start" in names and not names & {"_init", "_fini"}
+    samples = store(tmp_path / "samples", f"E cycles\nS {min(fixed):x} 9\n")
+    assert finding_ids(report("convert", "-b", binary, "-f", "symbol-order", "-o", tmp_path / "out",
+                              samples, status=2))[-1] == "empty-profile"
+
+
 def test_the_call_graph_has_every_call(program, tmp_path):
     binary, objects, exact, recording = program
     functions = symbols(binary)

@@ -86,6 +86,14 @@ static struct error *add_points(struct sampled_calls *calls)
 	return NULL;
 }
 
+/* .init and .fini are pieced together from the start files, so no linker moves what is in them. */
+static bool is_movable(const struct elf *elf, uint64_t address)
+{
+	const struct elf_section *section = elf_code_section_at(elf, address);
+	const char *name = section ? section->content.name : "";
+	return strcmp(name, ".init") != 0 && strcmp(name, ".fini") != 0;
+}
+
 static struct error *find_calls(struct sampled_calls *calls)
 {
 	struct conversion *conversion = calls->conversion;
@@ -95,7 +103,8 @@ static struct error *find_calls(struct sampled_calls *calls)
 	TRY(list_sampled_symbols(image, &conversion->counts, &calls->symbols));
 	vec_each(symbol, &calls->symbols)
 		TRY_ALLOC(
-			vec_push(&starts, symbol->address) &&
+			(!is_movable(&image->elf, symbol->address) ||
+			 vec_push(&starts, symbol->address)) &&
 			vec_push(&calls->graph.nodes, (struct layout_node){.size = symbol->size}));
 	TRY(conversion->counts.points.count ? add_points(calls) : add_traces(calls));
 	TRY(edges_combine(&calls->graph.edges));
@@ -143,6 +152,12 @@ struct error *make_symbol_order(struct conversion *conversion, struct converted 
 		vec_each_with(alias, &calls.names, symbol.address,
 			      calls.symbols.items[*node].address)
 			TRY(symbol_order_add(order, linker_name(&order->texts, alias->name)));
+	if (order->symbols.count == 0)
+		return error_fix(
+			error_new(FINDING_EMPTY_PROFILE,
+				  "nothing that was sampled in %s can be moved by a linker",
+				  conversion->image->elf.path),
+			"record for longer");
 	return result->format ? find_cold_parts(conversion->image, order) : NULL;
 }
 

@@ -37,11 +37,8 @@ static bool is_shared(const name_uses *uses, const struct function_name *functio
 /* Code elsewhere, as in the kernel's .init.text, must stay in its section. */
 static bool is_in_text(const struct elf *elf, uint64_t address)
 {
-	vec_each(section, &elf->sections)
-		if (elf_section_is_code(section) &&
-		    address - section->header.sh_addr < section->header.sh_size)
-			return starts_with(section->content.name, ".text");
-	return false;
+	const struct elf_section *section = elf_code_section_at(elf, address);
+	return section && starts_with(section->content.name, ".text");
 }
 
 static void keep_first(UNUSED void *self, UNUSED void *first, UNUSED const void *other)
