@@ -4,6 +4,8 @@
 
 /* Flow is followed through this many blocks that only one revision has. */
 enum { MAX_DETOUR = 8, MAX_STEPS = 256 };
+/* And along so many edges of such a block, since each of its predecessors goes through them. */
+enum { MAX_CASES = 4096 };
 
 /* Tells calls and jumps out of the function by where they lead. 0 for any other instruction. */
 static uint64_t destination_of(const struct revision *revision,
@@ -175,8 +177,10 @@ static struct error *search(struct block_map *map, uint32_t from, uint32_t to)
 		size_t next = map->searched_blocks++;
 		uint32_t at = next ? map->queue.items[next - 1] : from;
 		const struct flow_block *block = &map->new.blocks.items[at];
-		for (uint32_t i = block->first_edge;
-		     i < block->end_edge && (!next || !map->is_paired.items[at]); i++) {
+		uint32_t edges = block->end_edge - block->first_edge;
+		if (next)
+			edges = map->is_paired.items[at] ? 0 : MIN(edges, MAX_CASES);
+		for (uint32_t i = block->first_edge; i < block->first_edge + edges; i++) {
 			uint32_t target = map->new.edges.items[i].to;
 			if (target == NO_BLOCK || map->came_by.items[target])
 				continue;
@@ -244,22 +248,27 @@ static struct error *follow(struct routing *routing, struct old_edge flow, unsig
 		add_to(arrived, has_arrived ? saturating_multiply(flow.count, depth + 1) : 0);
 		return NULL;
 	}
-	uint64_t all = 0;
-	vec_each_with(edge, &map->edges, from, flow.to)
-		add_to(&all, edge->to == flow.to ? 0 : edge->count);
-	vec_each_with(edge, &map->edges, from, flow.to)
-		if (edge->to != flow.to && all > 0 && depth < MAX_DETOUR)
-			TRY(follow(routing,
-				   (struct old_edge){flow.to, edge->to,
-						     .count = (uint64_t)((__uint128_t)flow.count *
-									 edge->count / all)},
+	/* Heaviest first, so that running out of steps loses least. */
+	uint64_t all = map->outflows.items[flow.to];
+	for (size_t i = vec_upper_bound(&map->edges, from, flow.to);
+	     i-- > 0 && all > 0 && depth < MAX_DETOUR && routing->steps <= MAX_STEPS;) {
+		const struct old_edge *edge = &map->edges.items[i];
+		uint64_t share = (uint64_t)((__uint128_t)flow.count * edge->count / all);
+		if (edge->from != flow.to || share == 0)
+			break;
+		if (edge->to != flow.to)
+			TRY(follow(routing, (struct old_edge){flow.to, edge->to, .count = share},
 				   depth + 1, arrived));
+	}
 	return NULL;
 }
 
 struct error *move_edges(struct block_map *map, moved_edge_vec *moved, uint64_t *weight)
 {
-	TRY_ALLOC(vec_sort_by(&map->edges, from));
+	TRY_ALLOC(vec_sort_by(&map->edges, count) && vec_sort_by(&map->edges, from) &&
+		  vec_reset(&map->outflows, map->old_blocks.count));
+	vec_each(edge, &map->edges)
+		add_to(&map->outflows.items[edge->from], edge->to == edge->from ? 0 : edge->count);
 	map->queue.count = 0;
 	map->searched_from = NOWHERE;
 	vec_each(edge, &map->edges) {
@@ -280,6 +289,7 @@ void block_map_deinit(struct block_map *map)
 	vec_deinit(&map->new_exits);
 	vec_deinit(&map->is_paired);
 	vec_deinit(&map->edges);
+	vec_deinit(&map->outflows);
 	vec_deinit(&map->came_by);
 	vec_deinit(&map->queue);
 }

@@ -22,6 +22,7 @@ struct block_map {
 		uint64_t count;
 		uint64_t mispredicted;
 	}) edges;
+	number_vec outflows;	      /* for each old block: the counts of its edges to others */
 	VEC(uint32_t) came_by, queue; /* for a search: the edge into each new block; and blocks */
 	uint32_t searched_from;	      /* the block at which the latest search began, or NOWHERE */
 	size_t searched_blocks;	      /* whose edges it has followed */

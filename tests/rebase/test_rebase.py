@@ -392,3 +392,31 @@ def test_fdata_gives_up_a_rewritten_function_with_its_calls(tmp_path):
     assert any(edge.target == "work" != edge.source for edge in read_fdata(tmp_path / "stale"))
     rebased, said = rebase(tmp_path / "stale", old, new)
     assert "work" not in rebased.read_text() and said["losses"][0]["name"] == "work"
+
+
+def test_a_gone_dispatcher_passes_flow_to_its_hottest_cases(tmp_path):
+    """An interpreter with more cases than are followed, whose last one is the hot one."""
+    cases, jump = range(600), "jmp *(%rdi)"
+    old, new = two_builds(tmp_path, "main.s", [
+        ".globl main\n.type main, @function\nmain: test %edi, %edi\njs out\n"
+        + "".join(f"case{each}: imul ${1000 + each}, %ebx, %ebx\n{end}\n" for each in cases)
+        + f"out: ret\n{dispatcher}\n.size main, . - main\n"
+        for end, dispatcher in [("{disp32} jmp next", f"next: bswap %eax\n{jump}"), (jump, "")]],
+        "gcc", "-Wl,-z,noexecstack")
+
+    def offsets(binary):
+        places = {line.split()[2]: int(line.split()[0], 16)
+                  for line in run("nm", "--defined-only", binary).stdout.splitlines()}
+        return {name: place - places["main"] for name, place in places.items()}
+
+    before, after = offsets(old), offsets(new)
+    counts = [10**3] * (len(cases) - 1) + [10**9]
+    (tmp_path / "stale").write_text("".join(
+        f"1 main {before[f'case{each}'] + 6:x} 1 main {before['next']:x} 0 {count}\n"
+        f"1 main {before['next'] + 2:x} 1 main {before[f'case{each}']:x} 0 {count}\n"
+        for each, count in zip(cases, counts)))
+    run("strip", "--keep-symbol=main", old, new)
+    rebased, said = rebase(tmp_path / "stale", old, new)
+    hot = after[f"case{cases[-1]}"]
+    assert read_fdata(rebased)["main", hot + 6, "main", hot] == 10**18 // sum(counts)
+    assert said["dropped"] < 1
