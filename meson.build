@@ -65,6 +65,7 @@ endif
 if get_option('tests').allowed()
   subdir('tests')
 endif
-if get_option('fuzz')
+# Without the fuzzers' instrumentation, they can still replay inputs.
+if cc.get_id() == 'clang' and get_option('b_sanitize').contains('address')
   subdir('fuzz')
 endif

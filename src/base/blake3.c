@@ -40,6 +40,13 @@ static const uint8_t schedule[ROUNDS][16] = {
 	 MIX(v, 2, 7, 8, 13, (m)[(s)[12]], (m)[(s)[13]]),  \
 	 MIX(v, 3, 4, 9, 14, (m)[(s)[14]], (m)[(s)[15]]))
 
+/* With a sanitizer's checks in every copy, unrolling takes the compiler half a minute. */
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL_ROUNDS
+#else
+#define UNROLL_ROUNDS _Pragma("GCC unroll 7")
+#endif
+
 static struct chain compress(struct chain chain, const void *block, size_t size, uint64_t counter,
 			     uint32_t flags)
 {
@@ -50,7 +57,7 @@ static struct chain compress(struct chain chain, const void *block, size_t size,
 	memcpy(m, block, size);
 	memcpy(v, chain.words, sizeof(chain.words));
 	memcpy(v + 8, initial.words, sizeof(initial.words) / 2);
-#pragma GCC unroll 7
+	UNROLL_ROUNDS
 	for (size_t round = 0; round < ROUNDS; round++)
 		ROUND(v, m, schedule[round]);
 	for (size_t i = 0; i < ARRAY_SIZE(chain.words); i++)
@@ -125,7 +132,7 @@ static ALWAYS_INLINE void hash_lanes(struct blake3_job *jobs, unsigned busy)
 		for (size_t i = 0; i < 4; i++)
 			v[8 + i] = (lanes){0} + initial.words[i];
 		v[12] = v[13] = (lanes){0};
-#pragma GCC unroll 7
+		UNROLL_ROUNDS
 		for (size_t round = 0; round < ROUNDS; round++)
 			ROUND(v, m, schedule[round]);
 		for (size_t i = 0; i < ARRAY_SIZE(initial.words); i++)
