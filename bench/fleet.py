@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Callable
 
 from inputs import Inputs, call
-from support.perfdata import Type
+from support import perfdata
+from support.perfdata import Feature, Type
 from wide import FILES, FUNCTIONS_PER_FILE, write_wide_sources
 
 HOSTS, SAMPLES_PER_HOST = 200, 8000
@@ -63,6 +64,21 @@ class Slices:
         gaps = [gap for gap in self.others if self.whole[gap[0]] != Type.FINISHED_ROUND]
         edges = [self.start, *(edge for gap in gaps for edge in gap), self.end]
         return list(zip(edges[::2], edges[1::2]))
+
+    def write_folder(self, path: Path, files: int) -> None:
+        """As from `perf record --threads -z`. The samples are dealt out in long turns."""
+        path.mkdir()
+        header = bytearray(self.whole[:self.start])
+        others = b"".join(self.whole[start:end] for start, end in self.others)
+        struct.pack_into("<Q", header, 48, len(others))
+        features = {int(Feature.DIR_FORMAT): perfdata.words(1)} | perfdata.ZSTD_FEATURE
+        header[72:104] = sum(1 << bit for bit in features).to_bytes(32, "little")
+        (path / "data").write_bytes(
+            header + others + perfdata.feature_sections(features, len(header) + len(others)))
+        for number in range(files):
+            own = (self.whole[start:end] for index, (start, end) in enumerate(self.samples)
+                   if index // SAMPLES_PER_HOST % files == number)
+            (path / f"data.{number}").write_bytes(b"".join(perfdata.compressed(own)))
 
     def write(self, seed: int, path: Path) -> Path:
         chosen = random.Random(seed).sample(self.samples,

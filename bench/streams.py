@@ -11,7 +11,7 @@ from fleet import Slices
 from inputs import call
 from measure import Bench, Cost
 
-PIPED_GIBIBYTES, HOSTS = 20, 100
+PIPED_GIBIBYTES, HOSTS, BUFFERS = 20, 100, 16
 
 
 def convert_pipe(bench: Bench, slices: Slices, recording: Path, times: int) -> tuple[Cost, int]:
@@ -69,6 +69,9 @@ def bench_streams(bench: Bench) -> None:
     bench_threads(bench, "the JVM", recording)
     bench_threads(bench, "the same, compressed by zstd", inputs.get(
         "jvm-real.data.zst", lambda path: call("zstd", "-q", "-1", "-o", path, recording)))
+
+    bench_threads(bench, f"its samples in {BUFFERS} files, as from perf record --threads -z",
+                  inputs.get("jvm-real.folder", lambda path: slices.write_folder(path, BUFFERS)))
 
     hosts = [slices.write(host, inputs.scratch / f"host-{host}.data") for host in range(HOSTS)]
     bench_threads(bench, f"{HOSTS} recordings of its samples", *hosts)

@@ -27,7 +27,9 @@ void pass_deinit(struct pass *pass)
 	records_deinit(&pass->records);
 	spe_deinit(&pass->spe);
 	deferred_deinit(&pass->deferred);
-	data_files_deinit(&pass->data_files);
+	data_file_deinit(&pass->file);
+	vec_deinit(&pass->held_changes);
+	arena_deinit(&pass->held_bytes);
 	reading_tally_deinit(&pass->tally);
 }
 
@@ -71,7 +73,7 @@ static struct error *settle_mappings(struct pass *pass, struct record_block *blo
 		find_processes(pass, block);
 	vec_each(sample, &block->samples)
 		block->latest_time = MAX(block->latest_time, sample->time);
-	if (!block->latest_time || !pass->counts_samples)
+	if (!block->latest_time || !pass->counts_samples || !pass->gathers_mappings)
 		return NULL;
 
 	bool is_due = address_spaces_are_due(&reading->spaces, block->latest_time);
@@ -81,7 +83,7 @@ static struct error *settle_mappings(struct pass *pass, struct record_block *blo
 	if (is_due)
 		pthread_rwlock_unlock(&pass->spaces_lock);
 	address_spaces_share(&reading->spaces);
-	if (pass->gathers_mappings && reading->stream.seekable && mappings_came_late(reading))
+	if (reading->stream.seekable && mappings_came_late(reading))
 		pass->abandoned = true;
 	return error;
 }
@@ -91,11 +93,12 @@ static struct error *take_block_to_count(struct pass_worker *worker)
 	struct pass *pass = worker->pass;
 	const struct recording_options *options = pass->reading->options;
 	const struct stream *stream = pass->records.stream;
-	if (options->progress)
+	if (options->progress && pass->shows_progress)
 		options->progress(options->observer, "reading", stream->stored_offset,
 				  stream->stored_size);
 	worker->to_count = records_take_spent(&pass->records);
-	worker->credits_other_builds = pass->reading->files.has_other_builds;
+	worker->credits_other_builds =
+		pass->counts_samples && pass->reading->files.has_other_builds;
 	TRY(settle_mappings(pass, worker->to_count));
 	/* Taken in turn, so that the samples see the same mappings with any number of threads. */
 	pthread_rwlock_rdlock(&pass->spaces_lock);
@@ -139,7 +142,7 @@ static struct error *take_turn(struct pass_worker *worker, struct error *error)
 	while (!error) {
 		uint64_t start = clock_nanoseconds();
 		error = find_work(worker);
-		pass->reading->nanoseconds_in_order += clock_nanoseconds() - start;
+		pass->nanoseconds_in_order += clock_nanoseconds() - start;
 		if (error || worker->to_read || worker->to_count || pass->at_end || pass->abandoned)
 			break;
 		pthread_cond_wait(&pass->block_was_read, &pass->turn);
@@ -214,6 +217,13 @@ static struct error *count_block(struct pass_worker *worker, struct record_block
 	return count_samples(worker, &block->samples);
 }
 
+/* The folder's lock, since other passes may be at work. */
+static void hand_in(struct pass *pass, const struct reading_tally *tally)
+{
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&pass->file.folder->lock);
+	tally_hand_in(tally, pass->reading);
+}
+
 static struct error *work(void *shared, UNUSED size_t number)
 {
 	struct pass *pass = shared;
@@ -229,44 +239,27 @@ static struct error *work(void *shared, UNUSED size_t number)
 	counter_deinit(&worker.counter);
 
 	pthread_mutex_lock(&pass->turn);
-	tally_hand_in(&worker.tally, reading);
+	hand_in(pass, &worker.tally);
 	pthread_mutex_unlock(&pass->turn);
 	reading_tally_deinit(&worker.tally);
 	return error;
 }
 
-/* Forgets what an earlier pass found, but for the files and, if they are to be kept, mappings. */
-static void start_afresh(struct pass *pass)
-{
-	struct reading *reading = pass->reading;
-	counter_deinit(&reading->counter);
-	reading->branch_entries = 0;
-	reading->info->samples = (struct sample_stats){0};
-	vec_each(entry, &reading->files.entries)
-		entry->file->samples = 0;
-	if (pass->layout->is_pipe_mode)
-		perf_events_deinit(&reading->info->events);
-	vec_each(event, &reading->info->events.list)
-		event->samples = event->with_branches = 0;
-}
-
 struct error *pass_run(struct pass *pass)
 {
-	struct reading *reading = pass->reading;
-	start_afresh(pass);
-	TRY(stream_seek(&reading->stream, pass->layout->data_start));
+	struct stream *stream = &pass->reading->stream;
 	size_t workers = workers_available();
-	if (reading->stream.seekable && !reading->stream.compression &&
-	    !pass->layout->has_data_files)
-		workers = MIN(workers, reading->stream.stored_size / RECORD_BLOCK_SIZE + 1);
+	if (pass->reads_data_files) {
+		TRY(pass_open_data_file(pass));
+	} else {
+		TRY(stream_seek(stream, pass->layout->data_start));
+		records_start(&pass->records, stream, pass->layout->data_end);
+		if (stream->seekable && !stream->compression)
+			workers = MIN(workers, stream->stored_size / RECORD_BLOCK_SIZE + 1);
+	}
 	pass->turn = BRIEF_LOCK;
 	pass->records.max_ahead = workers * BLOCKS_AHEAD_FOR_EACH_WORKER;
-	records_start(&pass->records, &reading->stream, pass->layout->data_end);
-
-	struct error *error = workers_run(workers, work, pass);
-	tally_hand_in(&pass->tally, reading);
-	if (error_is_damage(error) && pass->data_files.opened)
-		return error_at(error, "%s", file_name(pass->data_files.path));
-	TRY(error);
-	return address_spaces_settle(&reading->spaces, UINT64_MAX);
+	struct error *error = pass->at_end ? NULL : workers_run(workers, work, pass);
+	hand_in(pass, &pass->tally);
+	return error;
 }

@@ -16,21 +16,31 @@
 #include "recording/sample_stats.h"
 #include "recording/spe.h"
 
-/* Set the first group, and `data_files.folder`. Zero the rest. */
+/* A change of mappings that waits for its file's turn. */
+struct held_change {
+	struct record record;
+	uint64_t time;
+};
+
+/* Set the first group, and zero the rest. */
 struct pass {
 	struct reading *reading;
 	const struct perf_layout *layout;
 	bool gathers_mappings, counts_samples;
+	struct data_file file; /* only its `folder`, which every recording has */
+	bool reads_data_files; /* in place of the reading's own stream; never for both purposes */
+	bool shows_progress;
 
 	/* Threads read these two parts of `reading` out of turn, so a change waits for them. */
 	pthread_rwlock_t events_lock, spaces_lock;
 
-	pthread_mutex_t turn; /* over `reading` and all below */
+	pthread_mutex_t turn; /* over all below, and over `reading` unless it reads data files */
 	pthread_cond_t block_was_read;
 	struct records records;
-	struct data_files data_files;
-	bool file_has_ended, at_end, abandoned, cut_short, has_samples;
-	uint64_t latest_time;
+	VEC(struct held_change) held_changes;
+	struct arena held_bytes;
+	bool file_has_ended, at_end, abandoned, cut_short, has_deferred_chains;
+	uint64_t latest_time, nanoseconds_in_order;
 	struct reading_tally tally;
 	struct spe spe;
 	struct deferred_chains deferred;
@@ -39,6 +49,8 @@ struct pass {
 MUST_CHECK struct error *pass_run(struct pass *pass);
 void pass_deinit(struct pass *pass);
 
+/* For a pass over data files: goes on to the next, or to the end. */
+MUST_CHECK struct error *pass_open_data_file(struct pass *pass);
 /* Whether it can go on, or needs a block that is still to be read. */
 bool pass_can_advance(const struct pass *pass);
 /* Takes in the next record, or run of samples. */

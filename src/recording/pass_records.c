@@ -6,6 +6,8 @@
 /* So many changes do not wait for a sample. perf's list of a large server's mappings is in order.
  */
 enum { MAX_WAITING_CHANGES = 1 << 18 };
+/* With so many in hand, a data file is read no further until its turn. */
+enum { MAX_HELD_CHANGES = 1 << 12 };
 
 static struct error *read_sample(struct pass *pass, const struct record *record)
 {
@@ -21,7 +23,6 @@ static struct error *read_sample(struct pass *pass, const struct record *record)
 	if (spe_made_event(event) && !spe_adopt_sample(&pass->spe, events, event, &sample))
 		return NULL;
 
-	pass->has_samples = true;
 	TRY(tally_sample(&pass->tally, reading->options, &sample));
 	if (!pass_wants_sample(pass, &sample))
 		return NULL;
@@ -37,12 +38,46 @@ static void read_run(struct pass *pass, struct sample_run *run, struct record_bl
 		run->latest_time = pass->latest_time + run->count;
 	pass->latest_time = MAX(pass->latest_time, run->latest_time);
 	block->latest_time = MAX(block->latest_time, run->latest_time);
-	pass->has_samples = true;
+}
+
+/* When perf or its machine dies, the file may end in zeros or in anything else. */
+static bool is_unfinished_end(const struct pass *pass, const struct error *error)
+{
+	return error_is_damage(error) && pass->layout->is_unfinished;
+}
+
+static struct error *queue_held_changes(struct pass *pass)
+{
+	pass->abandoned |= !data_file_await_turn(&pass->file);
+	if (pass->abandoned)
+		return NULL;
+	vec_each(change, &pass->held_changes) {
+		struct error *error = queue_sideband(&pass->reading->spaces, &pass->reading->files,
+						     &change->record, change->time);
+		if (is_unfinished_end(pass, error))
+			error_destroy(take_error(&error));
+		TRY(error);
+	}
+	pass->held_changes.count = 0;
+	arena_deinit(&pass->held_bytes);
+	return NULL;
+}
+
+static struct error *hold_change(struct pass *pass, struct record record, uint64_t time)
+{
+	size_t size = cursor_left(&record.body);
+	const uint8_t *copy = arena_copy(&pass->held_bytes, record.body.at, size);
+	TRY_ALLOC(copy);
+	record.body = cursor_over(copy, size, cursor_offset(&record.body));
+	TRY_ALLOC(vec_push(&pass->held_changes, (struct held_change){record, time}));
+	return pass->held_changes.count < MAX_HELD_CHANGES ? NULL : queue_held_changes(pass);
 }
 
 static struct error *queue_change(struct pass *pass, const struct record *record, uint64_t time)
 {
 	struct address_spaces *spaces = &pass->reading->spaces;
+	if (pass->reads_data_files)
+		return hold_change(pass, *record, time);
 	TRY(queue_sideband(spaces, &pass->reading->files, record, time));
 	if (!pass->counts_samples || spaces->queue.count <= MAX_WAITING_CHANGES)
 		return NULL;
@@ -105,10 +140,15 @@ static struct error *read_trace_data(struct pass *pass, const struct record *rec
 static struct error *read_record(struct pass *pass, const struct record *record)
 {
 	struct reading *reading = pass->reading;
+	/* A ring buffer has only the kernel's records. perf's own would change what passes share.
+	 */
+	if (pass->reads_data_files && record->type >= PERF_RECORD_HEADER_ATTR)
+		return NULL;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		return read_sample(pass, record);
 	case PERF_RECORD_DEFERRED_CHAIN:
+		pass->has_deferred_chains = true;
 		return pass->counts_samples && reading->options->wants_chains
 			       ? deferred_add_frames(&pass->deferred, record->body, record->block)
 			       : NULL;
@@ -125,7 +165,7 @@ static struct error *read_record(struct pass *pass, const struct record *record)
 	case PERF_RECORD_HEADER_BUILD_ID:
 		return perf_read_build_id(&reading->files, record->misc, record->body);
 	case PERF_RECORD_ID_INDEX:
-		data_files_read_index(&pass->data_files, record->body);
+		data_folder_read_index(pass->file.folder, record->body);
 		return NULL;
 	case PERF_RECORD_AUXTRACE_INFO:
 		reading->info->trace = read_trace_kind(record->body);
@@ -146,11 +186,21 @@ static struct error *read_record(struct pass *pass, const struct record *record)
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
 	case PERF_RECORD_THROTTLE:
-		stats_count_gap(&reading->info->samples, record);
+		stats_count_gap(&pass->tally.stats, record);
 		return NULL;
 	default:
 		return NULL;
 	}
+}
+
+struct error *pass_open_data_file(struct pass *pass)
+{
+	bool found;
+	TRY(data_file_open_next(&pass->file, &found));
+	if (found)
+		records_start(&pass->records, &pass->file.stream, RECORDS_UNTIL_END_OF_FILE);
+	pass->at_end = !found;
+	return NULL;
 }
 
 /* Goes on to the folder's next file, if there is one. */
@@ -158,22 +208,21 @@ static struct error *end_file(struct pass *pass)
 {
 	pass->cut_short |= pass->records.cut_short;
 	pass->file_has_ended = false;
-	/* `perf inject` puts a folder's samples in its first file, and keeps the index. */
-	if (pass->data_files.opened == 0 &&
-	    (pass->has_samples || pass->reading->info->samples.all > 0))
-		pass->data_files.buffers = 0;
-	bool goes_on = false;
-	if (pass->layout->has_data_files)
-		TRY(data_files_open_next(&pass->data_files, &goes_on));
-	if (goes_on)
-		records_start(&pass->records, &pass->data_files.stream, RECORDS_UNTIL_END_OF_FILE);
-	pass->at_end = !goes_on;
+	if (pass->reads_data_files && pass->gathers_mappings) {
+		TRY(queue_held_changes(pass));
+		if (pass->abandoned)
+			return NULL;
+		data_file_end_turn(&pass->file);
+	}
+	pass->at_end = !pass->reads_data_files;
+	if (pass->reads_data_files)
+		TRY(pass_open_data_file(pass));
 	if (pass->at_end) {
 		struct record_block *last;
 		TRY(records_add_spent(&pass->records, &last));
 		TRY(deferred_finish(&pass->deferred, last));
 	}
-	pass->reading->info->samples.without_deferred_chain = pass->deferred.incomplete;
+	pass->tally.stats.without_deferred_chain = pass->deferred.incomplete;
 	return NULL;
 }
 
@@ -196,8 +245,7 @@ struct error *pass_advance(struct pass *pass)
 	else if (!error && record.block)
 		error = read_record(pass, &record);
 
-	/* When perf or its machine dies, the file may end in zeros or in anything else. */
-	if (error_is_damage(error) && pass->layout->is_unfinished) {
+	if (is_unfinished_end(pass, error)) {
 		error_destroy(take_error(&error));
 		records_stop(&pass->records);
 	}

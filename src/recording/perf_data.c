@@ -3,26 +3,105 @@
  * enough to have their mappings in time (no rounds, huge rounds, a file for each thread), the
  * mappings are gathered in a pass of their own.
  */
+#include "base/workers.h"
 #include "recording/pass.h"
 
 struct perf_data {
 	struct reading *reading;
-	const char *folder;
+	struct data_folder folder;
 	struct perf_layout layout;
-	bool cut_short;
+	bool cut_short, has_deferred_chains;
 };
+
+/* Forgets what an earlier pass found, but for the files and, if they are to be kept, mappings. */
+static void start_afresh(struct perf_data *data)
+{
+	struct reading *reading = data->reading;
+	counter_deinit(&reading->counter);
+	reading->branch_entries = 0;
+	reading->info->samples = (struct sample_stats){0};
+	vec_each(entry, &reading->files.entries)
+		entry->file->samples = 0;
+	if (data->layout.is_pipe_mode)
+		perf_events_deinit(&reading->info->events);
+	vec_each(event, &reading->info->events.list)
+		event->samples = event->with_branches = 0;
+}
+
+/* Those that run at once over a folder's data files. */
+struct passes {
+	struct perf_data *data;
+	const struct pass *first; /* over the file `data` */
+	size_t count;
+};
+
+static void note_outcome(struct perf_data *data, const struct pass *pass, size_t passes)
+{
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&data->folder.lock);
+	data->cut_short |= pass->cut_short;
+	data->has_deferred_chains |= pass->has_deferred_chains;
+	data->reading->nanoseconds_in_order += pass->nanoseconds_in_order / passes;
+}
+
+static struct error *read_data_files(void *shared, size_t number)
+{
+	const struct passes *passes = shared;
+	const struct pass *first = passes->first;
+	SCOPED(pass_deinit)
+	struct pass pass = {.reading = first->reading,
+			    .layout = first->layout,
+			    .gathers_mappings = first->gathers_mappings,
+			    .counts_samples = first->counts_samples,
+			    .file.folder = first->file.folder,
+			    .reads_data_files = true,
+			    .shows_progress = number == 0,
+			    .latest_time = first->latest_time};
+	data_file_report(&pass.file, pass_run(&pass));
+	note_outcome(passes->data, &pass, passes->count);
+	return NULL;
+}
+
+/* All threads share a plain file. Records without times, and deferred chains, need one order. */
+static size_t passes_at_once(const struct perf_data *data, bool count_samples)
+{
+	const struct reading *reading = data->reading;
+	bool is_worth_it = data->layout.features >> PERF_FEATURE_COMPRESSED & 1;
+	bool needs_order =
+		count_samples && data->has_deferred_chains && reading->options->wants_chains;
+	vec_each(event, &reading->info->events.list)
+		needs_order |=
+			!(event->attr.sample_type & PERF_SAMPLE_TIME) || !event->attr.sample_id_all;
+	/* Threads to spare are shared out, and count while another expands. */
+	return is_worth_it && !needs_order ? MIN(workers_available(), data->folder.busy_files) : 1;
+}
+
+static struct error *read_folder(struct perf_data *data, const struct pass *first)
+{
+	/* `perf inject` puts a folder's samples in its first file, and keeps the index. */
+	if (data->reading->info->samples.all > 0)
+		data->folder.buffers = 0;
+	TRY(data_folder_rewind(&data->folder));
+	struct passes passes = {data, first, passes_at_once(data, first->counts_samples)};
+	TRY(workers_run(passes.count, read_data_files, &passes));
+	return take_error(&data->folder.error);
+}
 
 static struct error *read_records(struct perf_data *data, bool gather_mappings, bool count_samples)
 {
 	SCOPED(pass_deinit)
 	struct pass pass = {.reading = data->reading,
 			    .layout = &data->layout,
-			    .data_files.folder = data->folder,
 			    .gathers_mappings = gather_mappings,
-			    .counts_samples = count_samples};
+			    .counts_samples = count_samples,
+			    .file.folder = &data->folder,
+			    .shows_progress = true};
+	start_afresh(data);
+	data->cut_short = false;
 	TRY(pass_run(&pass));
-	data->cut_short = pass.cut_short;
-	return NULL;
+	note_outcome(data, &pass, 1);
+	if (data->layout.has_data_files)
+		TRY(read_folder(data, &pass));
+	return address_spaces_settle(&data->reading->spaces, UINT64_MAX);
 }
 
 static void forget_mappings(struct reading *reading, bool follows_every_file)
@@ -92,7 +171,7 @@ static struct error *read_pipe(struct perf_data *data)
 
 struct error *read_perf_data(struct reading *reading, const char *folder)
 {
-	struct perf_data data = {.reading = reading, .folder = folder};
+	struct perf_data data = {.reading = reading, .folder.path = folder};
 	reading->spaces.follows_every_file = reading->options->follows_every_file;
 	TRY(perf_read_header(reading, &data.layout));
 	if (data.layout.has_data_files && (!folder || !reading->stream.seekable))

@@ -110,6 +110,11 @@ void tally_hand_in(const struct reading_tally *tally, struct reading *reading)
 	sum->unmapped += own->unmapped;
 	sum->unmapped_with_branches += own->unmapped_with_branches;
 	sum->in_kernel_itself += own->in_kernel_itself;
+	sum->without_deferred_chain += own->without_deferred_chain;
+	add_to(&sum->lost_records, own->lost_records);
+	add_to(&sum->lost_samples, own->lost_samples);
+	sum->throttles += own->throttles;
+	sum->full_trace_buffers += own->full_trace_buffers;
 	sum->branch_depth = MAX(sum->branch_depth, own->branch_depth);
 	if (own->last_time)
 		add_times(sum, own->first_time, own->last_time);

@@ -206,6 +206,17 @@ def test_deferred_chains_join_their_samples(runs):
                                 "inner": 1}
 
 
+def test_deferred_chains_join_across_the_files_of_a_folder(runs):
+    """The thread has moved to another processor meanwhile."""
+    busy = [perfdata.record(200, bytes(60000))] * 100
+    folder = perfdata.folder(
+        runs.folder / "folder", [runs.callers.toy.mmap(event=CHAINED)],
+        [runs.sample("inner.loop", DEFERRED, 1), *busy],
+        [*busy, runs.deferred(1, "inner.loop", "outer.inner.back")],
+        compress=True, events=[CHAINED])
+    assert runs.convert(folder, "-j", 8) == set() and stacks(runs.out) == {"inner outer": 1}
+
+
 def test_samples_do_not_wait_for_ever(runs):
     first = runs.sample("inner.loop", DEFERRED, 0)[:-8]
     orphans = (first + perfdata.words(cookie) for cookie in range(1, 70001))

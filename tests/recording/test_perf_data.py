@@ -94,15 +94,15 @@ def test_a_record_may_span_compressed_records_with_others_between(toy):
                                       *perfdata.compressed([whole[cut:]])])) == turns(4)
 
 
-@pytest.mark.parametrize("compress", [list, perfdata.compressed])
+@pytest.mark.parametrize("compress", [False, True])
 def test_a_threads_folder(toy, tmp_path, compress):
     """The mapping is in the last file, and so is read after the samples that need it."""
-    threads = [compress([toy.sample()] * 2), [], *[compress([toy.sample()])] * 10,
-               compress([toy.mmap()])]
-    folder = perfdata.folder(tmp_path / "perf.data", [EVENT.comm(PID, 0, True)], *threads)
+    threads = [[toy.sample()] * 2, [], *[[toy.sample()]] * 10, [toy.mmap()]]
+    folder = perfdata.folder(tmp_path / "perf.data", [EVENT.comm(PID, 0, True)], *threads,
+                             compress=compress)
     assert toy.profile(folder) == turns(12)
     assert "name the folder" in toy.refusal("incomplete-recording", folder / "data")
-    if compress is list:
+    if not compress:
         assert_perf_reads(folder, toy, 12)
 
 

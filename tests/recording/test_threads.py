@@ -53,6 +53,32 @@ def test_the_first_damage_is_reported(toy):
     assert toy.convert(killed, options=JOBS[1]).profile == turns(SAMPLES)
 
 
+# Files are read side by side only if they are of about one size, once they are compressed.
+BULK = perfdata.record(200, random.Random(1).randbytes(60000))
+
+
+@pytest.mark.parametrize("jobs", [*JOBS, ("-j", 32)])
+def test_the_files_of_a_folder_keep_their_order(toy, tmp_path, jobs):
+    """Of two mappings at one time, the later file's holds, though the earlier is far longer."""
+    elsewhere = EVENT.mmap(PID, 1, *toy.text(), "/another")
+    lost = perfdata.record(Type.LOST, perfdata.words(1, 700))
+    files = [[*[toy.sample()] * SAMPLES, *[elsewhere] * 9000], [toy.mmap(time=1), lost],
+             *[[toy.sample(), lost]] * 9]
+    folder = perfdata.folder(tmp_path / "folder", [EVENT.comm(PID, 0, True)],
+                             *([BULK, *each] for each in files), compress=True)
+    result = toy.convert(folder, options=jobs)
+    assert result.profile == turns(SAMPLES + 9) and "7000" in result.message
+
+
+@pytest.mark.parametrize("jobs", JOBS)
+def test_the_first_damaged_file_of_a_folder_is_reported(toy, tmp_path, jobs):
+    bad = perfdata.record(Type.MMAP2, b"U" * 96)
+    files = [[toy.sample()], [*[toy.sample()] * SAMPLES, bad], [toy.mmap()], [bytes(8)], [bad]]
+    folder = perfdata.folder(tmp_path / "folder", [toy.mmap()],
+                             *([BULK, *each] for each in files), compress=True)
+    assert "data.1" in toy.refusal("damaged", folder, options=jobs)
+
+
 def test_counts_that_outgrow_a_threads_cache(toy):
     """Its figures have 21 bits each."""
     loop = toy.branches("repeat again")[0]._replace(flags=MISPREDICTED)

@@ -249,12 +249,17 @@ def file(records: Iterable[bytes], events: Sequence[Event] = (EVENT,),
     header = b"PERFILE2" + words(HEADER_SIZE, events[0].size + 16, HEADER_SIZE + len(ids),
                                  len(table), data_offset, 0 if killed else len(data), 0, 0)
     header += sum(1 << bit for bit in sections).to_bytes(32, "little")
+    after = b"" if killed else feature_sections(sections, data_offset + len(data))
+    return header + ids + table + data + after
 
+
+def feature_sections(sections: Mapping[int, bytes], offset: int) -> bytes:
+    """What follows the data, which ends at `offset`."""
     places, contents = b"", b""
     for _, content in sorted(sections.items()):
-        places += words(data_offset + len(data) + 16 * len(sections) + len(contents), len(content))
+        places += words(offset + 16 * len(sections) + len(contents), len(content))
         contents += content
-    return header + ids + table + data + (b"" if killed else places + contents)
+    return places + contents
 
 
 def records_of(recording: bytes) -> Iterator[tuple[int, bytes]]:
@@ -273,13 +278,15 @@ def pipe(records: Iterable[bytes], events: Sequence[Event] = (EVENT,)) -> bytes:
 
 
 def folder(path: Path, main: Iterable[bytes], *threads: Iterable[bytes],
-           build_ids: Iterable[bytes] = ()) -> Path:
-    """What `perf record --threads` writes."""
+           build_ids: Iterable[bytes] = (), compress: bool = False,
+           events: Sequence[Event] = (EVENT,)) -> Path:
+    """What `perf record --threads` writes, perhaps with -z."""
     path.mkdir()
-    (path / "data").write_bytes(file(main, build_ids=build_ids,
-                                     features={Feature.DIR_FORMAT: words(1)}))
+    features = {int(Feature.DIR_FORMAT): words(1)} | (ZSTD_FEATURE if compress else {})
+    (path / "data").write_bytes(file(main, events, build_ids, features))
     for number, records in enumerate(threads):
-        (path / f"data.{number}").write_bytes(b"".join(records))
+        (path / f"data.{number}").write_bytes(
+            b"".join(compressed(records) if compress and records else records))
     return path
 
 
