@@ -147,7 +147,7 @@ struct error *warn_of_too_few_samples(const struct sufficiency *sufficiency,
 			   sufficiency->stability, WANTED_STABILITY);
 	if (needed_for_density(sufficiency) > 1)
 		put_format(&evidence, "; the profile's density is %.1f, and LLVM asks for %d",
-			   floor(sufficiency->density * 10) / 10, WANTED_DENSITY);
+			   shown_density(sufficiency->density), WANTED_DENSITY);
 	const char *text = writer_text(&evidence);
 	TRY_ALLOC(!evidence.failure);
 

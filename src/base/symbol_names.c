@@ -54,7 +54,7 @@ size_t suffix_length(const char *at, unsigned kinds)
 
 size_t length_without(const char *name, unsigned kinds)
 {
-	const char *start = strchrnul(name + (*name == '.'), '.');
+	const char *start = name + length_before_dot(name);
 	for (const char *at = start; *at;) {
 		size_t length = suffix_length(at, kinds);
 		if (length)

@@ -38,6 +38,12 @@ size_t length_without(const char *name, unsigned kinds);
 /* Whether it has one of `kinds` anywhere. */
 bool has_suffix(const char *name, unsigned kinds);
 
+/* Before release 16, GCC's profiles cut a name there, suffix or not: _GLOBAL__sub_I_main.cpp. */
+static inline size_t length_before_dot(const char *name)
+{
+	return (size_t)(strchrnul(name + (*name == '.'), '.') - name);
+}
+
 /* For C++ or Rust. */
 static inline bool is_mangled(const char *name)
 {

@@ -4,6 +4,7 @@
 #include "cli/diagnosis.h"
 #include "cli/table.h"
 #include "doctor/profile.h"
+#include "profile/density.h"
 
 #include <stdio.h>
 
@@ -76,7 +77,7 @@ static struct error *print_report(struct profile_report *report, const char *pat
 
 	const struct thickness *thickness = &report->thickness;
 	if (report->has_thickness && thickness->measure == BY_DENSITY)
-		TRY(print_fact("density", "%.1f; %.0f is enough", thickness->value,
+		TRY(print_fact("density", "%.1f; %.0f is enough", shown_density(thickness->value),
 			       thickness->wanted));
 	if (report->files_without_notes)
 		TRY(print_fact("races",

@@ -141,8 +141,8 @@ static struct error *print_report(const struct recording_report *result)
 		       sufficiency->stability, WANTED_STABILITY));
 	if (sufficiency->has_density)
 		TRY(print_fact("density", "%.1f in %s functions; %d is enough",
-			       sufficiency->density, with_commas(report->functions).text,
-			       WANTED_DENSITY));
+			       shown_density(sufficiency->density),
+			       with_commas(report->functions).text, WANTED_DENSITY));
 	else if (!result->has_binary)
 		TRY(print_fact("density", "needs the binary (-b), as do the checks of its code"));
 	return print_concentration(&sufficiency->summary, summarised_sites(report));

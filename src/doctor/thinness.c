@@ -201,7 +201,7 @@ struct error *warn_of_thinness(const struct thickness *thickness, struct warning
 						    "about %.0f times more samples are needed: "
 						    "%sthe profile's density "
 						    "is %.1f, and LLVM asks for %.0f",
-						    factor, before, value, wanted)
+						    factor, before, shown_density(value), wanted)
 					: error_new(FINDING_TOO_FEW_SAMPLES,
 						    "about %.0f times more samples are needed: "
 						    "%sthe profile has %.0f "

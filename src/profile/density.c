@@ -27,6 +27,11 @@ double profile_density(density_vec *functions)
 	return density;
 }
 
+double shown_density(double density)
+{
+	return floor(density * 10) / 10;
+}
+
 double round_up_estimate(double factor)
 {
 	double step = factor > 100 ? pow(10, floor(log10(factor)) - 1) : 1;

@@ -18,5 +18,7 @@ typedef VEC(struct function_density) density_vec;
 
 /* Reorders `functions`. Gives 0 if nothing ran. */
 double profile_density(density_vec *functions);
+/* To one decimal, and down, so that one that falls short does not look like enough. */
+double shown_density(double density);
 /* Rounds an estimate up, to a whole number of at most two digits that are not 0. */
 double round_up_estimate(double factor);

@@ -1,6 +1,7 @@
 #include "rebase/revision.h"
 
 #include "base/lines.h"
+#include "base/symbol_names.h"
 #include "convert/gcc/names.h"
 #include "convert/gcc/release.h"
 #include "flow/locations.h"
@@ -143,11 +144,16 @@ uint64_t spell_location(const struct revision *revision, const struct source_fun
 			     dialect == LLVM_FLOW_LINES);
 }
 
-/* GCC's DWARF has only the plain name of a static C++ function, and so may a profile. */
-static struct error *is_wanted_plainly(const char *symbol, const number_vec *wanted, bool *answer)
+/*
+ * GCC's DWARF has only the plain name of a static C++ function, and so may a profile. An older GCC
+ * also cuts names short.
+ */
+static struct error *is_wanted_plainly(const struct revision *revision, const char *symbol,
+				       const number_vec *wanted, bool *answer)
 {
-	uint64_t length, key;
-	if (!scan_text(&symbol, "_ZL") || !scan_decimal(&symbol, &length))
+	uint64_t length = length_before_dot(symbol), key;
+	if (scan_text(&symbol, "_ZL") ? !scan_decimal(&symbol, &length)
+				      : revision->dialect != GCC_LINES || !symbol[length])
 		return NULL;
 	SCOPED(free_pointer) char *plain = strndup(symbol, length);
 	TRY_ALLOC(plain);
@@ -163,7 +169,8 @@ static struct error *list_wanted(const struct revision *revision, const number_v
 		uint64_t key = revision->keys.items[i];
 		bool is_wanted =
 			numbers_include(wanted, key) || (known && !numbers_include(known, key));
-		TRY(is_wanted_plainly(revision->symbols.items[i].name, wanted, &is_wanted));
+		TRY(is_wanted_plainly(revision, revision->symbols.items[i].name, wanted,
+				      &is_wanted));
 		if (!is_wanted)
 			continue;
 		const struct symbol *function = symbols_function_at(

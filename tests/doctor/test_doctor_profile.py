@@ -109,6 +109,9 @@ def test_density(tmp_path):
     thin = doctor(store(tmp_path / "thin", "main:20:0\n 1: 4\n 2: 1\n 3: leaf:15\n  1: 10\n"))
     assert (thin["density"], thin["samples_factor"], thin["verdict"]) == (5, 10, "weak")
     assert "about 10 times" in thin["findings"][0]["message"]
+    lines = "".join(f" {line}: {50 - (line == 1)}\n" for line in range(1, 101))
+    nearly = doctor(store(tmp_path / "nearly", f"main:4999:0\n{lines}"))
+    assert "density is 49.9," in nearly["findings"][0]["message"]
     assert doctor(store(tmp_path / "dense", "main:100:0\n 1: 99\n 2: 1\n"))["ids"] == {}
 
 

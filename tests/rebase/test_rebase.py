@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from support.conda import conda_tool
+from support.exact import run_exactly
 from support.gcc import gcc_tool
 from support.profiles import copies, read_fdata, read_llvm
 from support.programs import PROGRAMS, WORKLOAD, record, record_workload, symbols
 from support.toolbox import finding_ids, report, totals
 from support.tools import LLVM, ROOT, convert, pgokit, run
+from support.toy import store
 from support.variants import FRAMES, PROBES
 
 pytestmark = pytest.mark.slow
@@ -420,3 +422,18 @@ def test_a_gone_dispatcher_passes_flow_to_its_hottest_cases(tmp_path):
     hot = after[f"case{cases[-1]}"]
     assert read_fdata(rebased)["main", hot + 6, "main", hot] == 10**18 // sum(counts)
     assert said["dropped"] < 1
+
+
+def test_names_that_an_older_gcc_cuts_at_a_dot_are_found(tmp_path):
+    """All of the work is done in _GLOBAL__sub_I_start.cpp."""
+    old, new = two_builds(tmp_path, "start.cpp", [
+        f"{start}static volatile int sink;\nstatic struct Table {{ Table() {{\n"
+        "for (int i = 0; i < 500; i++)\nsink = i;\n} } table;\n"
+        for start in ("", "\n\n")], "g++", "-O2", "-g", "-Wl,--as-needed",
+        store(tmp_path / "main.cpp", "int main() {}\n"))
+    assert "_GLOBAL__sub_I_start.cpp" in symbols(old)
+    convert(old, "gcc", tmp_path / "stale", run_exactly(old).save(tmp_path / "run"))
+    assert report("doctor", tmp_path / "stale", "-b", old)["stale"]["share"] == 0
+    assert rebase(tmp_path / "stale", old, new)[1]["dropped"] == 0
+    lcov = pgokit("coverage", tmp_path / "stale", "-b", old, "-o", "-").stdout
+    assert re.search(r"(?m)^FNDA:[1-9]\d*,_GLOBAL__sub_I_start", lcov)

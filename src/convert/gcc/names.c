@@ -13,7 +13,7 @@
 static size_t stem_length(const char *name, unsigned reader)
 {
 	return reader >= GCC_WITH_COPIES ? length_without(name, SUFFIXES_OF_GCC)
-					 : (size_t)(strchrnul(name + 1, '.') - name);
+					 : length_before_dot(name);
 }
 
 /* NULL if there is none, or the reader takes none. */

@@ -113,6 +113,11 @@ static struct error *hash_name(struct sampled *sampled, const char *name, uint64
 		return NULL;
 	TRY_ALLOC(canonical = original_name(&sampled->covering->names, name));
 	*hash = llvm_name_hash(canonical);
+	size_t stem = length_before_dot(canonical);
+	if (!canonical[stem] || map_find(&sampled->functions, hash))
+		return NULL;
+	TRY_ALLOC(canonical = intern_bytes(&sampled->covering->names, canonical, stem));
+	*hash = llvm_name_hash(canonical);
 	return NULL;
 }
 

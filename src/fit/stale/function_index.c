@@ -10,13 +10,18 @@ static struct error *add_name(struct function_index *index, const char *name, bo
 	if (map_find(&index->names, &name))
 		return NULL;
 	struct string_pool *pool = &index->texts;
-	const char *spellings[] = {llvm_canonical_name(pool, name), original_name(pool, name)};
+	const char *spellings[] = {llvm_canonical_name(pool, name), original_name(pool, name),
+				   NULL};
+	TRY_ALLOC(spellings[0] && spellings[1]);
+	size_t stem = length_before_dot(spellings[1]);
+	spellings[2] = index->is_for_gcc && spellings[1][stem] ? intern_bytes(pool, name, stem)
+							       : spellings[1];
 	struct name_hashes *entry = map_insert(&index->names, &name);
-	TRY_ALLOC(entry && spellings[0] && spellings[1]);
+	TRY_ALLOC(entry && spellings[2]);
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		entry->hashes[i] = i > 0 && spellings[i] == spellings[0]
-					   ? entry->hashes[0]
-					   : llvm_name_hash(spellings[i]);
+		if (i > 0 && spellings[i] == spellings[i - 1])
+			continue;
+		entry->hashes[i] = llvm_name_hash(spellings[i]);
 		struct known_function *known = map_insert(&index->known, &entry->hashes[i]);
 		TRY_ALLOC(known);
 		known->name = spellings[i];
@@ -83,9 +88,10 @@ bool function_index_may_have(struct function_index *index, const char *symbol)
 /* GCC's DWARF has only the plain name of a C++ function that is local to its file. */
 static bool may_be_profiled(struct function_index *index, const struct named_symbol *symbol)
 {
-	const uint64_t *hashes = map_find(&index->names, &symbol->name)->hashes;
-	if (map_find(&index->profiled, &hashes[0]) || map_find(&index->profiled, &hashes[1]))
-		return true;
+	const struct name_hashes *entry = map_find(&index->names, &symbol->name);
+	for (size_t i = 0; i < ARRAY_SIZE(entry->hashes); i++)
+		if (entry->hashes[i] && map_find(&index->profiled, &entry->hashes[i]))
+			return true;
 	return symbol->symbol.is_local && index->plain_profiled.strings.count > 0 &&
 	       has_identifier(starts_with(symbol->name, "_ZZ") ? "_Z12_GLOBAL__N_1" : symbol->name,
 			      &index->plain_profiled);

@@ -13,10 +13,13 @@ struct known_function {
 	bool has_symbol;
 };
 
-/* The hashes of a name as LLVM has it, and as GCC does, without .isra.0 and the like. */
+/*
+ * The hashes of a name as LLVM has it; as GCC does, without .isra.0 and the like; and as an older
+ * GCC does. One that is the same as that before it is 0.
+ */
 struct name_hashes {
 	const char *key;
-	uint64_t hashes[2];
+	uint64_t hashes[3];
 };
 
 enum index_depth {

@@ -91,7 +91,8 @@ static void mark_name(struct matcher *matcher, const char *name, uint32_t number
 {
 	const struct name_hashes *entry = map_find(&matcher->check->functions.names, &name);
 	for (size_t i = 0; entry && i < ARRAY_SIZE(entry->hashes); i++)
-		mark(matcher, entry->hashes[i], number);
+		if (entry->hashes[i])
+			mark(matcher, entry->hashes[i], number);
 }
 
 /* DWARF may have only the plain name of a function, and the profile that of its symbol. */
