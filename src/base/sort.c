@@ -6,6 +6,8 @@
 #include "base/workers.h"
 
 enum { BUCKETS = 64, DRAWN_FOR_EACH_BUCKET = 8 };
+/* For so few, going through the 256 values of a byte takes longer than moving each into place. */
+enum { FEW_ITEMS = 32 };
 
 /* Against sorting by a key. Threads still get only arrays with room for the splitters, twice over.
  */
@@ -57,12 +59,30 @@ static void distribute_by_byte(struct sort *sort, size_t byte)
 	sort->spare = in.items;
 }
 
+/* Keeps equal items in their order. */
+static void sort_by_insertion(const struct sort *sort)
+{
+	for (size_t i = 1; i < sort->count; i++) {
+		uint64_t key = key_of(sort, i);
+		size_t at = i;
+		while (at > 0 && key_of(sort, at - 1) > key)
+			at--;
+		if (at == i)
+			continue;
+		memcpy(sort->spare, item_at(sort, i), sort->item_size);
+		memmove(item_at(sort, at + 1), item_at(sort, at), (i - at) * sort->item_size);
+		memcpy(item_at(sort, at), sort->spare, sort->item_size);
+	}
+}
+
 /* May swap `items` and `spare`. */
 static void sort_on_one_thread(struct sort *sort)
 {
 	uint64_t varying_bits = 0;
 	if (sort->compare)
 		qsort(sort->items, sort->count, sort->item_size, sort->compare);
+	else if (sort->count <= FEW_ITEMS)
+		sort_by_insertion(sort);
 	else
 		for (size_t i = 1; i < sort->count; i++)
 			varying_bits |= key_of(sort, i) ^ key_of(sort, 0);

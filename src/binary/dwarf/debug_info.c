@@ -331,7 +331,8 @@ struct error *debug_info_read(struct debug_info *info, const struct image *image
 			      struct debug_request request)
 {
 	SCOPED(sweep_deinit)
-	struct sweep sweep = {.image = image, .request = &request, .info = info};
+	struct sweep sweep = {
+		.image = image, .request = &request, .info = info, .lock = BRIEF_LOCK};
 	TRY(prepare(&sweep));
 	TRY(workers_run(sweep.workers.count, read_units, &sweep));
 

@@ -4,6 +4,7 @@
 
 /* Twice what the kernel opens. Without a limit, one long folder could be joined to every file. */
 #define MAX_PATH_SIZE (8 * KIB)
+enum { MAX_KNOWN_STRINGS = 1 << 16 };
 
 struct listing {
 	struct source_files *files;
@@ -12,18 +13,37 @@ struct listing {
 	const char *build_folder;
 };
 
+static struct error *keep(struct source_files *files, const char *text, const char **kept)
+{
+	*kept = intern_bytes(files->names, text, strnlen(text, MAX_PATH_SIZE));
+	TRY_ALLOC(*kept);
+	return NULL;
+}
+
 struct error *source_files_keep_string(struct source_files *files, const struct unit *unit,
 				       const struct value *value, const char **kept)
 {
-	const char *text;
+	struct window *window;
+	struct string_place place;
+	TRY(unit_find_string(unit, value, &window, &place.offset));
 	if (value->kind == VALUE_ALTERNATE_STRING_OFFSET) {
-		files->alternate_strings.section = &files->alternate->sections[DEBUG_STR];
-		TRY(window_string(&files->alternate_strings, value->number, &text));
-	} else {
-		TRY(unit_string(unit, value, &text));
+		window = &files->alternate_strings;
+		window->section = &files->alternate->sections[DEBUG_STR];
 	}
-	*kept = intern_bytes(files->names, text, strnlen(text, MAX_PATH_SIZE));
-	TRY_ALLOC(*kept);
+	if (!window)
+		return keep(files, value->kind == VALUE_INLINE_STRING ? value->text : "", kept);
+
+	if (files->strings.count == MAX_KNOWN_STRINGS)
+		map_clear(&files->strings);
+	place.section = window->section;
+	struct known_string *known = map_insert(&files->strings, &place);
+	TRY_ALLOC(known);
+	if (!known->text) {
+		const char *text;
+		TRY(window_string(window, place.offset, &text));
+		TRY(keep(files, text, &known->text));
+	}
+	*kept = known->text;
 	return NULL;
 }
 
@@ -180,6 +200,7 @@ struct error *source_files_read(struct source_files *files, struct unit *unit,
 void source_files_deinit(struct source_files *files)
 {
 	map_deinit(&files->lists);
+	map_deinit(&files->strings);
 	window_deinit(&files->alternate_strings);
 	vec_deinit(&files->folders);
 	writer_deinit(&files->path);

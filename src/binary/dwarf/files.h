@@ -19,6 +19,14 @@ struct source_files {
 	text_vec *paths; /* interned, by the number of a file; 0 is for an unknown one, and NULL */
 	MAP(struct known_file_list) lists;
 	struct window alternate_strings;
+	/* Unit after unit names the same headers, which lie all over a section. */
+	MAP(struct known_string {
+		struct string_place {
+			const struct section *section;
+			uint64_t offset;
+		} key;
+		const char *text;
+	}) strings;
 	text_vec folders;   /* scratch */
 	struct writer path; /* scratch */
 };
@@ -26,7 +34,7 @@ struct source_files {
 /* Sets `unit->files`, unless `files` is NULL. Call it straight after unit_read_root. */
 MUST_CHECK struct error *source_files_read(struct source_files *files, struct unit *unit,
 					   const struct die *root);
-/* Interns a string of the unit's, up to the length of the longest path. */
+/* Interns a string of a unit that is in no .dwo file, up to the length of the longest path. */
 MUST_CHECK struct error *source_files_keep_string(struct source_files *files,
 						  const struct unit *unit,
 						  const struct value *value, const char **kept);

@@ -297,21 +297,26 @@ struct error *unit_indexed_offset(const struct unit *unit, enum dwarf_section se
 			  offset);
 }
 
-struct error *unit_string(const struct unit *unit, const struct value *value, const char **text)
+struct error *unit_find_string(const struct unit *unit, const struct value *value,
+			       struct window **window, uint64_t *offset)
 {
 	struct window *windows = unit->reader->windows;
+	*offset = value->number;
+	*window = value->kind == VALUE_LINE_STRING_OFFSET ? &windows[DEBUG_LINE_STR]
+		  : value->kind == VALUE_STRING_OFFSET || value->kind == VALUE_STRING_INDEX
+			  ? &windows[DEBUG_STR]
+			  : NULL;
+	return value->kind == VALUE_STRING_INDEX
+		       ? unit_indexed_offset(unit, DEBUG_STR_OFFSETS, unit->str_offsets_base,
+					     value->number, offset)
+		       : NULL;
+}
+
+struct error *unit_string(const struct unit *unit, const struct value *value, const char **text)
+{
+	struct window *window;
 	uint64_t offset;
-	switch (value->kind) {
-	case VALUE_STRING_INDEX:
-		TRY(unit_indexed_offset(unit, DEBUG_STR_OFFSETS, unit->str_offsets_base,
-					value->number, &offset));
-		return window_string(&windows[DEBUG_STR], offset, text);
-	case VALUE_STRING_OFFSET:
-		return window_string(&windows[DEBUG_STR], value->number, text);
-	case VALUE_LINE_STRING_OFFSET:
-		return window_string(&windows[DEBUG_LINE_STR], value->number, text);
-	default:
-		*text = value->kind == VALUE_INLINE_STRING ? value->text : "";
-		return NULL;
-	}
+	TRY(unit_find_string(unit, value, &window, &offset));
+	*text = value->kind == VALUE_INLINE_STRING ? value->text : "";
+	return window ? window_string(window, offset, text) : NULL;
 }

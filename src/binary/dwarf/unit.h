@@ -145,6 +145,9 @@ MUST_CHECK struct error *unit_address(const struct unit *unit, const struct valu
 /* Entry `index` of the table of offsets at `base` in `section`. */
 MUST_CHECK struct error *unit_indexed_offset(const struct unit *unit, enum dwarf_section section,
 					     uint64_t base, uint64_t index, uint64_t *offset);
+/* Where in the unit's own file a string is. `*window` is NULL if it is in no section of strings. */
+MUST_CHECK struct error *unit_find_string(const struct unit *unit, const struct value *value,
+					  struct window **window, uint64_t *offset);
 /* A string in the unit's own file, or "". It is valid until the reader moves on. */
 MUST_CHECK struct error *unit_string(const struct unit *unit, const struct value *value,
 				     const char **text);
