@@ -7,6 +7,8 @@
 #include "binary/dwarf/undescribed.h"
 
 #define LARGE_UNIT_SIZE (16 * KIB)
+/* Reading a smaller one takes less time than handing the lock to another thread. */
+#define TINY_UNIT_SIZE ((size_t)512)
 
 struct unit_worker {
 	struct dwarf_reader reader;
@@ -241,14 +243,22 @@ static struct error *read_units(void *shared, size_t number)
 {
 	struct sweep *sweep = shared;
 	struct unit_worker *worker = &sweep->workers.items[number];
-	for (struct error *error = NULL;; error = read_unit(sweep, worker)) {
+	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&sweep->lock);
+	for (;;) {
 		bool taken = false;
-		pthread_mutex_lock(&sweep->lock);
-		error = survive(sweep->info, error, worker->unit.offset);
-		if (!error)
-			error = take_unit(sweep, worker, &taken);
+		struct error *error = take_unit(sweep, worker, &taken);
+		if (!error && taken) {
+			/* A skeleton is tiny, and stands for a unit of any size. */
+			bool lets_go = worker->is_skeleton ||
+				       worker->unit.end - worker->unit.offset >= TINY_UNIT_SIZE;
+			if (lets_go)
+				pthread_mutex_unlock(&sweep->lock);
+			error = read_unit(sweep, worker);
+			if (lets_go)
+				pthread_mutex_lock(&sweep->lock);
+			error = survive(sweep->info, error, worker->unit.offset);
+		}
 		sweep->stopped |= error != NULL;
-		pthread_mutex_unlock(&sweep->lock);
 		if (error || !taken)
 			return error;
 	}
