@@ -242,7 +242,11 @@ def test_a_running_process(subject, data, ends):
             wait_for_samples(program.pid)
             (recorder if ends == "recorder" else program).terminate()
             assert recorder.wait(30) == 0
-        assert program.poll() == (None if ends == "recorder" else -signal.SIGTERM)
+        if ends == "recorder":
+            assert program.poll() is None
+        else:
+            # The recorder can see its end a moment before it can be waited for.
+            assert program.wait(30) == -signal.SIGTERM
     assert {sample.pid for sample in perf_samples(data)} == {program.pid}
 
 
