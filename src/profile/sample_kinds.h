@@ -25,3 +25,9 @@ static inline struct sample_profile *sample_profile_of(const struct profile *pro
 	/* Both models start with it. */
 	return is_sample_profile(profile) ? profile->model : NULL;
 }
+
+/* Whether it is for a GCC before 16: see length_before_dot. */
+static inline bool cuts_names_at_dots(const struct profile *profile)
+{
+	return profile->kind == &gcc_afdo_kind && !sample_profile_of(profile)->names_have_files;
+}

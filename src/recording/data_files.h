@@ -13,7 +13,9 @@
 /* Set `path`, and zero the rest. */
 struct data_folder {
 	const char *path;
-	uint64_t buffers; /* as far as the recording has told */
+	uint64_t buffers;    /* as far as the recording has told */
+	bool has_times;	     /* by its events */
+	uint64_t start_time; /* the latest in the file `data` */
 	size_t files;
 	size_t busy_files; /* so many like the largest would hold as much */
 

@@ -49,16 +49,16 @@ static bool is_unfinished_end(const struct pass *pass, const struct error *error
 static struct error *queue_held_changes(struct pass *pass)
 {
 	pass->abandoned |= !data_file_await_turn(&pass->file);
-	if (pass->abandoned)
-		return NULL;
-	vec_each(change, &pass->held_changes) {
+	size_t count = pass->abandoned ? 0 : pass->held_changes.count;
+	pass->held_changes.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct held_change *change = &pass->held_changes.items[i];
 		struct error *error = queue_sideband(&pass->reading->spaces, &pass->reading->files,
 						     &change->record, change->time);
 		if (is_unfinished_end(pass, error))
 			error_destroy(take_error(&error));
 		TRY(error);
 	}
-	pass->held_changes.count = 0;
 	arena_deinit(&pass->held_bytes);
 	return NULL;
 }
@@ -140,8 +140,7 @@ static struct error *read_trace_data(struct pass *pass, const struct record *rec
 static struct error *read_record(struct pass *pass, const struct record *record)
 {
 	struct reading *reading = pass->reading;
-	/* A ring buffer has only the kernel's records. perf's own would change what passes share.
-	 */
+	/* A ring buffer has none of perf's own records, which would change what passes share. */
 	if (pass->reads_data_files && record->type >= PERF_RECORD_HEADER_ATTR)
 		return NULL;
 	switch (record->type) {
@@ -199,6 +198,9 @@ struct error *pass_open_data_file(struct pass *pass)
 	TRY(data_file_open_next(&pass->file, &found));
 	if (found)
 		records_start(&pass->records, &pass->file.stream, RECORDS_UNTIL_END_OF_FILE);
+	/* The time of a record that lacks one must not depend on which files this pass has had. */
+	if (pass->file.folder->has_times)
+		pass->latest_time = pass->file.folder->start_time;
 	pass->at_end = !found;
 	return NULL;
 }
@@ -250,5 +252,9 @@ struct error *pass_advance(struct pass *pass)
 		records_stop(&pass->records);
 	}
 	pass->file_has_ended = pass->records.is_stopped;
-	return error;
+	/* The first damage may be in one of those that are held. */
+	struct error *earlier = error && pass->held_changes.count ? queue_held_changes(pass) : NULL;
+	if (earlier)
+		error_destroy(error);
+	return earlier ?: error;
 }

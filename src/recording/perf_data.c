@@ -66,11 +66,8 @@ static size_t passes_at_once(const struct perf_data *data, bool count_samples)
 {
 	const struct reading *reading = data->reading;
 	bool is_worth_it = data->layout.features >> PERF_FEATURE_COMPRESSED & 1;
-	bool needs_order =
-		count_samples && data->has_deferred_chains && reading->options->wants_chains;
-	vec_each(event, &reading->info->events.list)
-		needs_order |=
-			!(event->attr.sample_type & PERF_SAMPLE_TIME) || !event->attr.sample_id_all;
+	bool needs_order = !data->folder.has_times || (count_samples && data->has_deferred_chains &&
+						       reading->options->wants_chains);
 	/* Threads to spare are shared out, and count while another expands. */
 	return is_worth_it && !needs_order ? MIN(workers_available(), data->folder.busy_files) : 1;
 }
@@ -80,6 +77,11 @@ static struct error *read_folder(struct perf_data *data, const struct pass *firs
 	/* `perf inject` puts a folder's samples in its first file, and keeps the index. */
 	if (data->reading->info->samples.all > 0)
 		data->folder.buffers = 0;
+	data->folder.start_time = first->latest_time;
+	data->folder.has_times = true;
+	vec_each(event, &data->reading->info->events.list)
+		data->folder.has_times &=
+			(event->attr.sample_type & PERF_SAMPLE_TIME) && event->attr.sample_id_all;
 	TRY(data_folder_rewind(&data->folder));
 	struct passes passes = {data, first, passes_at_once(data, first->counts_samples)};
 	TRY(workers_run(passes.count, read_data_files, &passes));

@@ -437,3 +437,15 @@ def test_names_that_an_older_gcc_cuts_at_a_dot_are_found(tmp_path):
     assert rebase(tmp_path / "stale", old, new)[1]["dropped"] == 0
     lcov = pgokit("coverage", tmp_path / "stale", "-b", old, "-o", "-").stdout
     assert re.search(r"(?m)^FNDA:[1-9]\d*,_GLOBAL__sub_I_start", lcov)
+
+
+def test_gcc_16_keeps_names_apart_that_differ_after_a_dot(tmp_path):
+    source = store(tmp_path / "two.c", (
+        'volatile int sink;\nvoid g(void) __asm__("f.other");\n'
+        + "".join(f"void {name}(void) {{\nsink = 1;\n}}\n" for name in "fg")
+        + "int main(void) { f(); }\n"))
+    run("gcc", "-g", source, "-o", tmp_path / "two")
+    convert(tmp_path / "two", "gcc", tmp_path / "profile", "--gcc-version", 16,
+            run_exactly(tmp_path / "two").save(tmp_path / "run"))
+    lcov = pgokit("coverage", tmp_path / "profile", "-b", tmp_path / "two", "-o", "-").stdout
+    assert "\nDA:4,1\n" in lcov and "\nDA:7,0\n" in lcov

@@ -73,10 +73,20 @@ def test_the_files_of_a_folder_keep_their_order(toy, tmp_path, jobs):
 @pytest.mark.parametrize("jobs", JOBS)
 def test_the_first_damaged_file_of_a_folder_is_reported(toy, tmp_path, jobs):
     bad = perfdata.record(Type.MMAP2, b"U" * 96)
-    files = [[toy.sample()], [*[toy.sample()] * SAMPLES, bad], [toy.mmap()], [bytes(8)], [bad]]
+    files = [[toy.sample()], [*[toy.sample()] * SAMPLES, bad, bytes(8)], [bytes(8)], [bad]]
     folder = perfdata.folder(tmp_path / "folder", [toy.mmap()],
                              *([BULK, *each] for each in files), compress=True)
-    assert "data.1" in toy.refusal("damaged", folder, options=jobs)
+    message = toy.refusal("damaged", folder, options=jobs)
+    assert "data.1" in message and "a mapping record" in message
+
+
+def test_a_record_without_its_time_is_placed_alike_by_any_threads(toy, tmp_path):
+    short_exec = perfdata.record(Type.COMM, PID.to_bytes(4, "little"), 1 << 13)
+    files = [[BULK, *[toy.sample(time=9)] * SAMPLES], [BULK, short_exec, toy.sample(time=9)]]
+    folder = perfdata.folder(tmp_path / "folder", [toy.mmap(time=1), toy.sample(time=2)], *files,
+                             compress=True)
+    for jobs in JOBS:
+        assert toy.convert(folder, options=jobs).profile == turns(1)
 
 
 def test_counts_that_outgrow_a_threads_cache(toy):

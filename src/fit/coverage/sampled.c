@@ -114,7 +114,8 @@ static struct error *hash_name(struct sampled *sampled, const char *name, uint64
 	TRY_ALLOC(canonical = original_name(&sampled->covering->names, name));
 	*hash = llvm_name_hash(canonical);
 	size_t stem = length_before_dot(canonical);
-	if (!canonical[stem] || map_find(&sampled->functions, hash))
+	if (!canonical[stem] || !cuts_names_at_dots(sampled->covering->profile) ||
+	    map_find(&sampled->functions, hash))
 		return NULL;
 	TRY_ALLOC(canonical = intern_bytes(&sampled->covering->names, canonical, stem));
 	*hash = llvm_name_hash(canonical);

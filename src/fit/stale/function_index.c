@@ -14,7 +14,7 @@ static struct error *add_name(struct function_index *index, const char *name, bo
 				   NULL};
 	TRY_ALLOC(spellings[0] && spellings[1]);
 	size_t stem = length_before_dot(spellings[1]);
-	spellings[2] = index->is_for_gcc && spellings[1][stem] ? intern_bytes(pool, name, stem)
+	spellings[2] = index->cuts_names && spellings[1][stem] ? intern_bytes(pool, name, stem)
 							       : spellings[1];
 	struct name_hashes *entry = map_insert(&index->names, &name);
 	TRY_ALLOC(entry && spellings[2]);

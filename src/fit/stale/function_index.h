@@ -29,10 +29,10 @@ enum index_depth {
 	INDEX_OF_ALL_CODE,
 };
 
-/* Set the first two fields, and zero the rest. */
+/* Set the first three fields, and zero the rest. */
 struct function_index {
 	struct image *image; /* with its symbols loaded */
-	bool is_for_gcc;
+	bool is_for_gcc, cuts_names;
 	MAP(struct { uint64_t key; }) profiled; /* hashes of names */
 	struct string_pool plain_profiled; /* those that may be the plain names of C++ functions */
 

@@ -1,6 +1,7 @@
 #include "fit/kinds.h"
 #include "profile/llvm_names.h"
 #include "profile/pprof/profile.h"
+#include "profile/sample_kinds.h"
 
 #include <stdio.h>
 
@@ -167,8 +168,9 @@ struct error *measure_staleness(struct staleness *staleness, const struct profil
 	SCOPED(stale_check_deinit)
 	struct stale_check check = {profile, staleness,
 				    .image = {.paths = *debug, .warnings = warnings}};
-	check.functions = (struct function_index){&check.image,
-						  .is_for_gcc = profile->kind == &gcc_afdo_kind};
+	check.functions =
+		(struct function_index){&check.image, .is_for_gcc = profile->kind == &gcc_afdo_kind,
+					cuts_names_at_dots(profile)};
 	stale_checker *checker = fit_kind_of(profile->kind).check_staleness;
 	struct error *error =
 		image_open(&check.image, binary, WITH_SYMBOLS) ?: refuse_rewritten(&check.image);
