@@ -35,12 +35,14 @@ struct passes {
 	size_t count;
 };
 
-static void note_outcome(struct perf_data *data, const struct pass *pass, size_t passes)
+static void note_outcome(struct perf_data *data, const struct pass *pass, bool is_alone)
 {
 	SCOPED(release_lock) pthread_mutex_t *held = take_lock(&data->folder.lock);
 	data->cut_short |= pass->cut_short;
 	data->has_deferred_chains |= pass->has_deferred_chains;
-	data->reading->nanoseconds_in_order += pass->nanoseconds_in_order / passes;
+	/* Side by side, with threads enough, only the largest file's part is waited for. */
+	data->reading->nanoseconds_in_order +=
+		pass->nanoseconds_in_order / (is_alone ? 1 : data->folder.busy_files);
 }
 
 static struct error *read_data_files(void *shared, size_t number)
@@ -57,7 +59,7 @@ static struct error *read_data_files(void *shared, size_t number)
 			    .shows_progress = number == 0,
 			    .latest_time = first->latest_time};
 	data_file_report(&pass.file, pass_run(&pass));
-	note_outcome(passes->data, &pass, passes->count);
+	note_outcome(passes->data, &pass, passes->count == 1);
 	return NULL;
 }
 
@@ -100,7 +102,7 @@ static struct error *read_records(struct perf_data *data, bool gather_mappings, 
 	start_afresh(data);
 	data->cut_short = false;
 	TRY(pass_run(&pass));
-	note_outcome(data, &pass, 1);
+	note_outcome(data, &pass, true);
 	if (data->layout.has_data_files)
 		TRY(read_folder(data, &pass));
 	return address_spaces_settle(&data->reading->spaces, UINT64_MAX);
