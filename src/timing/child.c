@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -117,31 +116,47 @@ static void tell_watchdog(const struct runner *runner, pid_t group)
 	(void)send(runner->link, &group, sizeof(group), MSG_NOSIGNAL);
 }
 
-/* Gives an errno. */
-static int spawn(const struct runner *runner, const struct child *child, int lifeline, pid_t *pid)
+static bool inherit_as(int fd, int number)
+{
+	return fd >= 0 && dup2(fd, number) == number && fcntl(number, F_SETFD, 0) == 0;
+}
+
+/* Comes back only if it fails. It shares its parent's memory, so it makes only system calls. */
+static void become_child(const struct runner *runner, const struct child *child, int lifeline)
 {
 	/* Above those that a shell script can name, and so might close. */
 	enum { LIFELINE_DESCRIPTOR = 99 };
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t settings;
-	posix_spawn_file_actions_init(&files);
-	posix_spawnattr_init(&settings);
-	posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-	posix_spawnattr_setsigmask(&settings, &runner->mask);
-	bool failed =
-		posix_spawn_file_actions_adddup2(&files, lifeline, LIFELINE_DESCRIPTOR) ||
-		posix_spawn_file_actions_adddup2(&files, child->log, STDERR_FILENO) ||
-		posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
-		(child->logs_output
-			 ? posix_spawn_file_actions_adddup2(&files, child->log, STDOUT_FILENO)
-			 : posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null",
-							    O_WRONLY, 0)) ||
-		(child->folder && posix_spawn_file_actions_addchdir_np(&files, child->folder));
-	int failure = failed ? ENOMEM
-			     : posix_spawnp(pid, child->words[0], &files, &settings,
-					    (char *const *)child->words, environ);
-	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&settings);
+	setsid();
+	/* The parent could be killed before it has told. */
+	tell_watchdog(runner, getpid());
+	if (inherit_as(lifeline, LIFELINE_DESCRIPTOR) && inherit_as(child->log, STDERR_FILENO) &&
+	    inherit_as(child->logs_output ? child->log : open("/dev/null", O_WRONLY | O_CLOEXEC),
+		       STDOUT_FILENO) &&
+	    inherit_as(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) &&
+	    (!child->folder || chdir(child->folder) == 0) &&
+	    sigprocmask(SIG_SETMASK, &runner->mask, NULL) == 0)
+		execvp(child->words[0], (char *const *)child->words);
+}
+
+/* Gives an errno. fork would add the copying of our page tables to the command's time. */
+static int spawn(const struct runner *runner, const struct child *child, int lifeline, pid_t *pid)
+{
+	volatile int failure = 0;
+	/* NOLINTBEGIN(clang-analyzer-*fork,bugprone-unsafe-functions) */
+	pid_t started = vfork();
+	if (started == 0) {
+		become_child(runner, child, lifeline);
+		failure = errno;
+		_exit(EXIT_FAILURE);
+	}
+	/* NOLINTEND(clang-analyzer-*fork,bugprone-unsafe-functions) */
+	if (started < 0)
+		return errno;
+	if (failure) {
+		tell_watchdog(runner, 0);
+		waitpid(started, NULL, 0);
+	}
+	*pid = started;
 	return failure;
 }
 
@@ -185,7 +200,6 @@ static void read_schedstat(pid_t pid, struct outcome *outcome)
 static void supervise(struct runner *runner, const struct child *child, pid_t pid, int lifeline,
 		      double start, struct outcome *outcome)
 {
-	tell_watchdog(runner, pid);
 	bool has_ended =
 		await_exit(runner, pid, child->time_limit > 0 ? start + child->time_limit : 0);
 	*outcome = (struct outcome){.status = STATUS_TIMED_OUT, .wall = clock_seconds() - start};

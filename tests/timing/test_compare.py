@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import PGOKIT, pgokit
+from support.tools import PGOKIT, pgokit, run
 
 QUICK, SLOW = "true", "sleep 0.05"
 
@@ -81,6 +81,21 @@ def is_running(pid):
         return False
 
 
+def assert_ends(pid):
+    deadline = time.monotonic() + 60
+    while is_running(pid) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not is_running(pid)
+
+
+def test_nothing_outlives_a_kill_just_after_the_start(tmp_path):
+    """strace holds up whatever pgokit itself would tell its watchdog."""
+    run("strace", "-o", "trace", "-e", "inject=sendto:delay_enter=500000", PGOKIT, "compare",
+        "sleep 100 & echo $! >pid; kill -9 $PPID; wait", QUICK, cwd=tmp_path,
+        status=-signal.SIGKILL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    assert_ends(int((tmp_path / "pid").read_text()))
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_pgokit(tmp_path, number):
     pid_file = tmp_path / "pid"
@@ -93,9 +108,7 @@ def test_no_process_outlives_pgokit(tmp_path, number):
     sleeper = int(pid_file.read_text())
     os.kill(process.pid, number)
     assert process.wait(60) == -number
-    while is_running(sleeper) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not is_running(sleeper)
+    assert_ends(sleeper)
 
 
 @pytest.mark.parametrize("arguments, says", [
