@@ -67,7 +67,8 @@ def fleet(tmp_path_factory):
 def with_debuginfod(fleet):
     """Runs pgokit beside the server. That would listen on every address, so the two get a network
     of their own, which has only loopback."""
-    script = '"$0" link set lo up && echo && exec "$1" -p 8002 -d :memory: -c 1 -F "$2" >&2'
+    # A file that its first scan misses would by default wait five minutes for the next.
+    script = '"$0" link set lo up && echo && exec "$1" -p 8002 -d :memory: -c 1 -t 1 -F "$2" >&2'
     command = [*unshare("--net"), "sh", "-c", script, tool("ip"), tool("debuginfod"), fleet.served]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         def beside(folder, *words, **options):
