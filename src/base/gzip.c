@@ -8,7 +8,7 @@
 
 struct deflater {
 	struct isal_zstream stream;
-	uint8_t tables[ISAL_DEF_LVL1_MEDIUM];
+	uint8_t tables[ISAL_DEF_LVL3_MEDIUM];
 };
 
 struct packer {
@@ -45,7 +45,9 @@ static struct error *deflate_part(struct deflater *deflater, uint8_t *bytes, siz
 	TRY_ALLOC(vec_reserve(packed, room));
 	struct isal_zstream *stream = &deflater->stream;
 	isal_deflate_stateless_init(stream);
-	stream->level = 1;
+	/* At level 1, about one run in 2,000 gives other bytes for the same content (ISA-L 2.30).
+	 */
+	stream->level = 3;
 	stream->level_buf = deflater->tables;
 	stream->level_buf_size = sizeof(deflater->tables);
 	stream->flush = FULL_FLUSH;
